@@ -1,0 +1,161 @@
+"""Bin a table once, for the forest and the filters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shadowsift import limits
+from shadowsift.binning import kernels
+from shadowsift.native.threads import Inline, spans
+from shadowsift.table import Table
+
+GAP = 0
+MAX_BINS = 255
+_BLOCK_CELLS = 2**17
+_MAX_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """Code 0 is a gap; codes 1 to `n_bins` rise with the value, unless the column is a category."""
+
+    # uint8, (columns, rows). Of a sparse table: a CSR array of the same shape, whose unstored
+    # cells have the code `zero_codes[column]`.
+    codes: Any
+    n_bins: np.ndarray
+    has_gaps: np.ndarray
+    is_category: np.ndarray
+    zero_codes: np.ndarray | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.codes.shape[0])
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.codes.shape[1])
+
+    def dense_codes(self, columns: np.ndarray | slice) -> np.ndarray:
+        """The codes of some columns, (columns, rows)."""
+        part = self.codes[columns]
+        if self.zero_codes is None:
+            return part
+        codes = np.repeat(self.zero_codes[columns], self.n_rows).reshape(part.shape)
+        codes[np.repeat(np.arange(len(codes)), np.diff(part.indptr)), part.indices] = part.data
+        return codes
+
+
+def bin_table(
+    table: Table, threads: Inline, max_bins: int = MAX_BINS, equal_counts: bool = False
+) -> BinnedTable:
+    """Give each value its own bin where `max_bins` allows.
+
+    Otherwise bins narrow towards both tails and often-repeated values stand alone, so that rare
+    signals survive; or, with `equal_counts`, bins hold equal numbers of rows.
+    """
+    quantiles = cut_quantiles(max_bins, equal_counts)
+    if table.is_sparse:
+        return _bin_sparse(table, quantiles, max_bins)
+    limits.require_memory(table.n_rows * table.n_columns, "Binning X", "Use fewer rows or columns.")
+    codes = np.empty((table.n_columns, table.n_rows), np.uint8)
+    n_bins = np.empty(table.n_columns, np.int32)
+    is_category = table.is_category
+
+    def bin_span(span: slice) -> None:
+        block = _column_block(table.values[:, span])
+        if not is_category[span].all():
+            edges, n_bins[span] = find_edges(block, quantiles, max_bins)
+            kernels.assign_codes(_read_only(block), edges, codes[span])
+        for offset in np.flatnonzero(is_category[span]):
+            column = span.start + offset
+            slots = _level_slots(block[offset])
+            counts = np.bincount(slots, minlength=table.n_levels[column] + 1)
+            level_codes = bin_levels(counts[1:], max_bins)
+            codes[column], n_bins[column] = level_codes[slots], level_codes.max()
+
+    # Eight columns at least, where memory allows, fill a cache line of a row-major array.
+    width = max(_BLOCK_CELLS // max(table.n_rows, 256), min(8, _MAX_BLOCK_CELLS // table.n_rows))
+    threads.run(bin_span, spans(table.n_columns, width))
+    return BinnedTable(codes, n_bins, table.has_gaps, is_category)
+
+
+def cut_quantiles(max_bins: int, equal_counts: bool = False) -> np.ndarray:
+    n_cuts = max_bins - 1 if equal_counts else max_bins - 1 - 2 * (max_bins // 8)
+    even = np.arange(1, n_cuts + 1) / (n_cuts + 1)
+    return even - 1e-12 if equal_counts else even**2 * (3 - 2 * even)
+
+
+def find_edges(
+    block: np.ndarray, quantiles: np.ndarray, max_bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The edges and the number of bins for each row of `block`, which is a column of a table."""
+    edges = np.empty((len(block), 256), block.dtype)
+    n_bins = np.empty(len(block), np.int32)
+    kernels.find_edges(np.sort(block), quantiles, max_bins, edges, n_bins)
+    return edges, n_bins
+
+
+def bin_levels(counts: np.ndarray, max_bins: int) -> np.ndarray:
+    """The code of a gap, then of each level of a category, given how often each occurs.
+
+    Where there are too many levels, those seen once (which can show nothing) share a bin, the
+    commonest keep their own, and the rest are dealt over the remaining bins.
+    """
+    codes = np.zeros(len(counts) + 1, np.uint8)
+    if len(counts) <= max_bins:
+        codes[1:] = np.arange(1, len(counts) + 1)
+        return codes
+    repeated = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
+    n_own = (max_bins - 1) // 4
+    ranks = np.arange(len(repeated))
+    shared = n_own + (ranks - n_own) % (max_bins - 1 - n_own)
+    codes[1:] = min(len(repeated), max_bins - 1) + 1
+    codes[1 + repeated] = 1 + np.where(ranks < n_own, ranks, shared)
+    return codes
+
+
+def _level_slots(levels: np.ndarray) -> np.ndarray:
+    """Level numbers from 1, and 0 for a gap."""
+    return np.fmax(levels + 1, 0).astype(np.intp)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles again for a read-only array, so treat all input as one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _column_block(values: np.ndarray) -> np.ndarray:
+    if values.flags.f_contiguous:
+        return values.T
+    block = np.empty(values.shape[::-1], values.dtype)
+    kernels.transpose(_read_only(values), block)
+    return block
+
+
+def _bin_sparse(table: Table, quantiles: np.ndarray, max_bins: int) -> BinnedTable:
+    """Bin the stored values of each column; a run of zeros stands in for the unstored ones."""
+    matrix = table.values
+    data = np.empty(matrix.nnz, np.uint8)
+    n_bins = np.empty(table.n_columns, np.int32)
+    zero_codes = np.empty(table.n_columns, np.uint8)
+    for column in range(table.n_columns):
+        stored = slice(matrix.indptr[column], matrix.indptr[column + 1])
+        n_stored = stored.stop - stored.start
+        n_zeros = min(table.n_rows - n_stored, n_stored + 3)
+        values = np.zeros((1, n_stored + n_zeros + 1), matrix.dtype)
+        values[0, :n_stored] = matrix.data[stored]
+        codes = np.empty(values.shape, np.uint8)
+        if table.n_levels[column]:
+            slots = _level_slots(values[0])
+            level_codes = bin_levels(np.bincount(slots[:-1], minlength=2)[1:], max_bins)
+            codes[0], n_bins[column] = level_codes[slots], level_codes.max()
+        else:
+            edges, n_bins[column : column + 1] = find_edges(values[:, :-1], quantiles, max_bins)
+            kernels.assign_codes(_read_only(values), edges, codes)
+        data[stored], zero_codes[column] = codes[0, :n_stored], codes[0, -1]
+    by_column = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape[::-1])
+    return BinnedTable(by_column, n_bins, table.has_gaps, table.is_category, zero_codes)

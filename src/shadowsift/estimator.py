@@ -1,0 +1,90 @@
+"""What `Forest` and the selectors share: parameter checks, input and pickling."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from shadowsift.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
+from shadowsift.table import Table, Target, as_table, as_target
+
+# Parameters that mean the same wherever they appear. A class adds its own.
+SHARED_CONSTRAINTS: dict[str, list[Any]] = {
+    "categorical_features": [str, "array-like", None],
+    "cv": ["cv_object"],
+    "estimator": [HasMethods(["fit"]), None],
+    "keep": [str, Integral, "array-like", None],
+    "min_features": [Interval(Integral, 0, None, closed="left")],
+    "n_features_to_select": [
+        Interval(Integral, 1, None, closed="left"),
+        Interval(RealNotInt, 0, 1, closed="right"),
+        StrOptions({"auto"}),
+    ],
+    "n_jobs": [Integral, None],
+    "random_state": ["random_state", np.random.Generator],
+    "scoring": [str, callable, None],
+    "task": [StrOptions({"auto", "classification", "regression"})],
+    "verbose": ["verbose"],
+}
+
+
+def draw_seed(random_state: Any) -> int:
+    """One integer from which a whole fit draws its random numbers."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class TableEstimator(BaseEstimator):
+    """A scikit-learn estimator that takes any table."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED_CONSTRAINTS
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        import shadowsift
+
+        # A pickle then names `shadowsift.Boruta`, and survives any move of the source.
+        if cls.__module__.startswith("shadowsift.") and cls.__name__ in shadowsift.__all__:
+            cls.__module__ = "shadowsift"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _read_table(self, X: Any) -> Table:
+        """The first step of `fit`: check the parameters and `X`, and note the column names."""
+        self._validate_params()
+        table = as_table(X, getattr(self, "categorical_features", "auto"))
+        named = table.values if table.frame is None else table.frame
+        validate_data(self, named, skip_check_array=True)
+        self._names = np.array(table.names, dtype=object)
+        return table
+
+    def _read_target(
+        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None
+    ) -> Target:
+        """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
+        task = getattr(self, "task", "auto")
+        model = getattr(self, "estimator", None)
+        kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
+        model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
+        if model_task and task not in ("auto", model_task):
+            raise ValueError(
+                f"task={task!r}, but the estimator {type(model).__name__} is a {kind}. "
+                "Change one of them."
+            )
+        if task == "auto":
+            task = model_task or getattr(model, "task", "auto")
+        target = as_target(y, table.n_rows, task, sample_weight, groups)
+        self.task_ = target.task
+        return target

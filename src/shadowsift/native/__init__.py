@@ -1,0 +1,1 @@
+"""What compiled kernels share: compilation, vectors, random numbers and threads."""

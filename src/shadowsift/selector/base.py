@@ -1,0 +1,131 @@
+"""The base class of every selector."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shadowsift.estimator import TableEstimator
+from shadowsift.table import Table, take_columns
+from shadowsift.table.output import as_indexable
+from shadowsift.table.table import find_columns
+
+
+class SelectionWarning(UserWarning):
+    """A selection is valid but not what was hoped for: empty, or shorter than asked."""
+
+
+class Selector(SelectorMixin, TableEstimator):
+    """A subclass's `fit` calls `_read_table` and `_read_target`, decides, and calls `_conclude`.
+
+    Fitted state is plain arrays and numbers, never rows of the data.
+    """
+
+    keep: Any
+    min_features: int
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of `X`, in the same kind of container with the same types."""
+        return self._reduce(X, self._get_support_mask())
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each input column, best first, with the decision and its evidence."""
+        check_is_fitted(self)
+        columns = {
+            "feature": self._names,
+            "selected": self.support_,
+            "decision": self._decisions,
+            "score": self.scores_,
+            "rank": self.ranking_,
+            "reason": self._reasons,
+            **self._evidence,
+        }
+        return pd.DataFrame(columns).iloc[self._best_first()].reset_index(drop=True)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the evidence for the selection, and return the Matplotlib axes."""
+        from shadowsift.plots import plot_selector
+
+        check_is_fitted(self)
+        return plot_selector(self, ax)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def _reduce(self, X: Any, mask: np.ndarray) -> Any:
+        X = as_indexable(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return take_columns(X, np.flatnonzero(mask))
+
+    def _read_table(self, X: Any) -> Table:
+        vars(self).pop("support_", None)  # a fit that fails leaves no stale selection
+        table = super()._read_table(X)
+        self._always_kept = np.zeros(table.n_columns, bool)
+        self._always_kept[find_columns(self.keep, table.names, "keep")] = True
+        return table
+
+    def _conclude(
+        self,
+        selected: np.ndarray,
+        scores: np.ndarray,
+        reasons: ArrayLike,
+        *,
+        ranking: np.ndarray | None = None,
+        decisions: np.ndarray | None = None,
+        evidence: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        """Store the method's verdict on each column, then apply `keep` and `min_features`.
+
+        A higher score is better. Without `ranking`, the selected columns rank first, by score.
+        `evidence` holds further columns of `summary()`.
+        """
+        self.scores_ = np.asarray(scores, dtype=np.float64)
+        if ranking is None:
+            ranking = np.argsort(np.lexsort((-self.scores_, ~selected))) + 1
+        self.ranking_ = np.asarray(ranking, dtype=np.int64)
+        if decisions is None:
+            decisions = np.where(selected, "kept", "dropped")
+        self._decisions = np.array(decisions, dtype=object)
+        self._reasons = np.array(reasons, dtype=object)
+        self._evidence = {name: np.asarray(values) for name, values in (evidence or {}).items()}
+
+        self.support_ = np.array(selected, dtype=bool)
+        self._force(np.flatnonzero(self._always_kept & ~self.support_), "named in keep")
+        shortfall = self.min_features - int(self.support_.sum())
+        if shortfall > 0:
+            order = self._best_first()
+            self._force(order[~self.support_[order]][:shortfall], "added to reach min_features")
+        self.n_features_ = int(self.support_.sum())
+        if self.n_features_ < self.min_features:
+            self._warn(f"min_features={self.min_features}, but X has {self.n_features_} columns.")
+        elif self.n_features_ == 0:
+            self._warn(
+                "No column was selected, so transform returns none. Set min_features to keep "
+                "the best-ranked columns anyway."
+            )
+
+    def _force(self, positions: np.ndarray, reason: str) -> None:
+        self.support_[positions] = True
+        self._decisions[positions] = "forced"
+        self._reasons[positions] = reason
+
+    def _best_first(self) -> np.ndarray:
+        return np.lexsort((-self.scores_, self.ranking_, ~self.support_))
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"{type(self).__name__}: {message}", SelectionWarning, stacklevel=4)

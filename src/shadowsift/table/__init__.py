@@ -1,0 +1,8 @@
+"""Any input as one typed, validated table, and column selection on the way out."""
+
+from shadowsift.table.convert import as_table
+from shadowsift.table.output import take_columns, take_rows
+from shadowsift.table.table import Table
+from shadowsift.table.target import Target, as_target, infer_task
+
+__all__ = ["Table", "Target", "as_table", "as_target", "infer_task", "take_columns", "take_rows"]

@@ -1,0 +1,100 @@
+"""Read one column of any type as numbers."""
+
+from typing import Any, Literal, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_EXACT_INTEGERS = 2**53
+
+
+class Column(NamedTuple):
+    kind: Literal["number", "time", "category"]
+    values: np.ndarray  # floats, NaN for a gap; a category holds positions in `levels`
+    levels: np.ndarray | None = None
+
+
+def read_column(data: Any, name: str) -> Column:
+    """Read a pandas, Polars or Arrow series, or a one-dimensional array or list."""
+    if not isinstance(data, pd.Series) and nw.dependencies.is_into_series(data):
+        return _read_other_series(nw.from_native(data, series_only=True), name)
+    series = data if isinstance(data, pd.Series) else pd.Series(data)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return _read_category(series, name)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    kind = series.dtype.kind
+    held = pd.api.types.infer_dtype(series) if kind == "O" else ""
+    if kind == "c" or held == "complex":
+        raise ValueError(f"Complex data not supported: split {name} into two real columns.")
+    if kind in "biuf" or held in _NUMBER_TYPES:
+        return Column("number", _read_numbers(series))
+    if kind == "M" or held in ("date", "datetime", "datetime64"):
+        return _read_seconds(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy())
+    if kind == "m" or held in ("timedelta", "timedelta64"):
+        return _read_seconds(pd.to_timedelta(series).to_numpy())
+    if held == "time":
+        return _read_seconds(pd.to_timedelta(series.map(str, na_action="ignore")).to_numpy())
+    return _read_category(series, name)
+
+
+def as_category(numbers: np.ndarray) -> Column:
+    """Treat each distinct number as a level."""
+    positions, levels = pd.factorize(numbers, sort=True)
+    return Column("category", np.where(positions < 0, np.nan, positions), levels)
+
+
+def _read_other_series(series: Any, name: str) -> Column:
+    if series.dtype.is_float():
+        return Column("number", series.to_numpy())
+    if series.dtype.is_decimal():
+        return Column("number", series.cast(nw.Float64).to_numpy())
+    if series.dtype.is_integer() and series.null_count():
+        return read_column(series.to_pandas(), name)
+    if series.dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _read_category(series.to_pandas(), name)
+    if series.dtype.is_nested():
+        raise _nested(name)
+    return read_column(series.to_numpy(), name)
+
+
+def _read_numbers(series: pd.Series) -> np.ndarray:
+    if series.dtype == np.float32:
+        return series.to_numpy()
+    values = series.to_numpy(np.float64, na_value=np.nan)
+    if series.dtype.kind in "iu" and (np.abs(values) >= _EXACT_INTEGERS).any():
+        # Such integers run together as floats; their differences may not.
+        present = series.notna().to_numpy()
+        whole = series[present].to_numpy(f"{series.dtype.kind}8")
+        values = np.full(len(series), np.nan)
+        values[present] = (whole - whole.min()).view(np.uint64)
+    return values
+
+
+def _read_seconds(times: np.ndarray) -> Column:
+    origin = np.zeros(1, times.dtype)
+    return Column("time", (times - origin) / np.timedelta64(1, "s"))
+
+
+def _read_category(series: pd.Series, name: str) -> Column:
+    try:
+        positions, found = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise _nested(name) from None
+    levels = np.asarray(found, dtype=object)
+    # One order of levels, whichever library or row order they came in.
+    all_numbers = pd.api.types.infer_dtype(levels) in _NUMBER_TYPES
+    keys = levels if all_numbers else levels.astype(np.dtypes.StringDType())
+    order = np.argsort(keys, kind="stable")
+    renumbered = np.full(len(levels) + 1, np.nan)
+    renumbered[order] = np.arange(len(levels))
+    return Column("category", renumbered[positions], levels[order])
+
+
+def _nested(name: str) -> TypeError:
+    return TypeError(
+        f"There are lists or other nested values in {name}; each argument must be a string, a "
+        "number or a date. Spread them over several columns, or leave the column out."
+    )

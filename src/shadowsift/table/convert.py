@@ -1,0 +1,182 @@
+"""Turn an array, a sparse matrix or a data frame into a `Table`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shadowsift import limits
+from shadowsift.table.columns import as_category, read_column
+from shadowsift.table.table import Table, find_columns
+
+_FEWER = "Use fewer rows or columns, or select from the file with the command line."
+
+
+def as_table(X: Any, categorical_features: Any = "auto") -> Table:
+    """Validate `X`. Text is always a category; `categorical_features` adds numeric columns."""
+    if isinstance(X, Table):
+        return X
+    if sparse.issparse(X):
+        table = _from_sparse(X)
+    elif isinstance(X, pd.DataFrame):
+        table = _from_pandas(X)
+    elif nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        _check_shape(frame.shape)
+        table = _from_columns(
+            lambda position: frame[:, position].to_native(),
+            frame.columns,
+            len(frame),
+            np.float32 if set(frame.schema.dtypes()) == {nw.Float32()} else np.float64,
+        )
+        table = replace(table, frame=X)
+    else:
+        table = _from_array(as_array(X))
+    if isinstance(categorical_features, str) and categorical_features == "auto":
+        return table
+    chosen = find_columns(categorical_features, table.names, "categorical_features")
+    return _with_categories(table, chosen[table.n_levels[chosen] == 0])
+
+
+def as_array(X: Any) -> np.ndarray:
+    """`X` as a two-dimensional array in which numbers beside text stay numbers."""
+    if hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame. Call X.collect() first.")
+    if isinstance(X, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise ValueError("The rows of X differ in length. Fill the gaps with None.") from None
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        array = np.asarray(X, dtype=object)
+    _check_two_dimensions(array.shape)
+    return array
+
+
+def _check_two_dimensions(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but it has the shape {shape}. "
+            "Reshape your data with X.reshape(-1, 1) if it is a single column."
+        )
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    _check_two_dimensions(shape)
+    if shape[1] == 0:
+        raise ValueError(
+            f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    if shape[0] == 0:
+        raise ValueError(f"X has no rows (shape={shape}). Check how it was read or filtered.")
+    limits.require_at_most(shape[0], limits.MAX_ROWS, "rows", "Select on a sample of them.")
+    limits.require_at_most(shape[1], limits.MAX_COLUMNS, "columns", "Select on parts of them.")
+
+
+def _numbered(n_columns: int) -> list[str]:
+    return [f"x{position}" for position in range(n_columns)]
+
+
+def _from_pandas(frame: pd.DataFrame) -> Table:
+    _check_shape(frame.shape)
+    names = [str(name) for name in frame.columns.tolist()]
+    if len(set(names)) < len(names):
+        repeated = next(name for name, count in Counter(names).items() if count > 1)
+        raise ValueError(f"X has a duplicate column name, {repeated!r}. Rename or drop one.")
+    types = set(frame.dtypes)
+    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in types):
+        table = _from_sparse(frame.sparse.to_coo(), names)
+    elif all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in types) and (
+        len(types) == 1 or not _has_long_integers(frame.select_dtypes("integer").to_numpy())
+    ):
+        table = _from_array(frame.to_numpy(np.result_type(*types)), names)
+    else:
+        table = _from_columns(lambda position: frame.iloc[:, position], names, len(frame))
+    return replace(table, frame=frame)
+
+
+def _has_long_integers(array: np.ndarray) -> bool:
+    return array.size > 0 and max(int(array.max()), -int(array.min())) >= 2**53
+
+
+def _float_type(dtype: np.dtype) -> np.dtype:
+    if dtype.kind == "c":
+        raise ValueError("Complex data not supported: split X into real and imaginary columns.")
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
+    _check_shape(array.shape)
+    names = names or _numbered(array.shape[1])
+    if array.dtype.kind not in "biufc" or (array.dtype.kind in "iu" and _has_long_integers(array)):
+        return _from_columns(lambda position: array[:, position], names, len(array))
+    dtype = _float_type(array.dtype)
+    if dtype != array.dtype:
+        limits.require_memory(array.size * dtype.itemsize, "Reading X as floats", _FEWER)
+    return _checked(array.astype(dtype, copy=False), names, np.zeros(len(names), np.int64))
+
+
+def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
+    _check_shape(matrix.shape)
+    values = sparse.csc_array(matrix, dtype=_float_type(matrix.dtype), copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    return _checked(values, names or _numbered(values.shape[1]), np.zeros(values.shape[1], int))
+
+
+def _from_columns(
+    column_at: Callable[[int], Any], names: Sequence[str], n_rows: int, dtype: type = np.float64
+) -> Table:
+    limits.require_memory(n_rows * len(names) * np.dtype(dtype).itemsize, "Reading X", _FEWER)
+    values: np.ndarray = np.empty((n_rows, len(names)), dtype, order="F")
+    n_levels = np.zeros(len(names), np.int64)
+    for position, name in enumerate(names):
+        column = read_column(column_at(position), f"column {name!r}")
+        values[:, position] = column.values
+        if column.levels is not None:
+            n_levels[position] = len(column.levels)
+            limits.require_at_most(
+                len(column.levels), limits.MAX_LEVELS, f"levels in column {name!r}", "Leave it out."
+            )
+    return _checked(values, names, n_levels)
+
+
+def _checked(values: Any, names: Sequence[str], n_levels: np.ndarray) -> Table:
+    """Find the gaps and refuse infinities. A finite sum clears a column in one pass."""
+    with np.errstate(all="ignore"):
+        sums = np.asarray(values.sum(axis=0)).ravel()
+    has_gaps = np.zeros(len(names), bool)
+    for position in np.flatnonzero(~np.isfinite(sums)):
+        if sparse.issparse(values):
+            column = values.data[values.indptr[position] : values.indptr[position + 1]]
+        else:
+            column = np.ascontiguousarray(values[:, position])
+        if np.isinf(column).any():
+            raise ValueError(
+                f"Column {names[position]!r} contains infinity. Replace it with a large number, "
+                "or with a gap (NaN) if the value is unknown."
+            )
+        has_gaps[position] = np.isnan(column).any()
+    return Table(values, names, n_levels, has_gaps)
+
+
+def _with_categories(table: Table, chosen: np.ndarray) -> Table:
+    if len(chosen) == 0:
+        return table
+    values, n_levels = table.values.copy(), table.n_levels.copy()
+    for position in chosen:
+        if table.is_sparse:
+            # Zero stays unstored, as level 0.
+            cells = values.data[values.indptr[position] : values.indptr[position + 1]]
+            cells[:] = as_category(cells).values + 1
+        else:
+            cells = values[:, position]
+            cells[:] = as_category(cells).values
+        n_levels[position] = np.nanmax(cells, initial=0) + 1
+    return replace(table, values=values, n_levels=n_levels)

@@ -1,0 +1,70 @@
+"""The one form in which algorithms see a table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns as numbers. The values may be the caller's own array: never write to them.
+
+    A gap is NaN, a date or duration is in seconds, a Boolean is 0 or 1, and a category holds the
+    numbers of its levels, from 0.
+    """
+
+    values: Any  # (rows, columns), float32 or float64: an array in any layout, or a CSC array
+    names: Sequence[str]
+    n_levels: np.ndarray  # per column; 0 unless it is a category
+    has_gaps: np.ndarray  # per column
+    frame: Any = None  # the caller's data frame, for models that take its types
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.values))
+
+    @property
+    def is_category(self) -> np.ndarray:
+        return self.n_levels > 0
+
+
+def find_columns(wanted: Any, names: Sequence[str], parameter: str) -> np.ndarray:
+    """Positions of the columns that `parameter` gives by name, by position or as a mask."""
+    if wanted is None:
+        return np.empty(0, np.intp)
+    items = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else [*wanted]
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(
+                f"{parameter} is a mask of {len(items)} values, but X has {len(names)} columns."
+            )
+        return np.flatnonzero(items)
+    by_name = {name: position for position, name in enumerate(names)}
+    positions = []
+    for item in items:
+        if isinstance(item, Integral) and -len(names) <= int(item) < len(names):
+            positions.append(int(item) % len(names))
+        elif isinstance(item, str) and item in by_name:
+            positions.append(by_name[item])
+        else:
+            nearest = get_close_matches(item, names, n=1) if isinstance(item, str) else []
+            remedy = (
+                f"Did you mean {nearest[0]!r}?"
+                if nearest
+                else f"Give a column's name, or its position from 0 to {len(names) - 1}."
+            )
+            raise ValueError(f"{parameter} names {item!r}, which is not a column. {remedy}")
+    return np.array(positions, np.intp)

@@ -1,0 +1,152 @@
+"""The target, with the weights and groups of its rows."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from shadowsift import limits
+from shadowsift.table.columns import Column, as_category, read_column
+
+_MAX_LABEL_SPAN = 30
+
+
+@dataclass(frozen=True)
+class Target:
+    values: np.ndarray  # class numbers from 0 (intp), or float64 for a regression
+    classes: np.ndarray | None = None  # the labels that the class numbers stand for
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # group numbers from 0
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a regression."""
+        return 0 if self.classes is None else len(self.classes)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        return replace(
+            self,
+            values=self.values[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+
+def infer_task(y: Any) -> str:
+    """ "classification" for text, two values or small whole-number labels; else "regression"."""
+    return _infer_task(_read_vector(y, "y"))
+
+
+def as_target(
+    y: Any, n_rows: int, task: str = "auto", sample_weight: Any = None, groups: Any = None
+) -> Target:
+    """Validate `y`, and the weights and groups if given. Rows are matched by position."""
+    if isinstance(y, Target):
+        return y
+    if y is None:
+        raise ValueError("This method requires y to be passed, but the target y is None.")
+    column = _read_complete(y, "y", n_rows)
+    weights = None if sample_weight is None else _read_weights(sample_weight, n_rows)
+    counted = column.values if weights is None else column.values[weights > 0]
+    if counted.min() == counted.max():
+        raise ValueError(
+            f"The target y is constant: it has one class or value in its {len(counted)} "
+            f"sample{'s' * (len(counted) != 1)}{'' if weights is None else ' with weight'}, so no "
+            "column can explain it. Choose another target, or add rows with other values."
+        )
+    group_numbers = None
+    if groups is not None:
+        group_values = _read_complete(groups, "groups", n_rows).values
+        group_numbers = as_category(group_values).values.astype(np.intp)
+    if (_infer_task(column) if task == "auto" else task) == "regression":
+        return Target(_as_quantity(column), None, weights, group_numbers)
+    labels = column if column.levels is not None else as_category(column.values)
+    assert labels.levels is not None
+    _check_classes(len(labels.levels), n_rows)
+    return Target(labels.values.astype(np.intp), labels.levels, weights, group_numbers)
+
+
+def _infer_task(column: Column) -> str:
+    if column.kind == "category":
+        return "classification"
+    values = column.values[~np.isnan(column.values)]
+    if len(values) == 0 or ((values == values.min()) | (values == values.max())).all():
+        return "classification"
+    low, high = values.min(), values.max()
+    if column.kind == "time" or high - low >= _MAX_LABEL_SPAN or (values != np.rint(values)).any():
+        return "regression"
+    # Labels repeat, and many of them are counted from 0 or 1; prices and ages are not.
+    n_distinct = len(np.unique(values))
+    labels = len(values) >= 2 * n_distinct and (n_distinct <= 10 or low in (0, 1))
+    return "classification" if labels else "regression"
+
+
+def _check_classes(n_classes: int, n_rows: int) -> None:
+    remedy = "Use task='regression' if y is a quantity, or merge rare classes."
+    limits.require_at_most(n_classes, limits.MAX_CLASSES, "classes in the target y", remedy)
+    if n_classes == n_rows > 20:
+        raise ValueError(f"Every row of the target y is a class of its own. {remedy}")
+
+
+def _as_quantity(column: Column) -> np.ndarray:
+    if column.levels is None:
+        return column.values.astype(np.float64)
+    try:
+        return column.levels.astype(np.float64)[column.values.astype(np.intp)]
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"A regression needs numbers, but the target y holds text ({error}). "
+            "Correct those values, or use task='classification'."
+        ) from None
+
+
+def _read_vector(data: Any, name: str) -> Column:
+    if not nw.dependencies.is_into_series(data):
+        is_list = isinstance(data, list | tuple)
+        data = np.asarray(data, dtype=object if is_list else None)
+        if data.ndim == 2 and data.shape[1] == 1:
+            warnings.warn(
+                f"A column-vector {name} was passed when a 1d array was expected. "
+                "It is read as a single column.",
+                DataConversionWarning,
+                stacklevel=2,
+            )
+            data = data[:, 0]
+        if data.ndim != 1:
+            raise ValueError(f"{name} should be a 1d array, but it has the shape {data.shape}.")
+    return read_column(data, name)
+
+
+def _read_complete(data: Any, name: str, n_rows: int) -> Column:
+    column = _read_vector(data, name)
+    if len(column.values) != n_rows:
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows} rows and "
+            f"{len(column.values)} values. Give one value for each row, in the same order."
+        )
+    for found, what in ((np.isnan, "is missing (NaN)"), (np.isinf, "contains infinity")):
+        rows = np.flatnonzero(found(column.values))
+        if len(rows):
+            raise ValueError(
+                f"Input {name} {what} in {len(rows)} of {n_rows} rows, first at position "
+                f"{rows[0]}. Leave those rows out or fill them in."
+            )
+    return column
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    column = _read_complete(sample_weight, "sample_weight", n_rows)
+    if column.kind != "number" or (column.values < 0).any():
+        raise ValueError("Negative values or text in sample_weight. Give numbers of 0 or more.")
+    if not column.values.any():
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    return column.values.astype(np.float64)
