@@ -1,0 +1,1 @@
+"""Tables and selections on disk. Import from the modules: this package loads nothing itself."""
