@@ -1,0 +1,308 @@
+"""Build, fit and read one selector or a chain of them, which is a scikit-learn `Pipeline`."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+import shadowsift
+from shadowsift.methods import METHODS
+from shadowsift.selector import SelectionWarning, Selector
+from shadowsift.table import Table, as_table
+
+_SHORT_NAMES = {class_name: method for method, class_name in METHODS.items()}
+_FOREST_METHODS = {"calibrated", "greedy", "boruta", "tree"}
+_TIME_SERIES_FOLDS = 5
+# Without a method in front, these reach every step. Any other name must fit one step only.
+_CHAIN_WIDE = {
+    "categorical_features", "cv", "keep", "min_features", "n_jobs", "random_state", "scoring",
+    "task", "time_ordered", "verbose",
+}  # fmt: skip
+
+
+def build_selector(
+    methods: str,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    task: str = "auto",
+    seed: int | None = 0,
+    keep: Iterable[str | int] = (),
+    time_ordered: bool = False,
+) -> Any:
+    """The selector with this short name, or a `Pipeline` for several names joined by commas.
+
+    Parameters
+    ----------
+    methods : str
+        For example "greedy" or "variance,mutual-info,rfe". A method's second step is "NAME-2".
+    settings : mapping, optional
+        Parameters as `[METHOD.]NAME`. `estimator__NAME` sets a parameter of the forest of the
+        Boruta methods and "tree".
+    task, seed, keep : optional
+        Given to every step that takes them. A chain needs `keep` by name.
+    time_ordered : bool, default False
+        Becomes `time_ordered=True` or a time-series `cv`, whichever a step takes.
+
+    Examples
+    --------
+    >>> from shadowsift.chains import build_selector
+    >>> chain = build_selector("variance,mutual-info", {"n_bins": 8})
+    >>> chain["mutual-info"].n_bins
+    8
+    """
+    steps: dict[str, Any] = {}
+    for method in parse_methods(methods):
+        count = sum(method_name(step) == method for step in steps.values())
+        steps[f"{method}-{count + 1}" if count else method] = getattr(shadowsift, METHODS[method])()
+    kept = [keep] if isinstance(keep, str) else list(keep)
+    shared = {"task": task, "random_state": seed, "keep": kept or None}
+    shared |= {"time_ordered": True} if time_ordered else {}
+    for step in steps.values():
+        taken = step.get_params(deep=False)
+        step.set_params(**{k: v for k, v in shared.items() if k in taken and v is not None})
+    # A whole estimator comes before its parts, and a step's own setting overrides the chain's.
+    for setting in sorted(settings or {}, key=lambda name: ("__" in name, "." in name)):
+        _apply_setting(steps, setting, (settings or {})[setting])
+    for position, step in enumerate(steps.values()):
+        if time_ordered:
+            _split_in_time_order(step)
+        step._validate_params()
+        if position:
+            _require_names(step)
+    if len(steps) == 1:
+        return steps.popitem()[1]
+    from sklearn.pipeline import Pipeline
+
+    return Pipeline(list(steps.items()))
+
+
+def parse_methods(methods: str) -> list[str]:
+    """The short names in "a,b,c", checked."""
+    names = [name.strip().lower().replace("_", "-") for name in methods.split(",")]
+    for name in names:
+        if name not in METHODS:
+            raise ValueError(f"There is no method {name!r}. {_suggest(name, METHODS, 'methods')}")
+    return names
+
+
+def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None) -> Any:
+    """Fit a selector or a chain in place, and return it.
+
+    Unlike `Pipeline.fit`, this gives `groups` to each step that takes them, keeps the names x0,
+    x1, ... of an array's columns from step to step, and ends with an empty selection where a
+    step keeps nothing.
+    """
+    steps = named_steps(selector)
+    if groups is not None and not any(has_fit_parameter(step, "groups") for _, step in steps):
+        warnings.warn(
+            f"{method_name(selector)} does not use groups: it counts every row as independent. "
+            "The Boruta methods and the wrappers do use them.",
+            SelectionWarning,
+            stacklevel=2,
+        )
+    names: np.ndarray | None = None  # of the columns still in the running, where known
+    dropped: set[str] = set()
+    for position, (step_name, step) in enumerate(steps):
+        if position and not steps[position - 1][1].get_support().any():
+            steps[position] = selector.steps[position] = (step_name, _fit_on_nothing(step))
+            continue
+        if position:
+            X = steps[position - 1][1].transform(X)
+        ours = isinstance(step, Selector)
+        data = _named_table(step, X, names, dropped) if ours and names is not None else X
+        takes_groups = groups is not None and has_fit_parameter(step, "groups")
+        step.fit(data, y, **({"groups": groups} if takes_groups else {}))
+        names = step._names if ours else names
+        if names is not None and position + 1 < len(steps):
+            dropped.update(names[~step.get_support()])
+            names = names[step.get_support()]
+    return selector
+
+
+def named_steps(selector: Any) -> list[tuple[str, Any]]:
+    """The steps of a chain, with their names; a single selector is a chain of one."""
+    steps = list(getattr(selector, "steps", [(_short_name(selector), selector)]))
+    for _, step in steps:
+        if not hasattr(step, "get_support"):
+            raise TypeError(
+                f"{type(step).__name__} is not a feature selector. Give a selector, or a Pipeline "
+                "of selectors alone: pipeline[:-1] leaves out a final model."
+            )
+    return steps
+
+
+def deciding_steps(selector: Any) -> list[tuple[str, Any]]:
+    """The steps of a fitted chain that were given any column."""
+    steps = []
+    for name, step in named_steps(selector):
+        steps.append((name, step))
+        if not step.get_support().any():
+            break
+    return steps
+
+
+def support_of(selector: Any) -> np.ndarray:
+    """A mask of the original columns that a fitted selector or chain keeps."""
+    first, *rest = (step.get_support() for _, step in deciding_steps(selector))
+    mask = first.copy()
+    for support in rest:
+        mask[mask.copy()] = support
+    return mask
+
+
+def summarize(selector: Any) -> pd.DataFrame:
+    """The `summary()` of a fitted selector or chain: a row for each original column, best first.
+
+    In a chain, `step` names the step that dropped the column, or the last step if it is kept.
+    The score, reason and evidence are that step's.
+    """
+    steps = deciding_steps(selector)
+    for _, step in steps:
+        if not isinstance(step, Selector):
+            raise TypeError(f"{type(step).__name__} has no summary. Use shadowsift's selectors.")
+    if not hasattr(selector, "steps"):
+        return selector.summary()
+    names = steps[0][1]._names
+    forced: dict[str, str] = {}
+    parts = []
+    for name, step in steps:
+        part = step.summary()
+        # A step that was fitted on an array has numbered its columns anew.
+        part["feature"] = names[pd.Index(step._names).get_indexer(part["feature"])]
+        part.insert(part.columns.get_loc("reason") + 1, "step", name)
+        saved = part[part["decision"] == "forced"]
+        forced.update(zip(saved["feature"], saved["reason"], strict=True))
+        parts.append(part if step is steps[-1][1] else part[~part["selected"]])
+        names = names[step.support_]
+    ranked = [parts.pop()]
+    for part in reversed(parts):
+        if len(part):
+            places = np.unique(part["rank"], return_inverse=True)[1] + 1
+            ranked.append(part.assign(rank=ranked[-1]["rank"].max() + places))
+    summary = pd.concat(ranked, ignore_index=True)
+    is_forced = summary["selected"] & summary["feature"].isin(forced)
+    if is_forced.any():
+        summary.loc[is_forced, "decision"] = "forced"
+        summary.loc[is_forced, "reason"] = summary.loc[is_forced, "feature"].map(forced)
+    return summary
+
+
+def method_name(selector: Any) -> str:
+    """The name that `build_selector` takes for this selector or chain."""
+    return ",".join(_short_name(step) for _, step in named_steps(selector))
+
+
+def describe(selector: Any) -> tuple[str, dict[str, Any]]:
+    """The method's name and its parameters as JSON values; for a chain, by step."""
+    by_step = {name: _plain(step.get_params(deep=False)) for name, step in named_steps(selector)}
+    return method_name(selector), by_step if hasattr(selector, "steps") else by_step.popitem()[1]
+
+
+def _short_name(step: Any) -> str:
+    return _SHORT_NAMES.get(type(step).__name__, type(step).__name__)
+
+
+def _suggest(name: str, known: Iterable[str], what: str) -> str:
+    known = list(dict.fromkeys(known))
+    nearest = get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"The {what} are {', '.join(known)}."
+
+
+def _apply_setting(steps: dict[str, Any], setting: str, value: Any) -> None:
+    prefix, _, name = setting.rpartition(".")
+    prefix = prefix.lower().replace("_", "-")
+    if prefix and prefix not in steps:
+        raise ValueError(
+            f"The setting {setting!r} is for {prefix!r}, which is not among the methods to run: "
+            f"{', '.join(steps)}."
+        )
+    offered = {key: _settings_of(step) for key, step in steps.items() if prefix in ("", key)}
+    takers = [key for key, names in offered.items() if name in names]
+    if not takers:
+        parts = name.startswith("estimator__")
+        known = [known for names in offered.values() for known in names if parts == ("__" in known)]
+        remedy = _suggest(name, known, "settings") if known else "Give it a whole estimator."
+        raise ValueError(f"There is no setting {name!r} for {', '.join(offered)}. {remedy}")
+    if len(takers) > 1 and name not in _CHAIN_WIDE:
+        raise ValueError(
+            f"The setting {name!r} fits more than one step. Say which: "
+            f"{' or '.join(f'{key}.{name}' for key in takers)}."
+        )
+    for step in (steps[key] for key in takers):
+        if name not in step.get_params():
+            step.set_params(estimator=shadowsift.Forest())
+        step.set_params(**{name: clone(value) if hasattr(value, "get_params") else value})
+
+
+def _settings_of(step: Any) -> list[str]:
+    names = list(step.get_params())
+    if _short_name(step) in _FOREST_METHODS and step.estimator is None:
+        names += [f"estimator__{name}" for name in shadowsift.Forest().get_params()]
+    return names
+
+
+def _split_in_time_order(step: Any) -> None:
+    parameters = step.get_params(deep=False)
+    if "time_ordered" in parameters or "cv" not in parameters:
+        return
+    if step.cv is None or isinstance(step.cv, Integral):
+        from sklearn.model_selection import TimeSeriesSplit
+
+        step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
+
+
+def _require_names(step: Any) -> None:
+    for parameter in ("keep", "categorical_features"):
+        columns = getattr(step, parameter, None)
+        if columns is not None and not all(isinstance(item, str) for item in _as_list(columns)):
+            raise ValueError(
+                f"In a chain, give {parameter} by name, because positions change from step to "
+                "step. The columns of an array are named x0, x1 and so on."
+            )
+
+
+def _as_list(columns: Any) -> list[Any]:
+    return [columns] if isinstance(columns, str | Integral) else list(columns)
+
+
+def _named_table(step: Selector, X: Any, names: np.ndarray, dropped: set[str]) -> Table:
+    """`X` under its original names, whichever of the step's categories are already gone."""
+    categories = getattr(step, "categorical_features", None)
+    if categories is None or (isinstance(categories, str) and categories == "auto"):
+        return replace(as_table(X), names=list(names))
+    positions = {name: position for position, name in enumerate(names)}
+    left = [positions.get(item, item) for item in _as_list(categories) if item not in dropped]
+    return replace(as_table(X, left), names=list(names))
+
+
+def _fit_on_nothing(step: Any) -> Any:
+    """A copy of `step` that passes on a table without columns, so that `transform` works."""
+    step = clone(step)
+    if isinstance(step, Selector):
+        step.n_features_in_ = 0
+        step._names, step._always_kept = np.empty(0, object), np.empty(0, bool)
+        with warnings.catch_warnings(action="ignore", category=SelectionWarning):
+            step._conclude(np.empty(0, bool), np.empty(0), [])
+    return step
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    return getattr(value, "__name__", None) or " ".join(repr(value).split())
