@@ -1,0 +1,177 @@
+"""Encode a table as numbers for trees, or as standardised columns for linear models.
+
+No encoding looks at the target, so one encoding of all rows serves every fold.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shadowsift import limits
+from shadowsift.table import Table
+
+MAX_INDICATORS = 100
+
+
+def dense_column(table: Table, position: int) -> np.ndarray:
+    values = table.values
+    if not table.is_sparse:
+        return values[:, position]
+    stored = slice(values.indptr[position], values.indptr[position + 1])
+    column = np.zeros(table.n_rows, values.dtype)
+    column[values.indices[stored]] = values.data[stored]
+    return column
+
+
+def pool_levels(levels: np.ndarray, limit: int | None = None) -> np.ndarray:
+    """Renumber a category from 0, in its own order, with at most `limit` levels. Gaps stay NaN.
+
+    Levels seen once, which can show nothing, and the rarest beyond the limit share a last level.
+    An identifier so becomes a constant.
+    """
+    present = ~np.isnan(levels)
+    numbers = levels[present].astype(np.intp)
+    counts = np.bincount(numbers)
+    own = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
+    if limit is not None and np.count_nonzero(counts) > limit:
+        own = own[: limit - 1]
+    renumbered = np.full(len(counts), len(own))
+    renumbered[np.sort(own)] = np.arange(len(own))
+    pooled = np.full(len(levels), np.nan)
+    pooled[present] = renumbered[numbers]
+    return pooled
+
+
+def tree_values(table: Table, keep_gaps: bool, max_levels: int | None = None) -> Any:
+    """A column for each column: categories as level numbers, gaps kept or below every value."""
+    if table.is_sparse:
+        return _sparse_tree_values(table, keep_gaps)
+    values = table.values
+    low = np.fmin.reduce(values, axis=0).astype(np.float64)
+    high = np.fmax.reduce(values, axis=0).astype(np.float64)
+    # Trees work in float32 and take values within 1e-7 for equal, so a few columns need rescaling.
+    half_range, size = high / 2 - low / 2, np.maximum(high, -low)
+    awkward = (size > 1e30) | ((half_range > 0) & (half_range < 1e-3 * np.maximum(size, 1)))
+    empty = np.isnan(low)
+    changed = awkward | empty | table.is_category | (table.has_gaps & (not keep_gaps))
+    if not changed.any():
+        return values
+    values = values.copy(order="K")
+    for position in np.flatnonzero(changed):
+        column = values[:, position]
+        if table.n_levels[position]:
+            column[:] = pool_levels(column, max_levels)
+        elif empty[position]:
+            column[:] = 0
+        elif awkward[position]:
+            column[:] = (column / 2 - low[position] / 2) / (half_range[position] or 1)
+        if not keep_gaps:
+            column[np.isnan(column)] = _below(column)
+    return values
+
+
+def _below(values: np.ndarray) -> float:
+    low = np.nanmin(values, initial=0)
+    return float(low - max(1, -low))
+
+
+def _sparse_tree_values(table: Table, keep_gaps: bool) -> Any:
+    values = table.values.copy()
+    if not keep_gaps:
+        values.data[np.isnan(values.data)] = _below(values.data)
+    return with_short_indices(values)
+
+
+def with_short_indices(matrix: Any) -> Any:
+    """Most of scikit-learn's solvers take 32-bit sparse indices only."""
+    matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+    return matrix
+
+
+def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
+    """Float64 columns of variance 1, and for each the position of its column in the table.
+
+    A gap takes the column's mean, and a column with several gaps gains an indicator of them.
+    A category becomes an indicator for each level but its commonest. A constant becomes 0.
+    A sparse table stays sparse, and so is scaled but not centred.
+    """
+    numeric = np.flatnonzero(~table.is_category)
+    indicators = [
+        (position, rows)
+        for position in np.flatnonzero(table.is_category | table.has_gaps)
+        for rows in _indicator_rows(dense_column(table, position), table.n_levels[position] > 0)
+    ]
+    owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)
+    order = np.argsort(owners, kind="stable")
+    if table.is_sparse:
+        matrix = _sparse_with_indicators(table.values[:, numeric], [rows for _, rows in indicators])
+        return with_short_indices(_scale_sparse(matrix[:, order])), owners[order]
+    limits.require_memory(
+        8 * table.n_rows * len(owners), "Encoding X for the model", "Use fewer rows or columns."
+    )
+    if len(owners) == table.n_columns == len(numeric):
+        encoded = np.array(table.values, np.float64)
+    else:
+        encoded = np.zeros((table.n_rows, len(owners)), order="F")
+        places = np.argsort(order)
+        encoded[:, places[: len(numeric)]] = table.values[:, numeric]
+        for place, (_, rows) in zip(places[len(numeric) :], indicators, strict=True):
+            encoded[rows, place] = 1
+    _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners[order]]), centre)
+    return encoded, owners[order]
+
+
+def _indicator_rows(column: np.ndarray, is_category: bool) -> list[np.ndarray]:
+    """The rows in which each of a column's indicators is 1."""
+    if not is_category:
+        gaps = np.flatnonzero(np.isnan(column))
+        return [gaps] if 1 < len(gaps) < len(column) else []
+    slots = np.fmax(pool_levels(column, MAX_INDICATORS) + 1, 0).astype(np.intp)
+    counts = np.bincount(slots)
+    counts[counts.argmax()] = 0
+    # Even a constant gets one, so that every column of the table has a place in the model.
+    return [np.flatnonzero(slots == slot) for slot in np.flatnonzero(counts)] or [slots[:0]]
+
+
+def _scale_dense(values: np.ndarray, with_gaps: np.ndarray, centre: bool) -> None:
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    varies = high > low
+    # First into [0, 2], so that squares cannot overflow and a constant is exactly 0.
+    values -= np.where(np.isnan(low), 0, low)
+    values /= np.where(varies, high / 2 - low / 2, 1)
+    for position in with_gaps:
+        column = values[:, position]
+        column[np.isnan(column)] = np.nanmean(column) if varies[position] else 0
+    means = values.mean(axis=0)
+    values -= means
+    spreads = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
+    if not centre:
+        values += means
+    values /= np.where(varies, spreads, 1)
+
+
+def _sparse_with_indicators(numbers: Any, indicators: list[np.ndarray]) -> Any:
+    starts = np.cumsum([0, *map(len, indicators)])
+    rows = np.concatenate([starts[:0], *indicators])
+    ones = sparse.csc_array((np.ones(len(rows)), rows, starts), (numbers.shape[0], len(indicators)))
+    return sparse.hstack([numbers, ones], format="csc", dtype=np.float64)
+
+
+def _scale_sparse(matrix: Any) -> Any:
+    n_rows, n_columns = matrix.shape
+    n_stored = np.diff(matrix.indptr)
+    column_of = np.repeat(np.arange(n_columns), n_stored)
+    gaps = np.isnan(matrix.data)
+    cells = np.where(gaps, 0, matrix.data)
+    sizes = np.zeros(n_columns)
+    np.maximum.at(sizes, column_of, np.abs(cells))
+    cells /= np.where(sizes > 0, sizes, 1)[column_of]
+    n_present = n_rows - np.bincount(column_of[gaps], minlength=n_columns)
+    means = np.bincount(column_of, cells, n_columns) / np.maximum(n_present, 1)
+    cells[gaps] = means[column_of[gaps]]
+    squares = np.bincount(column_of, (cells - means[column_of]) ** 2, n_columns)
+    spreads = np.sqrt((squares + (n_rows - n_stored) * means**2) / n_rows)
+    matrix.data = cells / np.where(spreads > 0, spreads, np.inf)[column_of]
+    matrix.eliminate_zeros()
+    return matrix
