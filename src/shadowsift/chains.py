@@ -64,7 +64,6 @@ def build_selector(
         steps[f"{method}-{count + 1}" if count else method] = getattr(shadowsift, METHODS[method])()
     kept = [keep] if isinstance(keep, str) else list(keep)
     shared = {"task": task, "random_state": seed, "keep": kept or None}
-    shared |= {"time_ordered": True} if time_ordered else {}
     for step in steps.values():
         taken = step.get_params(deep=False)
         step.set_params(**{k: v for k, v in shared.items() if k in taken and v is not None})
@@ -73,7 +72,7 @@ def build_selector(
         _apply_setting(steps, setting, (settings or {})[setting])
     for position, step in enumerate(steps.values()):
         if time_ordered:
-            _split_in_time_order(step)
+            respect_time_order(step)
         step._validate_params()
         if position:
             _require_names(step)
@@ -91,6 +90,19 @@ def parse_methods(methods: str) -> list[str]:
         if name not in METHODS:
             raise ValueError(f"There is no method {name!r}. {_suggest(name, METHODS, 'methods')}")
     return names
+
+
+def respect_time_order(step: Any) -> None:
+    """Set `time_ordered=True`, or else turn a count of folds into a time-series `cv`."""
+    parameters = step.get_params(deep=False)
+    if "time_ordered" in parameters:
+        step.set_params(time_ordered=True)
+    elif "cv" in parameters and (step.cv is None or isinstance(step.cv, Integral)):
+        from sklearn.model_selection import TimeSeriesSplit
+
+        step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
+    elif hasattr(parameters.get("selector"), "get_params"):
+        respect_time_order(step.selector)
 
 
 def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None) -> Any:
@@ -247,16 +259,6 @@ def _settings_of(step: Any) -> list[str]:
     if _short_name(step) in _FOREST_METHODS and step.estimator is None:
         names += [f"estimator__{name}" for name in shadowsift.Forest().get_params()]
     return names
-
-
-def _split_in_time_order(step: Any) -> None:
-    parameters = step.get_params(deep=False)
-    if "time_ordered" in parameters or "cv" not in parameters:
-        return
-    if step.cv is None or isinstance(step.cv, Integral):
-        from sklearn.model_selection import TimeSeriesSplit
-
-        step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
 
 
 def _require_names(step: Any) -> None:

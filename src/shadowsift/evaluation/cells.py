@@ -1,0 +1,48 @@
+"""Read parts of a table, whatever its size and storage."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shadowsift.native.threads import spans
+from shadowsift.table import Table
+
+_BLOCK_CELLS = 2**20
+
+
+def read_cells(table: Table, columns: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """A dense copy of some cells as (columns, rows)."""
+    values = table.values
+    if table.is_sparse:
+        part = values[:, columns]
+        return (part if rows is None else part[rows]).toarray(order="F").T
+    return values.T[columns] if rows is None else values.T[np.ix_(columns, rows)]
+
+
+def read_blocks(
+    table: Table, columns: np.ndarray, rows: np.ndarray | None = None
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """`read_cells` a few columns at a time, each block with its place in `columns`."""
+    n_rows = table.n_rows if rows is None else len(rows)
+    for span in spans(len(columns), _BLOCK_CELLS // n_rows):
+        yield span, read_cells(table, columns[span], rows)
+
+
+def sample_rows(n_rows: int, size: int) -> np.ndarray:
+    """The same rows for the same table, in their order; all of them if it has few."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def scramble(values: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
+    """A 64-bit hash of each value and its `salt`. Zeros hash to 0, and all gaps alike."""
+    numbers = np.add(values, 0.0, dtype=np.float64)  # adding 0 turns -0 into 0
+    numbers[np.isnan(numbers)] = np.inf  # which no table holds
+    bits = numbers.view(np.uint64)
+    bits ^= bits >> 32
+    bits *= (2 * np.array(salt, np.uint64, ndmin=1) + 1) * 0x9E3779B97F4A7C15
+    bits ^= bits >> 32
+    bits *= 0xD6E8FEB86659FD93
+    bits ^= bits >> 32
+    return bits

@@ -1,0 +1,319 @@
+"""Run several selectors on one table, and judge each on rows that it has not seen."""
+
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from shadowsift import chains
+from shadowsift.estimator import draw_seed
+from shadowsift.evaluation.folds import Study, run_folds
+from shadowsift.models import (
+    Scorer,
+    default_boosting,
+    make_splits,
+    model_input,
+    model_labels,
+    prepare_model,
+)
+from shadowsift.selector import SelectionWarning
+from shadowsift.selector.progress import Progress
+from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table.table import find_columns
+
+ALL_COLUMNS = "all columns"
+DEFAULT_METHODS = ("calibrated", "greedy", "mutual-info", "mrmr", "l1", "tree")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found. Each frame names a method as it was given.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        Indexed by `method`, with "all columns" first. `n_features` is the number of columns kept
+        on the whole table, and `seconds` the time that took. `score` and `score_std` are the mean
+        and standard deviation of the held-out score over the folds, higher being better, and
+        `gain` is the score minus that of all columns. `stability` is the mean Jaccard index of
+        the folds' selections. `recall` and `specificity` are there if `relevant` was given.
+    selections : DataFrame of bool
+        Indexed by `feature`, in the table's order: whether each method keeps the column.
+    frequencies : DataFrame
+        The same shape: the share of the folds in which the method kept it.
+    agreement : DataFrame
+        The Jaccard index of each two methods' selections: the columns in both over those in either.
+    fold_scores : DataFrame
+        The rows of `scores`, with a column for each fold.
+    selectors : dict
+        Each method's selector or chain, fitted on the whole table.
+    chance : float
+        The held-out score with no column: of guessing the commonest class, or the mean.
+    scoring, model, task, n_rows
+        The names of the score and the model, the task, and the size of the table.
+    """
+
+    scores: pd.DataFrame
+    selections: pd.DataFrame
+    frequencies: pd.DataFrame
+    agreement: pd.DataFrame
+    fold_scores: pd.DataFrame
+    selectors: dict[str, Any]
+    chance: float
+    scoring: str
+    model: str
+    task: str
+    n_rows: int
+
+    @property
+    def best(self) -> str:
+        """The method with the fewest columns among those within a standard error of the top."""
+        scores = self.scores
+        top = scores.loc[scores["score"].idxmax()]
+        close = (
+            scores["score"] >= top["score"] - top["score_std"] / self.fold_scores.shape[1] ** 0.5
+        )
+        return scores[close].sort_values(["n_features", "score"], ascending=[True, False]).index[0]
+
+    def plot(self, ax: Any = None, kind: str = "scores") -> Any:
+        """Draw the "scores", the "selections" or the "agreement", and return the axes."""
+        from shadowsift.plots import plot_comparison
+
+        return plot_comparison(self, ax, kind)
+
+    def __repr__(self) -> str:
+        n_folds = self.fold_scores.shape[1]
+        return (
+            f"Held-out {self.scoring} of {self.model} over {n_folds} folds "
+            f"({self.chance:.3f} with no column)\n{self.scores.round(3).to_string()}"
+        )
+
+
+def compare(
+    X: Any,
+    y: Any,
+    methods: Any = None,
+    *,
+    task: str = "auto",
+    groups: Any = None,
+    time_ordered: bool = False,
+    cv: Any = 5,
+    scoring: Any = None,
+    relevant: Any = None,
+    estimator: Any = None,
+    categorical_features: Any = "auto",
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+    verbose: int = 1,
+) -> Comparison:
+    """Compare selectors by what they keep, and by how well a model does on those columns.
+
+    Each selector is fitted once on the whole table, and again inside every fold, so that no
+    held-out row has a say in the columns on which it is scored.
+
+    Parameters
+    ----------
+    X, y : a table and its target
+    methods : list or dict, optional
+        Short names ("greedy"), chains ("mutual-info,rfe"), selectors or pipelines of selectors;
+        a dict gives them labels. They are cloned. By default calibrated, greedy, mutual-info,
+        mrmr, l1 and tree.
+    task : {"auto", "classification", "regression"}
+    groups : array of shape (rows,), optional
+        Rows of one group stay in one fold, and selectors that take groups are given them.
+    time_ordered : bool, default False
+        Each fold is tested on rows after its training rows, and the selectors are told too.
+    cv : int, splitter or iterable of splits, default 5
+    scoring : str or callable, optional
+        A scikit-learn scorer. By default R², or accuracy, or balanced accuracy where one class
+        is more than twice as common as another.
+    relevant : names, positions or a Boolean mask, optional
+        The columns that truly matter, for recall and specificity.
+    estimator : estimator, optional
+        The model that is scored. By default scikit-learn's histogram boosting.
+    categorical_features : "auto" or list
+        Numeric columns to treat as categories.
+    random_state : int, default 0
+        Seeds the folds, the model and every selector that has no seed of its own.
+    n_jobs : int, default -1
+        The folds run on this many threads, or on the backend of `joblib.parallel_config`.
+    verbose : int, default 1
+        0 hides the progress bar, which appears only for long jobs in a terminal or notebook.
+
+    Examples
+    --------
+    >>> from shadowsift import compare
+    >>> from shadowsift.datasets import make_drivers
+    >>> X, y, relevant = make_drivers()
+    >>> result = compare(X, y, ["chi2", "chi2,correlation"], cv=3, relevant=relevant)
+    >>> list(result.scores.index)
+    ['all columns', 'chi2', 'chi2,correlation']
+    >>> bool(result.scores["score"].min() > 0.8)
+    True
+    """
+    seed = draw_seed(random_state)
+    table = as_table(X, categorical_features)
+    target = as_target(y, table.n_rows, _task_of(estimator, task), groups=groups)
+    truth = None
+    if relevant is not None:
+        truth = np.zeros(table.n_columns, bool)
+        truth[find_columns(relevant, table.names, "relevant")] = True
+    defaults = {"task": target.task, "random_state": seed}
+    if not (isinstance(categorical_features, str) and categorical_features == "auto"):
+        defaults["categorical_features"] = [
+            table.names[column] for column in np.flatnonzero(table.is_category)
+        ]
+    selectors = {
+        label: _prepared(method, defaults, time_ordered, n_jobs)
+        for label, method in _labelled(methods).items()
+    }
+    scoring = _default_scoring(target) if scoring is None else scoring
+    splits = make_splits(cv, target, seed, time_ordered)
+    study = _study(X, table, target, splits, estimator, scoring, seed)
+
+    unfitted = [clone(selector) for selector in selectors.values()]
+    seconds = []
+    with warnings.catch_warnings(action="ignore", category=SelectionWarning):  # the frames tell
+        for selector in selectors.values():
+            start = time.perf_counter()
+            chains.fit_selector(selector, X, study.labels, target.groups)
+            seconds.append(time.perf_counter() - start)
+    with Progress("Cross-validating", 1.0, bool(verbose)) as progress:
+        fold_supports, fold_scores = run_folds(study, unfitted, n_jobs, progress.update)
+
+    labels = pd.Index(list(selectors), name="method")
+    features = pd.Index(table.names, name="feature")
+    supports = np.array([chains.support_of(selector) for selector in selectors.values()])
+    by_fold = pd.DataFrame(fold_scores[1:], labels.insert(0, ALL_COLUMNS))
+    return Comparison(
+        scores=_score_table(by_fold, supports, fold_supports, seconds, truth),
+        selections=pd.DataFrame(supports.T, features, labels),
+        frequencies=pd.DataFrame(fold_supports.mean(axis=1).T, features, labels),
+        agreement=pd.DataFrame(jaccard(supports), labels, labels),
+        fold_scores=by_fold.rename_axis(columns="fold"),
+        selectors=selectors,
+        chance=float(fold_scores[0].mean()),
+        scoring=scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score"),
+        model=type(study.model).__name__,
+        task=target.task,
+        n_rows=table.n_rows,
+    )
+
+
+def jaccard(supports: np.ndarray) -> np.ndarray:
+    """For each two masks, the columns in both over the columns in either; 1 if both are empty."""
+    both = supports.astype(np.float64) @ supports.T
+    either = np.diag(both) + np.diag(both)[:, None] - both
+    return np.where(either > 0, both / np.maximum(either, 1), 1.0)
+
+
+def _task_of(estimator: Any, task: str) -> str:
+    if task not in ("auto", "classification", "regression"):
+        raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
+    if task != "auto" or not hasattr(estimator, "__sklearn_tags__"):
+        return task
+    kind = estimator.__sklearn_tags__().estimator_type
+    return {"classifier": "classification", "regressor": "regression"}.get(kind, task)
+
+
+def _labelled(methods: Any) -> dict[str, Any]:
+    if methods is None:
+        methods = DEFAULT_METHODS
+    elif isinstance(methods, str) or not isinstance(methods, Iterable):
+        methods = [methods]
+    if isinstance(methods, Mapping):
+        pairs = [(str(label), method) for label, method in methods.items()]
+    else:
+        pairs = [(m if isinstance(m, str) else chains.method_name(m), m) for m in methods]
+    if not pairs:
+        raise ValueError(
+            "methods is empty. Name at least one, or leave it out for the default set."
+        )
+    labelled: dict[str, Any] = {}
+    for name, method in pairs:
+        label, count = name, 1
+        while label in labelled or label == ALL_COLUMNS:
+            count += 1
+            label = f"{name} ({count})"
+        labelled[label] = method
+    return labelled
+
+
+def _prepared(method: Any, defaults: dict[str, Any], time_ordered: bool, n_jobs: int | None) -> Any:
+    """A new selector in which whatever was left open is settled, alike for every fold."""
+    selector = chains.build_selector(method, seed=None) if isinstance(method, str) else method
+    chains.named_steps(selector)
+    selector = clone(selector)
+    for _, step in chains.named_steps(selector):
+        for name, value in step.get_params(deep=False).items():
+            if name in defaults and (value is None or (isinstance(value, str) and value == "auto")):
+                step.set_params(**{name: defaults[name]})
+            elif name == "n_jobs" and value == -1:
+                step.set_params(n_jobs=n_jobs)
+        if time_ordered:
+            chains.respect_time_order(step)
+    return selector
+
+
+def _default_scoring(target: Target) -> str:
+    if not target.n_classes:
+        return "r2"
+    counts = np.bincount(target.values)
+    return "balanced_accuracy" if counts.max() > 2 * counts.min() else "accuracy"
+
+
+def _study(
+    X: Any, table: Table, target: Target, splits: list, estimator: Any, scoring: Any, seed: int
+) -> Study:
+    if estimator is None:
+        model = default_boosting(target.task, seed, table.is_sparse)
+        # Leaves of the usual 20 rows would allow a small table hardly any split.
+        n_train = min(len(train) for train, _ in splits)
+        model.set_params(min_samples_leaf=int(np.clip(n_train // 10, 1, model.min_samples_leaf)))
+    else:
+        model = prepare_model(estimator, seed, keep_seeds=True)
+    labels = target.values
+    if target.classes is not None:
+        labels = np.array(target.classes.tolist())[target.values]
+    return Study(
+        X=X,
+        labels=labels,
+        target=target,
+        splits=splits,
+        model=model,
+        data=model_input(table, model),
+        model_labels=model_labels(model, target, scoring),
+        scorer=Scorer.of(scoring, model, target),
+    )
+
+
+def _score_table(
+    by_fold: pd.DataFrame,
+    supports: np.ndarray,
+    fold_supports: np.ndarray,
+    seconds: list[float],
+    truth: np.ndarray | None,
+) -> pd.DataFrame:
+    kept = np.vstack([np.ones(supports.shape[1], bool), supports])
+    pairs = np.triu_indices(by_fold.shape[1], 1)
+    stability = [pd.Series(jaccard(masks)[pairs]).mean() for masks in fold_supports]
+    score = by_fold.mean(axis=1)
+    scores = pd.DataFrame(
+        {
+            "n_features": kept.sum(axis=1),
+            "score": score,
+            "score_std": by_fold.std(axis=1).fillna(0.0),
+            "gain": score - score.iloc[0],
+            "stability": [1.0, *stability],
+            "seconds": [0.0, *seconds],
+        }
+    )
+    if truth is not None:
+        scores["recall"] = pd.DataFrame(kept[:, truth], scores.index).mean(axis=1)
+        scores["specificity"] = pd.DataFrame(~kept[:, ~truth], scores.index).mean(axis=1)
+    return scores

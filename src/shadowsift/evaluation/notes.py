@@ -1,0 +1,128 @@
+"""Notes that save a user from a mistake."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from shadowsift.evaluation.leaks import find_leaks
+from shadowsift.evaluation.redundancy import find_redundant_groups
+from shadowsift.evaluation.repeats import (
+    find_copied_columns,
+    find_identifiers,
+    share_of_copied_rows,
+)
+from shadowsift.table import as_table, as_target
+from shadowsift.table.table import find_columns
+
+Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
+
+_MAX_UNSELECTED_CHECKED = 2_000
+_MIN_SHARE_OF_COPIED_ROWS = 0.05
+_MAX_NAMES = 6
+_MAX_GROUPS = 5
+
+
+class Note(NamedTuple):
+    """Something about the table that is worth a look. `text` names only the first few columns."""
+
+    kind: Kind
+    columns: tuple[str, ...]
+    text: str
+
+
+def find_notes(X: Any, y: Any, selected: Any, task: str = "auto") -> list[Note]:
+    """Likely leaks, ID-like columns, duplicates, and selected columns that say the same thing.
+
+    Parameters
+    ----------
+    X, y : a table and its target
+    selected : names, positions or a Boolean mask
+        The selected columns.
+    task : {"auto", "classification", "regression"}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift.evaluation import find_notes
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> [(note.kind, note.columns) for note in find_notes(X, X[:, 1] > 0, ["x1"])]
+    [('leak', ('x1',))]
+    """
+    table = as_table(X)
+    target = as_target(y, table.n_rows, task)
+    kept = np.unique(find_columns(selected, table.names, "selected"))
+
+    def names(columns: np.ndarray) -> tuple[str, ...]:
+        return tuple(table.names[column] for column in columns)
+
+    notes = []
+    wide = table.n_columns > _MAX_UNSELECTED_CHECKED
+    leaks = find_leaks(table, target, kept if wide else np.arange(table.n_columns))
+    if len(leaks):
+        notes.append(_leak_note(names(leaks)))
+    identifiers = find_identifiers(table)
+    is_kept = np.isin(identifiers, kept)
+    for columns, were_kept in ((identifiers[is_kept], True), (identifiers[~is_kept], False)):
+        if len(columns):
+            notes.append(_id_note(names(columns), were_kept))
+    share = share_of_copied_rows(table, target, identifiers)
+    if share >= _MIN_SHARE_OF_COPIED_ROWS:
+        text = (
+            f"About {share:.0%} of the rows repeat an earlier row. Repeats make chance patterns "
+            "look real: remove them, unless they are separate observations."
+        )
+        notes.append(Note("duplicate-rows", (), text))
+    copies = find_copied_columns(table)
+    notes += _group_notes(
+        "duplicate",
+        [names(group) for group in copies],
+        "are duplicates: they match in every row. One of them is enough.",
+    )
+    noted = [group[np.isin(group, kept)][1:] for group in copies if len(kept) > 1]
+    distinct = np.setdiff1d(kept, np.concatenate([kept[:0], *noted]))
+    notes += _group_notes(
+        "redundant",
+        [names(group) for group in find_redundant_groups(table, distinct)],
+        "say much the same thing. A model may need only one of them.",
+    )
+    return notes
+
+
+def _leak_note(names: tuple[str, ...]) -> Note:
+    verb, it = ("predicts", "it") if len(names) == 1 else ("each predict", "one")
+    text = (
+        f"{_listed(names)} {verb} the target almost perfectly alone: a likely leak. If {it} is "
+        "derived from the target, or known only afterwards, leave it out and select again."
+    )
+    return Note("leak", names, text)
+
+
+def _id_note(names: tuple[str, ...], were_kept: bool) -> Note:
+    one = len(names) == 1
+    text = (
+        f"{_listed(names)} {'looks like an ID' if one else 'look like IDs'} or "
+        f"{'a timestamp' if one else 'timestamps'}: the values hardly ever repeat."
+    )
+    if were_kept:
+        text += (
+            " Selected, such a column may only reflect the order of the rows, and say nothing "
+            "about new ones."
+        )
+    return Note("id", names, text)
+
+
+def _group_notes(kind: Kind, groups: list[tuple[str, ...]], saying: str) -> list[Note]:
+    n_shown = len(groups) if len(groups) <= _MAX_GROUPS + 1 else _MAX_GROUPS
+    notes = [Note(kind, group, f"{_listed(group)} {saying}") for group in groups[:n_shown]]
+    if rest := tuple(name for group in groups[n_shown:] for name in group):
+        text = f"There are {len(groups) - n_shown:,} more such groups, with {len(rest):,} columns."
+        notes.append(Note(kind, rest, text))
+    return notes
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [repr(name) for name in names[:_MAX_NAMES]]
+    if len(names) > _MAX_NAMES:
+        shown[-1] = f"{len(names) - _MAX_NAMES + 1:,} others"
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

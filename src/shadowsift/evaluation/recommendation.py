@@ -1,0 +1,144 @@
+"""Name a method for a table and a goal. docs/choosing.md draws the same tree."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from shadowsift.methods import METHODS
+from shadowsift.table import Table, as_table, as_target
+
+GOALS = ("understand", "predict", "screen")
+_FEW_ROWS = 200
+_BORUTA_METHODS = ("calibrated", "greedy")
+
+
+class Recommendation(NamedTuple):
+    """A method or chain as `--method` takes it, why, and how to run it."""
+
+    method: str
+    reason: str
+    command: str
+    python: str  # expects X and y, and groups if they were given
+
+    def __str__(self) -> str:
+        return f"{self.method}: {self.reason}\n\n{self.command}\n\n{self.python}"
+
+
+def recommend(
+    X: Any,
+    y: Any,
+    goal: str = "understand",
+    *,
+    groups: Any = None,
+    time_ordered: bool = False,
+    task: str = "auto",
+    file: str | os.PathLike[str] | None = None,
+    target: str | None = None,
+    ignore: Iterable[str] = (),
+) -> Recommendation:
+    """Choose a method from the table's shape and types and the goal. Nothing is fitted.
+
+    Parameters
+    ----------
+    X, y : a table and its target
+    goal : {"understand", "predict", "screen"}
+        Find everything that is relevant; predict well with few columns; or thin a table quickly.
+    groups : array or str, optional
+        Which rows belong together, or the name of the column that says so.
+    time_ordered : bool, default False
+    task : {"auto", "classification", "regression"}
+    file, target, ignore : optional
+        The file, its target column and the columns to leave out, for the command.
+
+    Examples
+    --------
+    >>> from shadowsift import recommend
+    >>> from shadowsift.datasets import make_drivers
+    >>> X, y, _ = make_drivers()
+    >>> recommend(X, y, "screen", file="my table.csv", target="y").command
+    "shadowsift select 'my table.csv' --target y --method mutual-info"
+    """
+    if goal not in GOALS:
+        raise ValueError(f"goal={goal!r} is not one of {', '.join(map(repr, GOALS))}.")
+    if task not in ("auto", "classification", "regression"):
+        raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
+    table = as_table(X)
+    checked = as_target(y, table.n_rows, task, groups=None if isinstance(groups, str) else groups)
+    grouped = groups is not None
+    dependence = "grouped" if grouped else "in time order" if time_ordered else ""
+    method, reason = _choose(table, checked.task, goal, dependence)
+
+    path = "FILE" if file is None else os.fspath(file)
+    words = ["shadowsift", "select", f"./{path}" if path.startswith("-") and path != "-" else path]
+    options = [("--target", target or _name_of(y, "TARGET")), ("--method", method)]
+    options += [("--ignore", name) for name in ignore]
+    options += [("--groups", _name_of(groups, "GROUPS"))] * grouped
+    options += [("--task", task)] * (task != "auto")
+    for option, value in options:
+        words += [f"{option}={value}"] if value.startswith("-") else [option, value]
+    words += ["--time-ordered"] * time_ordered
+    python = _python(method, task, grouped, time_ordered)
+    return Recommendation(method, reason, shlex.join(words), python)
+
+
+def _choose(table: Table, task: str, goal: str, dependence: str) -> tuple[str, str]:
+    n_rows, n_columns = table.n_rows, table.n_columns
+    shape = f"{n_rows:,} rows and {n_columns:,} column{'s' * (n_columns != 1)}"
+    if goal == "understand":
+        reason = (
+            "Calibrated Boruta looks for every relevant column, including those that act only "
+            "together or repeat one another, and limits false picks to about 5%."
+        )
+        if n_rows < _FEW_ROWS:
+            reason += f" With {shape}, only strong effects can show: read the tentative ones too."
+        return "calibrated", reason
+    if goal == "screen":
+        if dependence:
+            return "greedy", (
+                f"The rows are {dependence}, and the filters would take them for independent. "
+                "Greedy Boruta is the quickest method that allows for it, and misses little."
+            )
+        if task == "classification" and table.is_category.all():
+            return "chi2", (
+                "Every column and the target are categories, so a chi-square test of each "
+                "column is exact enough and takes one pass. It misses columns that act only "
+                "together."
+            )
+        return "mutual-info", (
+            f"Mutual information reads the {shape} once, takes any type and sees non-linear "
+            "effects. It misses columns that act only together."
+        )
+    if n_rows < _FEW_ROWS:
+        return "l1", (
+            f"With {shape}, a sparse linear model is the most that the data can support. L1 "
+            "selection keeps the few columns that it needs, by cross-validation."
+        )
+    return "calibrated,correlation", (
+        f"With {shape}, there is enough data to find non-linear effects and interactions. "
+        "Calibrated Boruta finds the relevant columns, and the correlation filter then keeps one "
+        "of each group that says the same thing."
+    )
+
+
+def _name_of(column: Any, placeholder: str) -> str:
+    name = column if isinstance(column, str) else getattr(column, "name", None)
+    return name if isinstance(name, str) and name else placeholder
+
+
+def _python(method: str, task: str, grouped: bool, time_ordered: bool) -> str:
+    fit_arguments = "X, y, groups=groups" if grouped else "X, y"
+    options = [f'task="{task}"'] * (task != "auto") + ["time_ordered=True"] * time_ordered
+    if method in _BORUTA_METHODS:
+        arguments = ", ".join([*options, "random_state=0"])
+        return (
+            f"from shadowsift import {METHODS[method]}\n\n"
+            f"selector = {METHODS[method]}({arguments}).fit({fit_arguments})\n"
+            "print(selector.summary())"
+        )
+    arguments = ", ".join([f'"{method}"', *options])
+    return (
+        "from shadowsift.chains import build_selector, fit_selector, summarize\n\n"
+        f"selector = fit_selector(build_selector({arguments}), {fit_arguments})\n"
+        "print(summarize(selector))"
+    )

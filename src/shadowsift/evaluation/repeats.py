@@ -1,0 +1,112 @@
+"""Find what repeats and what never does: copied columns, copied rows and identifiers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from shadowsift.evaluation.cells import read_blocks, read_cells, sample_rows, scramble
+from shadowsift.table import Table, Target
+
+_MIN_ROWS = 20  # fewer are all different, or all the same, by chance
+_GLANCE_ROWS = 32
+_NEARLY_UNIQUE = 0.9
+_ID_NAME = re.compile(r"(?i:(\b|_)(id|uuid|guid|key|index)(\b|_))|[a-z](Id|ID)\b")
+_ROW_SAMPLE = 20_000
+_KEY_CANDIDATES = 64
+
+
+def find_identifiers(table: Table) -> np.ndarray:
+    """Text that rarely repeats, and unique whole numbers that count the rows or are named ID."""
+    if table.n_rows < _MIN_ROWS:
+        return np.empty(0, np.intp)
+    numbers = np.flatnonzero(~table.is_category & ~table.has_gaps)
+    if table.is_sparse:
+        numbers = numbers[np.diff(table.values.indptr)[numbers] >= table.n_rows - 1]
+    suspects = list(np.flatnonzero(table.n_levels >= _MIN_ROWS))
+    for span, block in read_blocks(table, numbers, sample_rows(table.n_rows, _GLANCE_ROWS)):
+        whole = (block == np.rint(block)).all(axis=1)
+        ordered = np.sort(block[whole], axis=1)
+        suspects.extend(numbers[span][whole][(ordered[:, 1:] > ordered[:, :-1]).all(axis=1)])
+    return np.array(sorted(c for c in suspects if _is_identifier(table, c)), np.intp)
+
+
+def _is_identifier(table: Table, column: int) -> bool:
+    columns = np.array([column])
+    if n_levels := table.n_levels[column]:
+        n_gaps = np.isnan(read_cells(table, columns)).sum() if table.has_gaps[column] else 0
+        return bool(n_levels >= _NEARLY_UNIQUE * (table.n_rows - n_gaps))
+    # A sample clears most columns of a tall table without reading them.
+    for rows in (sample_rows(table.n_rows, 2_000), None):
+        values = read_cells(table, columns, rows)[0]
+        counts_rows = np.ptp(values) < 2 * table.n_rows or (values[1:] > values[:-1]).all()
+        if not (counts_rows or _ID_NAME.search(table.names[column])):
+            return False
+        if (values != np.rint(values)).any() or not np.diff(np.sort(values)).all():
+            return False
+    return True
+
+
+def find_copied_columns(table: Table) -> list[np.ndarray]:
+    """Groups of columns that are equal in every row. Constants are not counted."""
+    columns = np.arange(table.n_columns)
+    if table.n_rows < _MIN_ROWS:
+        return []
+    # Each pass reads more rows, of the columns that the one before could not tell apart.
+    passes = [] if table.is_sparse else [_GLANCE_ROWS, 2_000]
+    for size in passes:
+        if size < table.n_rows:
+            hashes = _hash_columns(table, columns, sample_rows(table.n_rows, size))
+            columns = columns[pd.Index(hashes).duplicated(keep=False)]
+    hashes = _hash_columns(table, columns, None)
+    repeated = pd.Index(hashes).duplicated(keep=False) & (hashes != 0)
+    columns, hashes = columns[repeated], hashes[repeated]
+    groups = sorted(pd.Series(columns).groupby(hashes).indices.values(), key=min)
+    varies = np.empty(len(groups), bool)
+    for span, block in read_blocks(table, columns[[group[0] for group in groups]]):
+        first = block[:, :1]
+        varies[span] = ((block != first) & ~(np.isnan(block) & np.isnan(first))).any(axis=1)
+    return [columns[group] for group, counted in zip(groups, varies, strict=True) if counted]
+
+
+def _hash_columns(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+    hashes = np.zeros(len(columns), np.uint64)
+    if table.is_sparse:
+        matrix = table.values
+        totals = np.zeros(matrix.nnz + 1, np.uint64)
+        np.cumsum(scramble(matrix.data, matrix.indices), out=totals[1:])
+        # Rare words share their one or two rows by chance.
+        return np.where(np.diff(matrix.indptr) > 2, np.diff(totals[matrix.indptr]), 0)[columns]
+    for span, block in read_blocks(table, columns, rows):
+        hashes[span] = scramble(block, np.arange(block.shape[1])).sum(axis=1)
+    return hashes
+
+
+def share_of_copied_rows(table: Table, target: Target, ignored: np.ndarray) -> float:
+    """The share of rows that repeat an earlier one, apart from the `ignored` columns.
+
+    It is 0 where the columns have so few values that rows would repeat by chance.
+    """
+    columns = np.setdiff1d(np.arange(table.n_columns), ignored, assume_unique=True)
+    if table.n_rows < _MIN_ROWS or table.is_sparse or not len(columns):
+        return 0.0
+    glance = read_cells(table, columns[:_KEY_CANDIDATES], sample_rows(table.n_rows, 2_000))
+    ordered = np.sort(glance, axis=1)
+    n_distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+    is_binary = n_distinct <= 2  # may be nearly constant, and then tells no rows apart
+    if np.log(n_distinct[~is_binary]).sum() < 2 * np.log(table.n_rows) or n_distinct.max() < 10:
+        return 0.0
+    # Copies agree on the most varied column, so sampling by its value keeps them together.
+    keys = scramble(read_cells(table, columns[[n_distinct.argmax()]])[0])
+    rows = np.flatnonzero(keys % np.uint64(max(table.n_rows // _ROW_SAMPLE, 1)) == 0)
+    n_sampled = len(rows)
+    hashes = keys[rows] + scramble(target.values[rows], table.n_columns)
+    for start in range(0, len(columns), _KEY_CANDIDATES):
+        alike = pd.Index(hashes).duplicated(keep=False)
+        rows, hashes = rows[alike], hashes[alike]
+        if not len(rows):
+            return 0.0
+        part = columns[start : start + _KEY_CANDIDATES]
+        for span, block in read_blocks(table, part, rows):
+            hashes += scramble(block, part[span, None] + 1).sum(axis=0)
+    return float(pd.Index(hashes).duplicated().sum() / n_sampled)
