@@ -1,0 +1,127 @@
+"""Choose the rule by which a column of text is read, or say why none can be chosen."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowsift.files.cells import Booleans, PlainNumbers, Rule, Text, spread, tidy
+from shadowsift.files.dates import Dates, Times
+from shadowsift.files.numerals import Integers, Numbers
+from shadowsift.files.source import Source, count_of, quote
+
+# A column with this share of numbers or dates, and more distinct ones than a category has, is a
+# measurement with a slip in it. Reading it as text would lose its order, so we stop.
+_NEARLY_ALL, _MOST_LEVELS = 0.9, 20
+
+
+class Choice(NamedTuple):
+    rule: Rule
+    note: str = ""
+
+
+def first_guess(source: Source) -> Rule:
+    """The rule that fits most columns of most files."""
+    if source.decimal.mark is None and not source.decimal.distrust_points:
+        return PlainNumbers()
+    return Numbers(source.decimal.mark)
+
+
+def families(source: Source, sample: pa.Array) -> Iterator[list[Rule]]:
+    """Groups of rules, from the most cautious. The rules of a group exclude one another."""
+    marks = [source.options.decimal] if source.options.decimal else [".", ","]
+    orders = [source.options.date_order] if source.options.date_order else ["dmy", "mdy"]
+    if not pc.match_substring_regex(sample, r"\p{Nd}").true_count:
+        yield [Booleans()]
+        return
+    yield [Numbers(None).with_usual_unit(sample)]
+    if source.decimal.mark:
+        yield [Numbers(source.decimal.mark).with_usual_unit(sample)]
+    elif first_guess(source) == PlainNumbers():
+        yield [PlainNumbers()]
+    yield [Numbers(mark).with_usual_unit(sample) for mark in marks]
+    if len(orders) > 1:
+        yield [Dates(None)]
+    yield [Dates(order) for order in orders]
+    yield [Times()]
+
+
+def choose_rule(source: Source, name: str, cells: pa.Array, lines: np.ndarray) -> Choice:
+    """The rule that fits every cell, or else text."""
+    cells = tidy(cells)
+    n_filled = len(cells) - cells.null_count
+    if n_filled == 0:
+        return Choice(Text())
+    if has_long_integers(cells):
+        fits = Integers().parse(cells).null_count == cells.null_count
+        note = f"Column {quote(name)} is read as text: its numbers are too long to be quantities."
+        return Choice(Integers()) if fits else Choice(Text(), note)
+
+    def place(row: int) -> str:
+        return f"{quote(cells[row].as_py())} on {source.line_word} {lines[row]}"
+
+    sample = spread(cells, 200)
+    closest: tuple[Rule, pa.Array] | None = None
+    for family in families(source, sample):
+        likely = [rule for rule in family if rule.parse(sample).null_count <= len(sample) / 2]
+        parsed = [(rule, rule.parse(cells)) for rule in likely]
+        fitting = [entry for entry in parsed if entry[1].null_count == cells.null_count]
+        if len(fitting) == 2 and not fitting[0][1].equals(fitting[1][1]):
+            row = pc.index(pc.not_equal(fitting[0][1], fitting[1][1]), True).as_py()
+            raise _ambiguity(name, place(row), fitting[0][0])
+        if fitting:
+            rule = fitting[0][0]
+            unit = getattr(rule, "unit", "")
+            note = f"Column {quote(name)} is read as numbers, without their {quote(unit)}."
+            return Choice(rule, note if unit else "")
+        closest = min(filter(None, [closest, *parsed]), key=_n_unread, default=None)
+
+    if closest is None or isinstance(closest[0], Booleans):
+        return Choice(Text(), _note_on_digits(name, sample))
+    rule, values = closest
+    misfits = np.flatnonzero(pc.and_(cells.is_valid(), values.is_null()))
+    others = f" and {count_of(len(misfits) - 1, 'other cell')}" if len(misfits) > 1 else ""
+    cause = f"{place(misfits[0])}{others}"
+    nearly_all = len(misfits) <= max(1, (1 - _NEARLY_ALL) * n_filled)
+    if nearly_all and pc.count_distinct(values).as_py() > _MOST_LEVELS:
+        raise ValueError(
+            f"Column {quote(name)} holds {rule.noun}s, except for {cause}. Correct that, or use "
+            "--na VALUE to read it as a gap, --text COLUMN to read the column as labels, or "
+            "--ignore COLUMN."
+        )
+    note = f"Column {quote(name)} is read as text, not as {rule.noun}s, because of {cause}."
+    return Choice(Text(), note)
+
+
+def has_long_integers(cells: pa.Array) -> bool:
+    """Whether all are whole numbers, and some too long for a float to tell apart."""
+    return bool(
+        pc.match_substring_regex(cells, r"^-?\d{16,}$").true_count
+        and not pc.match_substring_regex(cells, r"^-?\d+$").false_count
+    )
+
+
+def _n_unread(entry: tuple[Rule, pa.Array]) -> int:
+    return int(entry[1].null_count)
+
+
+def _note_on_digits(name: str, sample: pa.Array) -> str:
+    """Say so if a column of text is mostly amounts or dates, in spellings that we do not read."""
+    amounts = r"^[<>~≈≤≥=$€£ +-]*\d[\d.,/ -]*( ?[\p{L}%°]{1,8}\.?)?( \d{4})?$"
+    numeric = sample.filter(pc.match_substring_regex(sample, amounts))
+    if len(numeric) < len(sample) / 4 or pc.count_distinct(numeric).as_py() <= _MOST_LEVELS:
+        return ""
+    return (
+        f"Column {quote(name)} is read as text: cells such as {quote(numeric[0].as_py())} do not "
+        "share one spelling of a number or a date with the rest."
+    )
+
+
+def _ambiguity(name: str, place: str, rule: Rule) -> ValueError:
+    if isinstance(rule, Dates):
+        doubt = "the day or the month may come first. Use --date-order dmy or --date-order mdy"
+    else:
+        doubt = "the mark may set off decimals or thousands. Use --decimal . or --decimal ,"
+    return ValueError(f"Column {quote(name)} is ambiguous: in {place}, {doubt} to say which.")

@@ -1,0 +1,78 @@
+"""What every kind of input file offers: column names, and its rows in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shadowsift.files.names import match_name, nearest_name
+from shadowsift.files.options import ReadOptions
+
+
+class Batch(NamedTuple):
+    columns: list[pa.Array]  # in the order asked for; an empty cell is null
+    lines: np.ndarray  # for each row, its line in the file or row in the sheet, from 1
+
+
+@dataclass(frozen=True)
+class DecimalHint:
+    """What the start of a file shows about its numbers."""
+
+    mark: str | None = None
+    distrust_points: bool = False  # without a mark: 1.234 may well be a thousand
+
+
+class Source(ABC):
+    """A table on disk. It can be read any number of times, and gives the values as stored."""
+
+    is_typed = False  # whether text is known to be text, and not numbers or dates spelled out
+    line_word = "line"
+    separator: str | None = None
+    encoding: str | None = None
+
+    def __init__(self, label: str, options: ReadOptions) -> None:
+        self.label = label
+        self.options = options
+        self.names: list[str] = []
+        self.unnamed: set[str] = set()  # those of the names that we made up
+        self.index: set[str] = set()  # those that only label the rows
+        self.decimal = DecimalHint(options.decimal)
+        self.form: list[str] = []  # how the file is laid out, in words
+        self.notes: dict[str, str] = {}  # by subject, so that a second reading adds none
+        self.advice = ""  # what to try when a column is not found
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """Every row of the named columns, in file order. There is at least one batch."""
+
+    def find(self, name: str, option: str) -> str:
+        """The column that the user means by `name`."""
+        found = match_name(name, self.names)
+        if found is not None:
+            return found
+        nearest = nearest_name(name, self.names)
+        if nearest:
+            remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
+        else:
+            remedy = f"Its columns are {list_names(self.names)}. {self.advice}".rstrip()
+        raise ValueError(f"{option} {name!r} is not a column of {self.label}. {remedy}")
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        position_of = {name: position for position, name in enumerate(self.names)}
+        return [position_of[name] for name in names]
+
+
+def list_names(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(map(quote, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def quote(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,107 @@
+"""Choose types for columns of text that go into Parquet or a workbook, losing nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shadowsift.files.cells import Booleans, Rule, convert, is_text, spread, tidy, trim
+from shadowsift.files.dates import Dates
+from shadowsift.files.inference import first_guess
+from shadowsift.files.numerals import Integers, Numbers
+from shadowsift.files.source import Batch, Source
+
+# What a type would drop: leading zeros, a plus as in a phone number, digits past a float's, a
+# time zone, fractions of a microsecond.
+_NOT_A_NUMBER = r"^(-?0\d|\+)"
+_NOT_A_FLOAT = rf"{_NOT_A_NUMBER}|^-?\d{{16,}}$|[1-9]([.,]?\d){{19}}|[eE]\+?\d{{3}}"
+_NOT_A_MOMENT = r":.*(Z|[-+]\d\d(:?\d\d)?|UTC|GMT)$|[.,]\d{7}|^\d+[-/]\d+$|^\p{L}+[- ]\d+$"
+
+
+@dataclass(frozen=True)
+class _Storage:
+    rule: Rule
+    type: pa.DataType
+    refused: str = ""  # the pattern of cells that the rule reads but the type would change
+
+    def store(self, cells: pa.Array) -> pa.Array | None:
+        if self.refused and pc.match_substring_regex(trim(cells), self.refused).true_count:
+            return None
+        values = convert(cells, self.rule)
+        return None if values is None else values.cast(self.type)
+
+
+def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
+    """The named columns. One of text gets a type if all its cells fit; that takes a first pass."""
+    if source.is_typed:
+        yield from source.batches(names)
+        return
+    storages = _choose(source, names)
+    for batch in source.batches(names):
+        columns = [
+            cells if storage is None else storage.store(cells)
+            for cells, storage in zip(batch.columns, storages, strict=True)
+        ]
+        yield Batch(columns, batch.lines)
+
+
+def _choose(source: Source, names: Sequence[str]) -> list[_Storage | None]:
+    """Each column starts at the narrowest type, and moves on when a batch does not fit.
+
+    The rows before that batch must then be checked again, in a further pass.
+    """
+    groups = _candidates(source)
+    left: list[list[list[_Storage]]] = [list(groups) for _ in names]
+    has_values = [False] * len(names)
+    unchecked = list(range(len(names)))
+    while unchecked:
+        moved = set()
+        for number, batch in enumerate(source.batches([names[at] for at in unchecked])):
+            for at, cells in zip(unchecked, batch.columns, strict=True):
+                n_before = len(left[at])
+                left[at] = _narrow(left[at], cells) if is_text(cells) else []
+                if left[at] and number and len(left[at]) < n_before:
+                    moved.add(at)
+                if left[at] and not has_values[at]:
+                    has_values[at] = tidy(cells).null_count < len(cells)
+        unchecked = [at for at in sorted(moved) if left[at]]
+    return [
+        options[0][0] if options and len(options[0]) == 1 and filled else None
+        for options, filled in zip(left, has_values, strict=True)
+    ]
+
+
+def _candidates(source: Source) -> list[list[_Storage]]:
+    """Groups from the narrowest. Where both members of a group fit, the column is ambiguous."""
+    options = source.options
+    marks = [options.decimal] if options.decimal else [".", ","]
+    orders = [[options.date_order]] if options.date_order else [[None], ["dmy", "mdy"]]
+    return [
+        [_Storage(Integers(), pa.int64(), _NOT_A_NUMBER)],
+        [_Storage(first_guess(source), pa.float64(), _NOT_A_FLOAT)],
+        [_Storage(Numbers(mark), pa.float64(), _NOT_A_FLOAT) for mark in marks],
+        [_Storage(Booleans(), pa.bool_())],
+        *(
+            [_Storage(Dates(order), kind, refused) for order in group]
+            for kind, refused in (
+                (pa.date32(), f":|{_NOT_A_MOMENT}"),
+                (pa.timestamp("us"), _NOT_A_MOMENT),
+            )
+            for group in orders
+        ),
+    ]
+
+
+def _narrow(groups: list[list[_Storage]], cells: pa.Array) -> list[list[_Storage]]:
+    """The groups from the first that fits `cells`, of which only the fitting members."""
+    sample = spread(cells, 20)
+    for position, group in enumerate(groups):
+        fitting = [
+            storage
+            for storage in group
+            if storage.store(sample) is not None and storage.store(cells) is not None
+        ]
+        if fitting:
+            return [fitting, *groups[position + 1 :]]
+    return []

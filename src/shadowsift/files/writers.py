@@ -1,0 +1,119 @@
+"""Copy some columns of a source into a new file, a batch at a time."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from shadowsift.files.atomic import atomic_path
+from shadowsift.files.compression import CODECS
+from shadowsift.files.source import Source, quote
+from shadowsift.files.storage import typed_batches
+
+_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".parq": "parquet",
+    ".pq": "parquet",
+    ".xlsx": "xlsx",
+}
+
+
+def output_format(out: str | Path) -> tuple[str, str | None]:
+    """The format and the compression that a file's name asks for. "-" is CSV on standard output."""
+    if str(out) == "-":
+        return "csv", None
+    *_, before, last = ["", "", *(suffix.lower() for suffix in Path(out).suffixes)]
+    if last in CODECS and before in (".csv", ".tsv"):
+        return _FORMATS[before], last
+    if last not in _FORMATS:
+        raise ValueError(
+            f"Cannot tell a format from the name {out}. End it in .csv, .tsv, .parquet or .xlsx; "
+            f".csv and .tsv may be followed by {', '.join(CODECS)}."
+        )
+    return _FORMATS[last], None
+
+
+def write_columns(source: Source, names: Sequence[str], out: str | Path) -> int:
+    """Write every row of the named columns, with the values as they were; count the rows."""
+    kind, compression = output_format(out)
+    if str(out) == "-":
+        return _write_delimited(source, names, sys.stdout.buffer, kind)
+    with atomic_path(out) as path:
+        if kind == "parquet":
+            return _write_parquet(source, names, path)
+        if kind == "xlsx":
+            from shadowsift.files.workbook_writer import write_workbook
+
+            return write_workbook(source, names, path)
+        opener: Callable[[Path, str], Any] = CODECS[compression][1] if compression else open
+        with opener(path, "wb") as stream:
+            return _write_delimited(source, names, stream, kind)
+
+
+def _write_parquet(source: Source, names: Sequence[str], path: Path) -> int:
+    import pyarrow.parquet as pq
+
+    batches = (pa.record_batch(batch.columns, names) for batch in typed_batches(source, names))
+    first = next(batches)
+    n_rows = len(first)
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
+        writer.write_batch(first)
+        for batch in batches:
+            writer.write_batch(batch)
+            n_rows += len(batch)
+    return n_rows
+
+
+def _write_delimited(source: Source, names: Sequence[str], stream: Any, kind: str) -> int:
+    # Decimal commas go with semicolons, and a spreadsheet knows UTF-8 only by its byte-order mark.
+    separator = "\t" if kind == "tsv" else ";" if source.separator == ";" else ","
+    if source.encoding not in (None, "utf-8"):
+        stream.write("\ufeff".encode())
+    stream.write(_quoted_where_needed([names], separator))
+    bare = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    n_rows = 0
+    for batch in source.batches(names):
+        columns = [_as_text(cells, name) for cells, name in zip(batch.columns, names, strict=True)]
+        n_rows += len(batch.lines)
+        # Arrow quotes every text or none, so it writes only batches that need no quotes.
+        if len(columns) > 1:
+            with suppress(pa.ArrowInvalid):
+                lines = pa.BufferOutputStream()
+                pyarrow.csv.write_csv(pa.record_batch(columns, names), lines, bare)
+                stream.write(lines.getvalue())
+                continue
+        rows = zip(*(cells.to_pylist() for cells in columns), strict=True)
+        stream.write(_quoted_where_needed(rows, separator))
+    return n_rows
+
+
+def _quoted_where_needed(rows: Iterable[Sequence[str | None]], separator: str) -> bytes:
+    lines: list[str] = []
+    # The writer quotes the characters of its line end, so it is given both and one is taken off.
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=separator).writerows(rows)
+    return "".join(f"{line[:-2]}\n" for line in lines).encode()
+
+
+def _as_text(cells: pa.Array, name: str) -> pa.Array:
+    if pa.types.is_duration(cells.type):
+        return pa.array(
+            [None if cell is None else str(cell) for cell in cells.to_pylist()], "string"
+        )
+    try:
+        text = cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise ValueError(
+            f"Column {quote(name)} holds {cells.type} values, which text cannot. Write Parquet."
+        ) from None
+    if pa.types.is_timestamp(cells.type):
+        return pc.replace_substring_regex(text, r"\.0+($|Z|[-+])", r"\1")
+    return text
