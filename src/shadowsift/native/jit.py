@@ -34,6 +34,11 @@ def helper(function: Callable[..., Any]) -> Any:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def routine(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call, and that is too large or rare to inline."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     return numba.njit(
         function, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options
