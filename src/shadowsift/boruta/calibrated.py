@@ -1,0 +1,132 @@
+"""Boruta with a limit on false picks."""
+
+import math
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE, Record
+from shadowsift.boruta.rules import CalibratedRule
+from shadowsift.boruta.scorers import Scorer
+from shadowsift.sklearn_private import Interval, StrOptions
+
+_REASONS = {
+    "importance": "more important to the model than shadows are",
+    "trend": "the target changes with it",
+    "shape": "the target differs in some of its values or gaps",
+    "pair": "matters together with another column",
+}
+
+
+class CalibratedBoruta(BorutaBase):
+    """Confirms relevant columns so that, on average, at most a share `fdr` of them are noise.
+
+    The shadows of all rounds show what chance can do. Each column gets a p-value against them,
+    and Benjamini-Hochberg draws the line. With our own forest, real and shadow columns are also
+    tested alone and in pairs, which finds weak effects and pure interactions.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default=None
+        The source of importance. None is `Forest()`; any other model is cloned and fitted.
+    n_estimators : int, "auto" or None, default="auto"
+        Trees in each round, in place of the estimator's own number, which None keeps.
+    fdr : float, default=0.05
+        The false discovery rate to hold.
+    n_rounds : int or "auto", default="auto"
+        "auto" is 3 / `fdr`. Fewer than 1 / `fdr` could not confirm a lone column.
+    importance_getter : "auto", str or callable, default="auto"
+        How to read importances from an outside estimator: an attribute path, or a function of
+        `(model)`, `(model, X)` or `(model, X, y)`.
+    time_ordered : bool, default=False
+        The rows are a series, so shadows are rotated instead of shuffled.
+    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+        As for every selector.
+
+    Attributes
+    ----------
+    p_values_, q_values_ : ndarray of shape (n_features,)
+        A column is confirmed if its q-value is at most `fdr`.
+    support_weak_ : ndarray of shape (n_features,)
+        Tentative columns: not confirmed, but with a hit in the rounds that Greedy would play.
+    ranking_, scores_, hits_, decided_at_, n_iter_, importance_history_, shadow_history_
+        As for `Boruta`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift import CalibratedBoruta
+    >>> X = np.random.default_rng(0).normal(size=(500, 20))
+    >>> y = (X[:, 3] > 0) != (X[:, 7] > 0)
+    >>> CalibratedBoruta(fdr=0.01, random_state=0).fit(X, y).get_support(indices=True)
+    array([3, 7])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BORUTA_CONSTRAINTS,
+        "fdr": [Interval(Real, 0, 1, closed="neither")],
+        "n_rounds": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
+    }
+    _calibrated = True
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int | str | None = "auto",
+        fdr: float = 0.05,
+        n_rounds: int | str = "auto",
+        importance_getter: Any = "auto",
+        time_ordered: bool = False,
+        keep: Any = None,
+        min_features: int = 0,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.fdr = fdr
+        self.n_rounds = n_rounds
+        self.importance_getter = importance_getter
+        self.time_ordered = time_ordered
+        self.keep = keep
+        self.min_features = min_features
+        self.task = task
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_rule(self) -> None:
+        least = math.ceil(1 / self.fdr - 1e-9)
+        if not isinstance(self.n_rounds, str) and self.n_rounds < least:
+            raise ValueError(
+                f"n_rounds={self.n_rounds} gives too few shadows to confirm a column at "
+                f"fdr={self.fdr}. Use at least {least} rounds, or 'auto'."
+            )
+
+    def _make_rule(self, n_columns: int, scorer: Scorer) -> CalibratedRule:
+        auto = math.ceil(3 / self.fdr - 1e-9)
+        n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
+        return CalibratedRule(n_rounds, self.fdr, scorer.real_tests)
+
+    def _judge(self, rule: CalibratedRule, record: Record) -> None:
+        self.p_values_, self.q_values_ = rule.p_values, rule.q_values
+        confirmed, weak = record.decisions == CONFIRMED, record.decisions == TENTATIVE
+        reasons = np.full(len(weak), "no stronger than the shadows", dtype=object)
+        reasons[weak] = "beat the shadows at times, as noise can"
+        reasons[confirmed] = [_REASONS[kind] for kind in rule.evidence[confirmed]]
+        self._report(
+            record,
+            weak,
+            reasons,
+            self.p_values_,
+            p_value=self.p_values_,
+            q_value=self.q_values_,
+            evidence=np.where(confirmed, rule.evidence, "").astype(object),
+        )

@@ -1,0 +1,125 @@
+"""Boruta as published, with BorutaPy's interface."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.rounds import TENTATIVE, Record
+from shadowsift.boruta.rules import ClassicRule
+from shadowsift.boruta.scorers import Scorer
+from shadowsift.sklearn_private import Interval
+
+
+class Boruta(BorutaBase):
+    """Confirms columns that beat their shuffled copies in significantly more than half the rounds.
+
+    The rule of Kursa and Rudnicki (2010). It does not limit false picks; `CalibratedBoruta` does.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default=None
+        The source of importance. None is `Forest()`; any other model is cloned and fitted.
+    n_estimators : int, "auto" or None, default="auto"
+        Trees in each round, in place of the estimator's own number, which None keeps.
+    perc : float, default=100
+        The percentile of the shadows' importances that a column must exceed for a hit.
+    alpha : float, default=0.05
+    two_step : bool, default=True
+        Correct `alpha` by Benjamini-Hochberg and for the number of rounds; False corrects it
+        for the number of columns.
+    max_iter : int, default=100
+        The most rounds to play.
+    early_stopping : bool, default=False
+        Stop after `n_iter_no_change` rounds without a new decision.
+    n_iter_no_change : int, default=20
+    importance_getter : "auto", str or callable, default="auto"
+        How to read importances from an outside estimator: an attribute path, or a function of
+        `(model)`, `(model, X)` or `(model, X, y)`.
+    time_ordered : bool, default=False
+        The rows are a series, so shadows are rotated instead of shuffled.
+    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+        As for every selector.
+
+    Attributes
+    ----------
+    support_weak_ : ndarray of shape (n_features,)
+        Tentative columns whose median importance beats the median threshold.
+    ranking_ : ndarray of shape (n_features,)
+        1 for confirmed columns, 2 for `support_weak_`, then the rest.
+    scores_, hits_, decided_at_ : ndarray of shape (n_features,)
+        Mean importance, number of hits, and the round of the decision (0 for none).
+    n_iter_ : int
+    importance_history_ : ndarray of shape (n_iter_, n_features)
+        NaN once a column has been rejected.
+    shadow_history_ : ndarray of shape (n_iter_, 3)
+        The shadows' least and mean importance, and the threshold for a hit.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from shadowsift import Boruta
+    >>> Boruta(random_state=0).fit(*load_iris(return_X_y=True)).support_
+    array([ True,  True,  True,  True])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BORUTA_CONSTRAINTS,
+        "two_step": ["boolean"],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "early_stopping": ["boolean"],
+        "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int | str | None = "auto",
+        perc: float = 100,
+        alpha: float = 0.05,
+        two_step: bool = True,
+        max_iter: int = 100,
+        random_state: Any = None,
+        verbose: int = 0,
+        early_stopping: bool = False,
+        n_iter_no_change: int = 20,
+        *,
+        importance_getter: Any = "auto",
+        time_ordered: bool = False,
+        keep: Any = None,
+        min_features: int = 0,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.perc = perc
+        self.alpha = alpha
+        self.two_step = two_step
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.n_iter_no_change = n_iter_no_change
+        self.importance_getter = importance_getter
+        self.time_ordered = time_ordered
+        self.keep = keep
+        self.min_features = min_features
+        self.task = task
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _make_rule(self, n_columns: int, scorer: Scorer) -> ClassicRule:
+        patience = self.n_iter_no_change if self.early_stopping else None
+        return ClassicRule(n_columns, self.alpha, self.two_step, self.max_iter, patience)
+
+    def _judge(self, rule: ClassicRule, record: Record) -> None:
+        weak = record.decisions == TENTATIVE
+        medians = np.median(self.importance_history_[:, weak], axis=0)
+        weak[weak] = medians > max(np.median(self.shadow_history_[:, 2]), 0)
+        rounds = np.count_nonzero(~np.isnan(self.importance_history_), axis=0)
+        self._report(
+            record, weak, self._describe_hits(rounds), -record.hits / rounds, rounds=rounds
+        )

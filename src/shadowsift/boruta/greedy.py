@@ -1,0 +1,106 @@
+"""Greedy Boruta: a few rounds, and one hit is enough."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.chance import expected_chance_picks
+from shadowsift.boruta.rounds import Record
+from shadowsift.boruta.rules import GreedyRule, greedy_rounds
+from shadowsift.boruta.scorers import MIN_SHADOWS, Scorer
+from shadowsift.sklearn_private import StrOptions
+
+
+class GreedyBoruta(BorutaBase):
+    """Confirms every column that beats the shadows once in K rounds.
+
+    The rule of Vana and Prado (2025). It misses little, and picks a few columns by chance.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default=None
+        The source of importance. None is `Forest()`; any other model is cloned and fitted.
+    n_estimators : int, "auto" or None, default="auto"
+        Trees in each round, in place of the estimator's own number, which None keeps.
+    perc : float, default=100
+        The percentile of the shadows' importances that a column must exceed for a hit.
+    alpha : float, default=0.05
+    correction : {"rounds", "features", "none"}, default="rounds"
+        K is the least count for which 2 ** -K is at most `alpha` divided by K, by the number of
+        columns, or by nothing.
+    importance_getter : "auto", str or callable, default="auto"
+        How to read importances from an outside estimator: an attribute path, or a function of
+        `(model)`, `(model, X)` or `(model, X, y)`.
+    time_ordered : bool, default=False
+        The rows are a series, so shadows are rotated instead of shuffled.
+    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+        As for every selector.
+
+    Attributes
+    ----------
+    n_chance_picks_ : float
+        About how many of the confirmed columns chance alone would give.
+    support_weak_, ranking_, scores_, hits_, decided_at_, n_iter_
+        As for `Boruta`; nothing is tentative.
+    importance_history_, shadow_history_
+        As for `Boruta`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from shadowsift import GreedyBoruta
+    >>> selector = GreedyBoruta(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> selector.n_features_, selector.n_iter_
+    (4, 8)
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BORUTA_CONSTRAINTS,
+        "correction": [StrOptions({"rounds", "features", "none"})],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int | str | None = "auto",
+        perc: float = 100,
+        alpha: float = 0.05,
+        correction: str = "rounds",
+        importance_getter: Any = "auto",
+        time_ordered: bool = False,
+        keep: Any = None,
+        min_features: int = 0,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.perc = perc
+        self.alpha = alpha
+        self.correction = correction
+        self.importance_getter = importance_getter
+        self.time_ordered = time_ordered
+        self.keep = keep
+        self.min_features = min_features
+        self.task = task
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _make_rule(self, n_columns: int, scorer: Scorer) -> GreedyRule:
+        return GreedyRule(greedy_rounds(self.alpha, self.correction, n_columns))
+
+    def _judge(self, rule: GreedyRule, record: Record) -> None:
+        hits = record.hits
+        n_shadows = max(len(hits), MIN_SHADOWS)
+        self.n_chance_picks_ = expected_chance_picks(
+            self.importance_history_, hits, n_shadows, self.perc
+        )
+        reasons = self._describe_hits(np.full(len(hits), self.n_iter_))
+        self._report(record, np.zeros(len(hits), bool), reasons, -hits)

@@ -1,0 +1,223 @@
+"""Score one round of real and shadow columns, with our forest or with any other model."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from shadowsift.boruta.marginal import MarginalScan, with_normal_scores
+from shadowsift.boruta.rounds import Round
+from shadowsift.forest import Forest, pairs
+from shadowsift.forest.engine import TILE_BYTES
+from shadowsift.forest.forest import start_engine
+from shadowsift.forest.shadows import Shadows, Shuffler
+from shadowsift.native.threads import Inline
+from shadowsift.table import Table, Target
+
+MIN_SHADOWS = 5
+_CALIBRATED_ROOT_TURNS = 10
+
+
+def make_scorer(
+    selector: Any,
+    table: Table,
+    target: Target,
+    seed: int,
+    threads: Inline,
+    calibrated: bool = False,
+) -> "Scorer":
+    """The scorer that a selector's `estimator` and related parameters ask for."""
+    estimator = Forest() if selector.estimator is None else selector.estimator
+    n_estimators = getattr(selector, "n_estimators", None)
+    shared = table, target, selector.time_ordered, calibrated, seed
+    if not isinstance(estimator, Forest):
+        return ModelScorer(estimator, n_estimators, selector.importance_getter, *shared)
+    if selector.importance_getter not in ("auto", "feature_importances_"):
+        raise ValueError(
+            "importance_getter needs an outside estimator. For our own forest, choose with "
+            "Forest(importance=...)."
+        )
+    return ForestScorer(estimator, n_estimators, *shared, threads)
+
+
+class Scorer:
+    """A round's result depends on the seed, its number and the active columns alone.
+
+    The `calibrated` rule shuffles all shadows together, which keeps their correlations.
+    """
+
+    side_by_side = False  # whether several rounds should run at once, one on each thread
+
+    def __init__(
+        self, n_rows: int, target: Target, time_ordered: bool, calibrated: bool, seed: int
+    ) -> None:
+        self._shuffler = Shuffler(n_rows, target.groups, time_ordered)
+        self._calibrated = calibrated
+        self._seed = seed
+        self.real_tests: dict[str, np.ndarray] = {}
+
+    def __call__(self, number: int, active: np.ndarray, threads: Inline) -> Round:
+        rng = np.random.default_rng([self._seed, number + 1])
+        columns = np.tile(active, math.ceil(MIN_SHADOWS / len(active)))
+        tests = {}
+        if self._calibrated:
+            shadows, inverse = self._shuffler.together(active, rng)
+            tests = self._test_shadows(shadows, inverse, threads)
+            if len(columns) > len(active):
+                shadows = _joined(shadows, self._shuffler.apart(columns[len(active) :], rng))
+        else:
+            shadows = self._shuffler.apart(columns, rng)
+        importances = self._importances(active, shadows, rng, threads)
+        return Round(importances[: len(active)], importances[len(active) :], tests)
+
+    def without_shadows(self, active: np.ndarray, threads: Inline) -> np.ndarray:
+        rng = np.random.default_rng([self._seed, 1])
+        return self._importances(active, self._shuffler.apart(active[:0], rng), rng, threads)
+
+    def _importances(
+        self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
+    ) -> np.ndarray:
+        raise NotImplementedError
+
+    def _test_shadows(
+        self, shadows: Shadows, inverse: np.ndarray, threads: Inline
+    ) -> dict[str, np.ndarray]:
+        return {}
+
+
+def _joined(first: Shadows, second: Shadows) -> Shadows:
+    second = second._replace(order_of=second.order_of + len(first.orders))
+    return Shadows(*(np.concatenate(fields) for fields in zip(first, second, strict=True)))
+
+
+class ForestScorer(Scorer):
+    """Bins the table once. For the calibrated rule it also tests columns alone and in pairs."""
+
+    def __init__(
+        self,
+        forest: Forest,
+        n_estimators: int | str | None,
+        table: Table,
+        target: Target,
+        time_ordered: bool,
+        calibrated: bool,
+        seed: int,
+        threads: Inline,
+    ) -> None:
+        super().__init__(table.n_rows, target, time_ordered, calibrated, seed)
+        self._n_estimators = forest.n_estimators if n_estimators is None else n_estimators
+        if calibrated:
+            target = with_normal_scores(target)
+        self._engine = engine = start_engine(forest, table, target, seed, threads)
+        self.side_by_side = engine.working_bytes(2 * table.n_columns) <= TILE_BYTES // 4
+        self._pairs = None
+        if calibrated:
+            independent_rows = target.groups is None and not time_ordered
+            self._marginal = MarginalScan(engine.binned, target, independent_rows, threads)
+            self.real_tests = dict(zip(("trend", "shape"), self._marginal.real, strict=True))
+            if 1 < table.n_columns <= pairs.MAX_COLUMNS:
+                self._pairs = pairs.PairScan(
+                    engine.binned, engine.samples[0], np.random.default_rng(seed)
+                )
+                self.real_tests["pair"] = self._pairs.scores(None)
+
+    def _importances(
+        self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
+    ) -> np.ndarray:
+        n_trees = self._n_estimators
+        if isinstance(n_trees, str):
+            turns = {"root_turns": _CALIBRATED_ROOT_TURNS} if self._calibrated else {}
+            n_trees = self._engine.count_trees(len(active) + len(shadows.columns), **turns)
+        return self._engine.importances(active, shadows, int(n_trees), rng, threads)
+
+    def _test_shadows(
+        self, shadows: Shadows, inverse: np.ndarray, threads: Inline
+    ) -> dict[str, np.ndarray]:
+        tests = dict(
+            zip(("trend", "shape"), self._marginal.shuffled(inverse, threads), strict=True)
+        )
+        if self._pairs is not None:
+            tests["pair"] = self._pairs.scores(shadows)
+        return tests
+
+
+class ModelScorer(Scorer):
+    """Fits a fresh copy of an outside estimator to the real and shadow columns of each round."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        n_estimators: int | str | None,
+        importance_getter: Any,
+        table: Table,
+        target: Target,
+        time_ordered: bool,
+        calibrated: bool,
+        seed: int,
+    ) -> None:
+        super().__init__(table.n_rows, target, time_ordered, calibrated, seed)
+        self._estimator, self._n_estimators = estimator, n_estimators
+        self._importance_getter = importance_getter
+        self._table, self._target, self._time_ordered = table, target, time_ordered
+
+    def _importances(
+        self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
+    ) -> np.ndarray:
+        from shadowsift.models import column_importances
+
+        # Many models favour the earlier of two equally good columns, so mix shadows in.
+        order = rng.permutation(len(active) + len(shadows.columns))
+        importances = np.empty(len(order))
+        importances[order] = column_importances(
+            _with_tree_count(self._estimator, self._n_estimators, len(active)),
+            _beside_shadows(self._table, active, shadows, order),
+            self._target,
+            int(rng.integers(2**31 - 1)),
+            self._importance_getter,
+            self._time_ordered,
+        )
+        return importances
+
+
+def _beside_shadows(table: Table, active: np.ndarray, shadows: Shadows, order: np.ndarray) -> Table:
+    if table.is_sparse:
+        cells = table.values[:, shadows.columns].tocoo()
+        rows = (cells.row - shadows.shifts[cells.col]) % table.n_rows
+        rotated = sparse.csc_array(
+            (cells.data, (rows.astype(cells.row.dtype), cells.col)), cells.shape
+        )
+        parts = [
+            rotated[:, shadows.order_of == number][rows]
+            for number, rows in enumerate(shadows.orders)
+        ]
+        shuffled = sparse.hstack(parts, format="csc")[
+            :, np.argsort(np.argsort(shadows.order_of, kind="stable"))
+        ]
+        values = sparse.hstack([table.values[:, active], shuffled], format="csc")
+    else:
+        rows = (shadows.orders[shadows.order_of].T + shadows.shifts) % table.n_rows
+        values = np.hstack([table.values[:, active], table.values[rows, shadows.columns]])
+    columns = np.concatenate([active, shadows.columns])[order]
+    names = [f"x{position}" for position in range(len(order))]
+    return Table(values[:, order], names, table.n_levels[columns], table.has_gaps[columns])
+
+
+def _with_tree_count(estimator: Any, n_estimators: int | str | None, n_active: int) -> Any:
+    """A copy with the selector's number of trees; "auto" is BorutaPy's rule."""
+    given = estimator.get_params()
+    names = [name for name in ("n_estimators", "iterations") if name in given]
+    if not names and type(estimator).__module__.startswith("catboost"):
+        names = ["iterations"]  # CatBoost lists only the parameters that were set
+    if n_estimators is None or (n_estimators == "auto" and not names):
+        return estimator
+    if not names:
+        raise ValueError(
+            f"n_estimators={n_estimators}, but {type(estimator).__name__} has no such parameter. "
+            "Leave n_estimators out."
+        )
+    if n_estimators == "auto":
+        depth = given.get("max_depth") or given.get("depth") or 0
+        n_estimators = max(1, int(100 * math.sqrt(2 * n_active) / (depth if depth > 0 else 10)))
+    return clone(estimator).set_params(**{names[0]: n_estimators})

@@ -1,0 +1,104 @@
+"""Selection by the importances of one fitted model."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.boruta.scorers import make_scorer
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.forest.forest import count_jobs
+from shadowsift.native.threads import Threads
+from shadowsift.selector import Selector
+from shadowsift.selector.cutoff import requested_count, top_scores
+
+
+class TreeImportance(Selector):
+    """Keeps the columns that one forest, or any given model, finds most important.
+
+    With no count given, the model is fitted once with a shuffled copy of every column beside the
+    real ones, and a column is kept if it beats every copy. An ID column's copy is as tempting to a
+    tree as the ID is, so neither comes out important.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default=None
+        None is `Forest()`; any other model is cloned and fitted.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a fraction keeps that many, and fits the model on the real columns alone.
+    importance_getter : "auto", str or callable, default="auto"
+        As for `Boruta`.
+    time_ordered : bool, default=False
+        The rows are a series, so the copies are rotated instead of shuffled.
+    keep, min_features, task, categorical_features, n_jobs, random_state
+        As for every selector.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The importances.
+    threshold_ : float
+        The best copy's importance, or that of the last column kept.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from shadowsift import TreeImportance
+    >>> selector = TreeImportance(n_features_to_select=2, random_state=0)
+    >>> selector.fit(*load_iris(return_X_y=True)).support_
+    array([False, False,  True,  True])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "importance_getter": [str, callable],
+        "time_ordered": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_features_to_select: int | float | str = "auto",
+        importance_getter: Any = "auto",
+        time_ordered: bool = False,
+        keep: Any = None,
+        min_features: int = 0,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_features_to_select = n_features_to_select
+        self.importance_getter = importance_getter
+        self.time_ordered = time_ordered
+        self.keep = keep
+        self.min_features = min_features
+        self.task = task
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        count = requested_count(self.n_features_to_select, table.n_columns)
+        columns = np.arange(table.n_columns)
+        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
+            scorer = make_scorer(self, table, target, draw_seed(self.random_state), threads)
+            if count is None:
+                scores, shadows, _ = scorer(0, columns, threads)
+            else:
+                scores = scorer.without_shadows(columns, threads)
+        if count is None:
+            self.threshold_ = max(float(shadows.max()), 0.0)
+            selected = scores > self.threshold_
+            words = "more important than every shuffled copy", "no better than a shuffled copy"
+        else:
+            if count > table.n_columns:
+                self._warn(f"{count} columns were asked for, but X has only {table.n_columns}.")
+            selected = top_scores(scores, count)
+            self.threshold_ = float(scores[selected].min())
+            words = f"among the {count} most important", f"not among the {count} most important"
+        self._conclude(selected, scores, np.where(selected, *words))
+        return self
