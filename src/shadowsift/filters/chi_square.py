@@ -1,0 +1,118 @@
+"""Pearson's test of each column's contingency table with the target."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.binning import bin_table
+from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.filters import binnings
+from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.filters.contingency import cross, log_chi_square_tail
+from shadowsift.filters.relevance import find_constants
+from shadowsift.native.threads import Threads
+from shadowsift.selector.cutoff import benjamini_hochberg
+
+
+class ChiSquareFilter(Filter):
+    """Keep the columns that a chi-square test of independence relates to the target.
+
+    The table has a row for each level, value or bin of the column, one for its gaps, and a column
+    for each class, or for each bin of a regression target.
+
+    Parameters
+    ----------
+    alpha : float, default=0.05
+        The false discovery rate over all columns (Benjamini-Hochberg).
+    n_bins : int, "auto", "sqrt" or "sturges", default="auto"
+        Bins of about equal counts for a numeric column. "auto" is Sturges' rule with extra bins
+        in both tails, and leaves up to 32 often repeated values unbinned.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns, taken by significance in place of the cut at `alpha`.
+    task : "auto", "classification" or "regression", default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to read as categories, by name or position.
+    keep : list, default=None
+        Columns that are always kept, by name or position.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    n_jobs : int, default=-1
+        Threads; -1 is every core.
+
+    Attributes
+    ----------
+    scores_, p_values_ : ndarray of shape (n_features_in_,)
+        The statistic and p-value of `scipy.stats.chi2_contingency(table, correction=False)`.
+    q_values_ : ndarray of shape (n_features_in_,)
+        What is compared with `alpha`. Pearson's p-value is too small where a cell expects few
+        rows, so the correction starts from the larger of it and the G-test's.
+    support_, ranking_ : ndarray of shape (n_features_in_,)
+        Ranks follow significance, which allows for the number of levels; the statistic does not.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift import ChiSquareFilter
+    >>> X = np.column_stack([[0, 1, 2, 1] * 25, [0, 0, 1, 1] * 25])
+    >>> selector = ChiSquareFilter().fit(X, X[:, 0] == 1)
+    >>> selector.support_.tolist(), f"{selector.p_values_[0]:.1e}"
+    ([True, False], '1.9e-22')
+    """
+
+    _parameter_constraints: ClassVar = {**SHARED_CONSTRAINTS, "alpha": ALPHA, "n_bins": N_BINS}
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.05,
+        n_bins: int | str = "auto",
+        n_features_to_select: int | float | str = "auto",
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.alpha = alpha
+        self.n_bins = n_bins
+        self.n_features_to_select = n_features_to_select
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Test each column of `X` against `y`."""
+        table = self._read_table(X)
+        target, n_rows = self._read_target(y, table), table.n_rows
+        if self.n_bins == "auto":
+            n_target_bins = min(max(round(n_rows ** (1 / 3) / 2), 2), 8)
+            binning = binnings.with_tails(n_rows, target.n_classes or n_target_bins)
+        else:
+            n_target_bins = binnings.count_bins(self.n_bins, n_rows)
+            binning = binnings.equal_counts(n_target_bins)
+        (labels,) = binnings.target_labels(target, [n_target_bins])
+        with Threads(self.n_jobs) as threads:
+            binned = bin_table(table, threads)
+            tables = cross(binned, np.arange(table.n_columns), labels, [binning], threads)
+
+        statistic, degrees = tables.pearson[:, 0], tables.degrees[:, 0]
+        log_p = log_chi_square_tail(statistic, degrees)
+        cautious_log_p = np.maximum(log_p, tables.log_p_values()[:, 0])
+        self.p_values_, self.q_values_ = np.exp(log_p), benjamini_hochberg(np.exp(cautious_log_p))
+
+        constant = find_constants(binned)
+        selected = (self.q_values_ <= self.alpha) & ~constant
+        reasons, order = verdicts(selected, constant), np.lexsort((constant, cautious_log_p))
+        if self._requested_count() is not None:
+            selected = self._take_best(order, ~constant, reasons, NO_CONTRAST)
+        evidence = {
+            "p_value": self.p_values_,
+            "q_value": self.q_values_,
+            "degrees_of_freedom": degrees.astype(np.int64),
+        }
+        ranking = as_ranking(order, selected)
+        self._conclude(selected, statistic, reasons, ranking=ranking, evidence=evidence)
+        return self

@@ -1,0 +1,139 @@
+"""Test binned columns against a label for each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from shadowsift.binning import BinnedTable
+from shadowsift.filters.binnings import Binning, pad_cuts
+from shadowsift.filters.kernels import counting, statistics
+from shadowsift.native.threads import Inline, spans
+
+_TASK_COUNTS = 2**19
+_TASK_ROWS = 2**23
+_MIN_TASK_ROWS = 2**18
+_KNOWN_BIN_SIZES = 251
+
+
+class Tables(NamedTuple):
+    """Statistics of contingency tables, each (columns, binnings)."""
+
+    g: np.ndarray  # 2 * rows * mutual information
+    chance_mean: np.ndarray  # of g, over all shuffles of the labels
+    chance_variance: np.ndarray
+    pearson: np.ndarray
+    degrees: np.ndarray
+
+    @property
+    def excess(self) -> np.ndarray:
+        """How far g lies above its mean under chance; 0 where no shuffle would change it."""
+        return np.where(self._can_vary, self.g - self.chance_mean, 0.0)
+
+    @property
+    def _can_vary(self) -> np.ndarray:
+        return self.chance_variance > 1e-9 * (1 + self.chance_mean)
+
+    def information(self, n_rows: int) -> np.ndarray:
+        """Mutual information in nats, less what chance gives: its mean and two deviations."""
+        return np.maximum(self.excess - 2 * np.sqrt(self.chance_variance), 0) / (2 * n_rows)
+
+    def log_p_values(self) -> np.ndarray:
+        """The G-test, by a chi-square curve moved and stretched to the mean and variance of g.
+
+        The curve is never narrowed, because the far tail of g falls no faster than chi-square's.
+        """
+        log_p = np.zeros(self.g.shape)
+        varies = self._can_vary
+        variance = self.chance_variance[varies]
+        stretch = np.maximum(variance / (2 * self.chance_mean[varies]), 1)
+        degrees = variance / (2 * stretch**2)
+        log_p[varies] = log_chi_square_tail(self.excess[varies] / stretch + degrees, degrees)
+        return log_p
+
+
+def log_chi_square_tail(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The logarithm of the p-value, which still orders columns where the p-value underflows."""
+    shape, x = np.maximum(degrees, 1e-9) / 2, np.maximum(statistic, 0) / 2
+    p_values = special.gammaincc(shape, x)
+    log_p = np.log(np.maximum(p_values, 1e-300))
+    far = p_values < 1e-300
+    shape, x = shape[far], x[far]
+    log_p[far] = shape * np.log(x) - x - special.gammaln(shape) - np.log(x - shape + 1)
+    return log_p
+
+
+def cross(
+    binned: BinnedTable,
+    columns: np.ndarray,
+    labels: np.ndarray,
+    binnings: list[Binning],
+    threads: Inline,
+    strata: np.ndarray | None = None,
+) -> Tables:
+    """Cross each of `columns`, in each binning, with `labels`: within `strata`, if given."""
+    n_classes, n_strata = int(labels.max()) + 1, 1
+    labels = labels.astype(np.uint32)
+    if strata is not None:
+        n_strata = int(strata.max()) + 1
+        labels += strata * np.uint32(n_classes)
+    label_totals = np.bincount(labels, minlength=n_strata * n_classes)
+    cuts, max_values = pad_cuts(binnings), np.array([each.max_values for each in binnings])
+    out = np.zeros((len(columns), len(binnings), statistics.N_STATISTICS))
+
+    def measure(span: slice) -> None:
+        counts = count_rows(binned, columns[span], labels, label_totals)
+        statistics.measure_tables(
+            counts,
+            binned.is_category[columns[span]],
+            label_totals.reshape(n_strata, n_classes),
+            cuts,
+            max_values,
+            np.empty(counts.shape[1], np.int64),
+            np.empty(counts.shape[1], np.int64),
+            np.empty(counts.shape[1:], np.int32),
+            np.zeros(_KNOWN_BIN_SIZES, np.int64),
+            np.empty((_KNOWN_BIN_SIZES, n_classes, 3)),
+            np.empty(n_classes),
+            out[span],
+        )
+
+    tasks = _share_out(binned, columns, len(label_totals), threads.count)
+    (threads if len(tasks) > 1 else Inline()).run(measure, tasks)
+    return Tables(*np.moveaxis(out, 2, 0))
+
+
+def count_rows(
+    binned: BinnedTable, columns: np.ndarray, labels: np.ndarray, label_totals: np.ndarray
+) -> np.ndarray:
+    """The rows in each fine bin with each label (uint32), as (columns, bins, labels)."""
+    n_fine = int(binned.n_bins[columns].max()) + 1
+    counts = np.zeros((len(columns), n_fine, len(label_totals)), np.int32)
+    codes = binned.codes
+    if binned.zero_codes is None:
+        counting.count_dense(codes, columns, labels, counts)
+    else:
+        stored = codes.indptr, codes.indices, codes.data
+        counting.count_sparse(*stored, binned.zero_codes, label_totals, columns, labels, counts)
+    return counts
+
+
+def largest_bins(binned: BinnedTable, threads: Inline) -> np.ndarray:
+    """The number of rows in the fullest bin of each column, which may be that of its gaps."""
+    columns, labels = np.arange(binned.n_columns), np.zeros(binned.n_rows, np.uint32)
+
+    def count(span: slice) -> np.ndarray:
+        return count_rows(binned, columns[span], labels, np.array([len(labels)])).max(axis=(1, 2))
+
+    return np.concatenate([*threads.map(count, _share_out(binned, columns, 1, threads.count))])
+
+
+def _share_out(
+    binned: BinnedTable, columns: np.ndarray, n_labels: int, n_threads: int
+) -> list[slice]:
+    """Tasks whose counts fit the cache, short enough for Ctrl-C and long enough for a thread."""
+    n_cells = (int(binned.n_bins[columns].max(initial=0)) + 1) * n_labels
+    n_stored = binned.n_rows if binned.zero_codes is None else binned.codes.nnz // binned.n_columns
+    cost = n_stored + 4 * n_cells
+    even = max(-(-len(columns) // n_threads), _MIN_TASK_ROWS // cost)
+    return spans(len(columns), min(even, _TASK_COUNTS // n_cells, _TASK_ROWS // cost))

@@ -1,0 +1,181 @@
+"""Keep one of each set of strongly correlated columns."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from shadowsift.binning import bin_table
+from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.filters.association import correlate
+from shadowsift.filters.base import Filter, as_ranking
+from shadowsift.filters.binnings import as_column
+from shadowsift.filters.moments import Moments, column_moments
+from shadowsift.filters.partners import find_partners
+from shadowsift.filters.relevance import measure_relevance
+from shadowsift.filters.scaled import Scaled
+from shadowsift.native.threads import Inline, Threads, spans
+from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.table import Table, Target
+
+
+class CorrelationFilter(Filter):
+    """Of each pair of strongly correlated columns, keep the one that tells more of the target.
+
+    Columns are taken best first, and one is dropped if it correlates with a column already kept.
+    So no kept pair is above the threshold, every column dropped for it names a kept partner, and
+    the order of the columns does not matter. Without a target, the best column is the one with
+    the fewest gaps, then the most distinct values.
+
+    Parameters
+    ----------
+    threshold : float, default=0.9
+        The largest absolute correlation allowed between kept columns; 1 drops exact copies only.
+    method : "pearson" or "spearman", default="pearson"
+        For numbers. A category has its correlation ratio with a number and Cramér's V with
+        another category. A pair is compared on the rows in which both have a value.
+    target_threshold : float, default=None
+        First drop the columns whose absolute correlation with the target is below this.
+    n_features_to_select : int, float or "auto", default="auto"
+        Of the columns that remain, keep this count, or this share of all columns, best first.
+    task : "auto", "classification" or "regression", default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to read as categories, by name or position.
+    keep : list, default=None
+        Columns that are always kept, by name or position. They go first, so their partners drop.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    n_jobs : int, default=-1
+        Threads; -1 is every core. Matrix products use NumPy's own.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features_in_,)
+        Mutual information with the target, as in `MutualInfoFilter`. Without a target, the share
+        of rows that have a value.
+    partners_ : ndarray of shape (n_features_in_,)
+        The position of the kept column that each one repeats, or -1.
+    target_correlations_ : ndarray of shape (n_features_in_,)
+        NaN without a target. More than two classes count as a category.
+    support_, ranking_ : ndarray of shape (n_features_in_,)
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift import CorrelationFilter
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> selector = CorrelationFilter().fit(np.column_stack([a + 0.3 * noise, a, b]), a > 0)
+    >>> selector.support_.tolist(), selector.partners_.tolist()
+    ([False, True, True], [1, -1, -1])
+    """
+
+    _parameter_constraints: ClassVar = {
+        **SHARED_CONSTRAINTS,
+        "threshold": [Interval(Real, 0, 1, closed="both")],
+        "method": [StrOptions({"pearson", "spearman"})],
+        "target_threshold": [Interval(Real, 0, 1, closed="both"), None],
+    }
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.9,
+        method: str = "pearson",
+        target_threshold: float | None = None,
+        n_features_to_select: int | float | str = "auto",
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.threshold = threshold
+        self.method = method
+        self.target_threshold = target_threshold
+        self.n_features_to_select = n_features_to_select
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the columns of `X` that repeat others; `y` decides which of a pair stays."""
+        table = self._read_table(X)
+        if y is None and self.target_threshold is not None:
+            raise ValueError("target_threshold needs a target. Pass y, or leave it at None.")
+        vars(self).pop("task_", None)
+        target = None if y is None else self._read_target(y, table)
+        with Threads(self.n_jobs) as threads:
+            moments = column_moments(table, threads)
+            scores, order = self._order_columns(table, moments, target, threads)
+            scaled = Scaled(table, moments, self.method == "spearman", threads)
+            with_target = self._correlate_with(target, scaled, threads)
+            weak = np.abs(with_target) < (self.target_threshold or 0)
+            stays = self._always_kept
+            self.partners_, with_partner = find_partners(
+                scaled, order[(stays | ~weak)[order]], stays, self.threshold, threads
+            )
+        self.target_correlations_ = with_target
+
+        repeats = self.partners_ >= 0
+        selected = ~(repeats | weak)
+        names = np.where(repeats, self._names[self.partners_], None)
+        reasons = np.full(table.n_columns, "repeats no better column", object)
+        reasons[repeats] = [f"correlated with {name}" for name in names[repeats]]
+        reasons[weak] = "too little correlation with the target"
+        if self._requested_count() is not None:
+            others = "correlated with a kept column" + " or too little with y" * bool(weak.any())
+            selected = self._take_best(order, selected, reasons, others)
+            # A partner that fell to the count took with it the columns that repeat it.
+            orphans = repeats & ~(selected | stays)[self.partners_]
+            reasons[orphans] = reasons[self.partners_[orphans]]
+            self.partners_[orphans], names[orphans], with_partner[orphans] = -1, None, np.nan
+        evidence = {"partner": names, "partner_correlation": with_partner}
+        if target is not None:
+            evidence["target_correlation"] = with_target
+        ranking = as_ranking(order, selected)
+        self._conclude(selected, scores, reasons, ranking=ranking, evidence=evidence)
+        return self
+
+    def _order_columns(
+        self, table: Table, moments: Moments, target: Target | None, threads: Inline
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The scores, and the columns best first by keys that ignore position, scale and offset."""
+        binned = bin_table(table, threads)
+        filled = moments.count / table.n_rows
+        scores, log_p = filled, np.zeros(table.n_columns)
+        if target is not None:
+            scores, log_p, *_ = measure_relevance(binned, target, threads)
+        extent = moments.high - moments.low
+        evenness = np.round(moments.deviation / np.where(extent > 0, extent, 1), 5)
+        # The bins of a continuous column differ in number by accident.
+        n_values = np.minimum(binned.n_bins, 128)
+        names = self._names.astype(np.dtypes.StringDType())
+        keys = (
+            ~self._always_kept,
+            -scores.round(12),
+            log_p.round(6),
+            -filled,
+            -n_values,
+            -evenness,
+            np.strings.str_len(names),
+            np.argsort(np.argsort(names)),
+        )
+        return scores, np.lexsort(keys[::-1])
+
+    def _correlate_with(self, target: Target | None, scaled: Scaled, threads: Inline) -> np.ndarray:
+        columns = np.arange(scaled.table.n_columns)
+        if target is None:
+            return np.full(len(columns), np.nan)
+        table = as_column(target.values, target.n_classes if target.n_classes > 2 else 0)
+        y = Scaled(table, column_moments(table, threads), self.method == "spearman", threads)
+        blocks = (columns[span] for span in spans(len(columns), 4096))
+        return np.vstack([correlate(scaled, b, y, columns[:1], threads) for b in blocks])[:, 0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags

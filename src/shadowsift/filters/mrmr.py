@@ -1,0 +1,125 @@
+"""Minimum redundancy, maximum relevance."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.binning import bin_table
+from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.filters.picking import Picker
+from shadowsift.filters.relevance import find_constants, measure_relevance
+from shadowsift.native.threads import Threads
+from shadowsift.selector.cutoff import benjamini_hochberg
+
+
+class MRMR(Filter):
+    """Pick columns one by one that tell much of the target and little of each other.
+
+    Each pick has the most mutual information with the target, less its mean mutual information
+    with the earlier picks. Only columns related to the target beyond chance compete, and one
+    leaves the race once a single pick explains what it tells. By default the picking ends when
+    none is left.
+
+    Parameters
+    ----------
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns. To reach it, picking goes on among all the others.
+    alpha : float, default=0.05
+        The false discovery rate of the test for being related to the target.
+    task : "auto", "classification" or "regression", default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to read as categories, by name or position.
+    keep : list, default=None
+        Columns that are always kept, by name or position. They are the first picks.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    n_jobs : int, default=-1
+        Threads; -1 is every core.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features_in_,)
+        Mutual information with the target, as in `MutualInfoFilter`.
+    ranking_ : ndarray of shape (n_features_in_,)
+        The order of the picks, then the other columns by score.
+    p_values_, q_values_ : ndarray of shape (n_features_in_,)
+        As in `MutualInfoFilter`.
+    support_ : ndarray of shape (n_features_in_,)
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift import MRMR
+    >>> a, b, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    >>> MRMR().fit(np.column_stack([a, 2 * a, b, noise]), a + b > 0).support_.tolist()
+    [True, False, True, False]
+    """
+
+    _parameter_constraints: ClassVar = {**SHARED_CONSTRAINTS, "alpha": ALPHA}
+
+    def __init__(
+        self,
+        *,
+        n_features_to_select: int | float | str = "auto",
+        alpha: float = 0.05,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.alpha = alpha
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Pick columns of `X` for `y`."""
+        table = self._read_table(X)
+        target, count = self._read_target(y, table), self._requested_count()
+        with Threads(self.n_jobs) as threads:
+            binned = bin_table(table, threads)
+            relevance = measure_relevance(binned, target, threads)
+            self.p_values_ = np.exp(relevance.log_p)
+            self.q_values_ = benjamini_hochberg(self.p_values_)
+            constant = find_constants(binned)
+            related = (self.q_values_ <= self.alpha) & ~constant
+            by_score = np.lexsort((constant, relevance.log_p, -relevance.information))
+
+            picker = Picker(binned, relevance, threads)
+            for column in by_score[self._always_kept[by_score]]:
+                picker.pick(column)
+            picker.pick_from(related, count or table.n_columns, skip_explained=True)
+            n_on_merit = len(picker.picks)
+            picker.pick_from(~constant, count or 0, skip_explained=False)
+
+        picks = np.array(picker.picks, np.intp)
+        picked = np.isin(np.arange(table.n_columns), picks)
+        explained = picker.explained_by >= 0
+        partners = np.where(explained, self._names[picker.explained_by], None)
+        reasons = verdicts(related, constant)
+        reasons[related] = f"not among the first {count} picks"
+        reasons[explained] = [f"adds nothing to {name}" for name in partners[explained]]
+        reasons[picks[:n_on_merit]] = "related to the target, and adds to the earlier picks"
+        reasons[picks[n_on_merit:]] = f"picked to reach {count} columns"
+        if shortfall := self._explain_shortfall(picked, NO_CONTRAST):
+            self._warn(shortfall)
+        evidence = {
+            "redundancy": picker.redundancy,
+            "partner": partners,
+            "p_value": self.p_values_,
+            "q_value": self.q_values_,
+        }
+        self._conclude(
+            picked & (related | ~self._always_kept),
+            relevance.information,
+            reasons,
+            ranking=as_ranking(np.concatenate([picks, by_score[~picked[by_score]]]), picked),
+            evidence=evidence,
+        )
+        return self

@@ -1,0 +1,141 @@
+"""Mutual information between each column and the target."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.binning import bin_table
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.filters.neighbours import neighbour_information
+from shadowsift.filters.relevance import find_constants, measure_relevance
+from shadowsift.native.threads import Threads
+from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.sklearn_private import Interval, StrOptions
+
+
+class MutualInfoFilter(Filter):
+    """Keep the columns that tell more of the target than chance would, in any shape.
+
+    Parameters
+    ----------
+    method : "binned" or "knn", default="binned"
+        The estimate behind `scores_`. "knn" is scikit-learn's nearest-neighbour estimate, for the
+        columns that are continuous. The p-values come from the bins in both cases.
+    n_bins : int, "auto", "sqrt" or "sturges", default="auto"
+        Bins of about equal counts for a numeric column, and for a regression target. "auto" tries
+        coarse, fine and tail bins on each column, and allows for that in the p-value.
+    alpha : float, default=0.05
+        The false discovery rate over all columns (Benjamini-Hochberg).
+    threshold : float, default=None
+        Keep the columns that score above this many nats, in place of the cut at `alpha`.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns, taken by score in place of the cut at `alpha`.
+    n_neighbors : int, default=3
+        For `method="knn"`.
+    task : "auto", "classification" or "regression", default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to read as categories, by name or position.
+    keep : list, default=None
+        Columns that are always kept, by name or position.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    n_jobs : int, default=-1
+        Threads; -1 is every core.
+    random_state : int, Generator or None, default=None
+        Breaks ties between distances for `method="knn"`. The binned estimate is not random.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features_in_,)
+        Mutual information in nats. The binned estimate is net of what a shuffled target would
+        give (its mean and two standard deviations), so many levels earn nothing.
+    p_values_, q_values_ : ndarray of shape (n_features_in_,)
+        Of the G-test of independence, before and after the correction for many columns.
+    threshold_ : float
+        Only if `threshold` is given.
+    support_, ranking_ : ndarray of shape (n_features_in_,)
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from shadowsift import MutualInfoFilter
+    >>> X = np.random.default_rng(0).normal(size=(1000, 4))
+    >>> y = X[:, 0] ** 2 + 2 * np.sin(5 * X[:, 2])
+    >>> MutualInfoFilter().fit(X, y).get_feature_names_out().tolist()
+    ['x0', 'x2']
+    """
+
+    _parameter_constraints: ClassVar = {
+        **SHARED_CONSTRAINTS,
+        "method": [StrOptions({"binned", "knn"})],
+        "n_bins": N_BINS,
+        "alpha": ALPHA,
+        "threshold": [Interval(Real, 0, None, closed="left"), None],
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        method: str = "binned",
+        n_bins: int | str = "auto",
+        alpha: float = 0.05,
+        threshold: float | None = None,
+        n_features_to_select: int | float | str = "auto",
+        n_neighbors: int = 3,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.method = method
+        self.n_bins = n_bins
+        self.alpha = alpha
+        self.threshold = threshold
+        self.n_features_to_select = n_features_to_select
+        self.n_neighbors = n_neighbors
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Measure what each column of `X` tells of `y`."""
+        table = self._read_table(X)
+        target = self._read_target(y, table)
+        with Threads(self.n_jobs) as threads:
+            binned = bin_table(table, threads)
+            relevance = measure_relevance(binned, target, threads, self.n_bins)
+            scores = relevance.information
+            if self.method == "knn":
+                seed = draw_seed(self.random_state)
+                scores = neighbour_information(
+                    table, binned, target, scores, self.n_neighbors, seed, threads
+                )
+        self.p_values_ = np.exp(relevance.log_p)
+        self.q_values_ = benjamini_hochberg(self.p_values_)
+
+        constant = find_constants(binned)
+        usable, others = ~constant, NO_CONTRAST
+        selected = (self.q_values_ <= self.alpha) & usable
+        reasons = verdicts(selected, constant)
+        vars(self).pop("threshold_", None)
+        if self.threshold is not None:
+            self.threshold_ = float(self.threshold)
+            selected = usable = scores > self.threshold
+            others = "not above the threshold"
+            reasons[~constant], reasons[selected] = others, "above the threshold"
+        order = np.lexsort((constant, relevance.log_p, -scores))
+        if self._requested_count() is not None:
+            selected = self._take_best(order, usable, reasons, others)
+        evidence = {"p_value": self.p_values_, "q_value": self.q_values_}
+        ranking = as_ranking(order, selected)
+        self._conclude(selected, scores, reasons, ranking=ranking, evidence=evidence)
+        return self

@@ -1,0 +1,46 @@
+"""The nearest-neighbour estimate of mutual information, for columns that may have gaps."""
+
+import numpy as np
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
+from shadowsift.binning import BinnedTable
+from shadowsift.filters import binnings
+from shadowsift.filters.contingency import cross
+from shadowsift.filters.values import dense_column
+from shadowsift.native.threads import Inline
+from shadowsift.table import Table, Target
+
+_MAX_DISCRETE_VALUES = 10
+
+
+def neighbour_information(
+    table: Table,
+    binned: BinnedTable,
+    target: Target,
+    binned_information: np.ndarray,
+    n_neighbors: int,
+    seed: int,
+    threads: Inline,
+) -> np.ndarray:
+    """Estimate afresh for continuous columns; distances mean nothing in the others.
+
+    By the chain rule, a column tells what its gaps tell, plus what its values tell in the share
+    of the rows that have one.
+    """
+    columns = np.flatnonzero(~binned.is_category & (binned.n_bins > _MAX_DISCRETE_VALUES))
+    (labels,) = binnings.target_labels(target, [binnings.count_bins("sturges", table.n_rows)])
+    gaps = cross(binned, columns, labels, [binnings.GAPS_ALONE], threads)
+    estimate = mutual_info_classif if target.n_classes else mutual_info_regression
+
+    def in_values(column: int) -> float:
+        values = dense_column(table, column)
+        present = ~np.isnan(values)
+        x, y = values[present, None], target.values[present]
+        if (np.bincount(y).max() if target.n_classes else len(y)) <= n_neighbors:
+            return 0.0
+        x = (x - x.min()) / np.ptp(x)  # scikit-learn takes a very small spread for none
+        return float(present.mean() * estimate(x, y, n_neighbors=n_neighbors, random_state=seed)[0])
+
+    information = binned_information.copy()
+    information[columns] = gaps.information(table.n_rows)[:, 0] + [*threads.map(in_values, columns)]
+    return information

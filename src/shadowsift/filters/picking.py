@@ -1,0 +1,86 @@
+"""The greedy search of minimum redundancy, maximum relevance, on binned columns."""
+
+import math
+
+import numpy as np
+
+from shadowsift.binning import BinnedTable
+from shadowsift.filters import binnings
+from shadowsift.filters.contingency import cross
+from shadowsift.filters.relevance import Relevance
+from shadowsift.native.threads import Inline
+
+_MAX_PAIR_BINS = 10
+_MAX_LABELS = 2**14  # strata times classes, which bounds the memory of one table
+_LOG_P_OF_ADDING = math.log(0.01)
+
+
+class Picker:
+    """Holds the picks so far, and what the other columns share with them."""
+
+    def __init__(self, binned: BinnedTable, relevance: Relevance, threads: Inline) -> None:
+        self._binned, self._relevance, self._threads = binned, relevance, threads
+        self._n_bins = min(max(math.isqrt(binned.n_rows // 5), 3), _MAX_PAIR_BINS)
+        self.picks: list[int] = []
+        self.explained_by = np.full(binned.n_columns, -1)
+        self._is_picked = np.zeros(binned.n_columns, bool)
+        # A column has been compared with the first `_n_compared` picks, and shares this in sum.
+        self._n_compared = np.zeros(binned.n_columns, np.intp)
+        self._shared = np.zeros(binned.n_columns)
+
+    @property
+    def redundancy(self) -> np.ndarray:
+        """Mean information shared with the picks that a column was compared with; NaN if none."""
+        with np.errstate(invalid="ignore"):
+            return self._shared / self._n_compared
+
+    def pick(self, column: int) -> None:
+        self.picks.append(column)
+        self._is_picked[column] = True
+
+    def pick_from(self, pool: np.ndarray, count: int, skip_explained: bool) -> None:
+        """Pick from the mask `pool` until there are `count` picks in all, or it runs out."""
+        information, log_p = self._relevance.information, self._relevance.log_p
+        columns = np.flatnonzero(pool & ~self._is_picked)
+        while len(self.picks) < count and len(columns):
+            for step in range(self._n_compared[columns].min(), len(self.picks)):
+                behind = columns[self._n_compared[columns] == step]
+                shared = self._compare(behind, self.picks[step])
+                if skip_explained:
+                    # A pick that explains a column shares with it all that the column tells of
+                    # the target. Half of that leaves room for the coarser bins of pairs.
+                    suspects = behind[(shared > 0) & (shared >= information[behind] / 2)]
+                    self._mark_explained(suspects, self.picks[step])
+                    columns = columns[self.explained_by[columns] < 0]
+            if len(columns):
+                merit = information[columns] - self._shared[columns] / max(len(self.picks), 1)
+                tied = columns[merit == merit.max()]
+                self.pick(int(tied[log_p[tied].argmin()]))
+                columns = columns[columns != self.picks[-1]]
+
+    def _compare(self, columns: np.ndarray, pick: int) -> np.ndarray:
+        labels = binnings.column_labels(self._binned, pick, self._n_bins)
+        binning = binnings.equal_counts(self._n_bins)
+        tables = cross(self._binned, columns, labels, [binning], self._threads)
+        shared = tables.information(self._binned.n_rows)[:, 0]
+        self._shared[columns] += shared
+        self._n_compared[columns] += 1
+        return shared
+
+    def _mark_explained(self, columns: np.ndarray, pick: int) -> None:
+        """Test again among rows that agree on `pick`: does a column still tell anything?
+
+        It is explained if what remains is both insignificant and less than half of what it told.
+        """
+        binned, relevance = self._binned, self._relevance
+        for view in np.unique(relevance.plainest_view[columns]):
+            group = columns[relevance.plainest_view[columns] == view]
+            labels, binning = relevance.views[view]
+            most = _MAX_LABELS // (int(labels.max()) + 1)
+            n_strata = min(binnings.count_bins("sqrt", binned.n_rows), most)
+            strata = binnings.column_labels(binned, pick, n_strata) % np.uint16(most)
+            tables = cross(binned, group, labels, [binning], self._threads, strata)
+            faded = tables.excess[:, 0] < relevance.plainest_excess[group] / 2
+            self.explained_by[group[faded & (tables.log_p_values()[:, 0] > _LOG_P_OF_ADDING)]] = (
+                pick
+            )

@@ -1,0 +1,132 @@
+"""Drop columns that hardly vary."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from shadowsift.binning import bin_table
+from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.filters.base import Filter, as_ranking
+from shadowsift.filters.contingency import largest_bins
+from shadowsift.filters.moments import column_moments
+from shadowsift.filters.values import level_slots
+from shadowsift.native.threads import Threads
+from shadowsift.sklearn_private import Interval
+
+
+class VarianceFilter(Filter):
+    """Drop constant columns, and if asked those of low variance or with one dominant value.
+
+    It needs no target.
+
+    Parameters
+    ----------
+    threshold : float, default=0.0
+        Keep the columns whose variance is above this. At 0 only exact constants and empty columns
+        go; one value beside gaps stays, because the gaps may matter.
+    near_constant : float, default=None
+        Also drop a column in which one value, or the gaps, fill at least this share of the rows,
+        such as 0.999. It must be above 0.5.
+    n_features_to_select : int, float or "auto", default="auto"
+        Of the columns that remain, keep this count, or this share of all columns, by variance.
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to read as categories, by name or position.
+    keep : list, default=None
+        Columns that are always kept, by name or position.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    n_jobs : int, default=-1
+        Threads; -1 is every core.
+
+    Attributes
+    ----------
+    scores_, variances_ : ndarray of shape (n_features_in_,)
+        The variance over the rows that have a value, divided by their number. A category's is
+        half the chance that two rows differ, which for two levels is that of a 0/1 column.
+    threshold_ : float
+        The cut-off on `scores_`.
+    support_, ranking_ : ndarray of shape (n_features_in_,)
+    n_features_ : int
+
+    Examples
+    --------
+    >>> from shadowsift import VarianceFilter
+    >>> selector = VarianceFilter().fit([[3 * row, 0.1] for row in range(10)])
+    >>> selector.scores_.tolist(), selector.support_.tolist()
+    ([74.25, 0.0], [True, False])
+    """
+
+    _parameter_constraints: ClassVar = {
+        **SHARED_CONSTRAINTS,
+        "threshold": [Interval(Real, 0, None, closed="left")],
+        "near_constant": [Interval(Real, 0.5, 1, closed="right"), None],
+    }
+
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.0,
+        near_constant: float | None = None,
+        n_features_to_select: int | float | str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.threshold = threshold
+        self.near_constant = near_constant
+        self.n_features_to_select = n_features_to_select
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Measure the columns of `X`; `y` is ignored."""
+        table = self._read_table(X)
+        commonest = np.zeros(table.n_columns)
+        with Threads(self.n_jobs) as threads:
+            moments = column_moments(table, threads)
+            if self.near_constant is not None:
+                # A value in over half of the rows has a bin to itself.
+                commonest[:] = largest_bins(bin_table(table, threads), threads)
+        variances = moments.variance.copy()
+        for column in np.flatnonzero(table.is_category):
+            counts = np.bincount(level_slots(table, column))
+            shares = counts[1:] / max(moments.count[column], 1)
+            variances[column], commonest[column] = shares @ (1 - shares) / 2, counts.max()
+
+        one_value = moments.low == moments.high
+        empty, constant = moments.count == 0, one_value & (moments.count == table.n_rows)
+        reasons = np.empty(table.n_columns, object)
+        if self.threshold > 0:
+            selected = variances > self.threshold
+            reasons[:] = "variance not above the threshold"
+            reasons[selected] = "variance above the threshold"
+        else:
+            selected = ~(empty | constant)
+            reasons[:], reasons[one_value] = "varies", "one value, but gaps in some rows"
+        if self.near_constant is not None:
+            dominated = commonest / table.n_rows >= self.near_constant
+            selected &= ~dominated
+            reasons[dominated] = f"the same in at least {100 * self.near_constant:g}% of rows"
+        reasons[constant], reasons[empty] = "constant", "empty"
+
+        self.threshold_ = float(self.threshold)
+        order = np.argsort(-variances, kind="stable")
+        if self._requested_count() is not None:
+            usable = selected
+            selected = self._take_best(order, usable, reasons, "constant, or varies too little")
+            self.threshold_ = float(variances[usable & ~selected].max(initial=self.threshold))
+        self.variances_ = variances
+        evidence = {"gap_share": 1 - moments.count / table.n_rows}
+        ranking = as_ranking(order, selected)
+        self._conclude(selected, variances, reasons, ranking=ranking, evidence=evidence)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
