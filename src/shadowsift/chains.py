@@ -207,6 +207,11 @@ def summarize(selector: Any) -> pd.DataFrame:
     return summary
 
 
+def task_of(selector: Any) -> str | None:
+    """The task that a fitted selector or chain took its target for; None if it read no target."""
+    return next((step.task_ for _, step in named_steps(selector) if hasattr(step, "task_")), None)
+
+
 def method_name(selector: Any) -> str:
     """The name that `build_selector` takes for this selector or chain."""
     return ",".join(_short_name(step) for _, step in named_steps(selector))

@@ -56,6 +56,8 @@ class Comparison:
         The held-out score with no column: of guessing the commonest class, or the mean.
     scoring, model, task, n_rows
         The names of the score and the model, the task, and the size of the table.
+    options : dict
+        The arguments of `compare` that repeat the run, apart from the methods and the data.
     """
 
     scores: pd.DataFrame
@@ -69,6 +71,7 @@ class Comparison:
     model: str
     task: str
     n_rows: int
+    options: dict[str, Any]
 
     @property
     def best(self) -> str:
@@ -189,6 +192,12 @@ def compare(
     labels = pd.Index(list(selectors), name="method")
     features = pd.Index(table.names, name="feature")
     supports = np.array([chains.support_of(selector) for selector in selectors.values()])
+    options = defaults | {
+        "scoring": scoring if isinstance(scoring, str) else None,
+        "cv": cv if isinstance(cv, int) or hasattr(cv, "get_n_splits") else None,
+        "time_ordered": time_ordered or None,
+        "estimator": None if estimator is None else study.model,
+    }
     by_fold = pd.DataFrame(fold_scores[1:], labels.insert(0, ALL_COLUMNS))
     return Comparison(
         scores=_score_table(by_fold, supports, fold_supports, seconds, truth),
@@ -202,6 +211,7 @@ def compare(
         model=type(study.model).__name__,
         task=target.task,
         n_rows=table.n_rows,
+        options={name: value for name, value in options.items() if value is not None},
     )
 
 

@@ -11,6 +11,8 @@ from shadowsift.table import Table, Target
 _NEARLY_ALL = {"classification": 0.95, "regression": 0.98}
 _SAMPLE_ROWS = 2_000
 _ROWS_PER_CLASS = 50
+_SHORTLIST = 200
+_GLANCE_ROWS = 48
 
 
 def find_leaks(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
@@ -23,9 +25,20 @@ def find_leaks(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
         return columns[:0]
     if not target.n_classes:
         y = pd.Series(y).rank().to_numpy()
-    shares = np.empty(len(columns))
-    for span, block in read_blocks(table, columns, rows):
-        shares[span] = explained_share(block, y, bool(target.n_classes))
+
+    def measure(columns: np.ndarray, part: np.ndarray | slice) -> np.ndarray:
+        shares = np.empty(len(columns))
+        for span, block in read_blocks(table, columns, rows[part]):
+            shares[span] = explained_share(block, y[part], bool(target.n_classes))
+        return shares
+
+    if len(columns) > _SHORTLIST:
+        # A few rows, spread evenly over the target's classes or values, show the front runners.
+        seen_before = pd.Series(y).groupby(y).cumcount().to_numpy()
+        size = max(_GLANCE_ROWS, 4 * target.n_classes)
+        glance = np.sort(np.argsort(seen_before, kind="stable")[:size])
+        columns = columns[np.argsort(-measure(columns, glance), kind="stable")[:_SHORTLIST]]
+    shares = measure(columns, slice(None))
     order = np.argsort(-shares, kind="stable")
     return columns[order[shares[order] >= _NEARLY_ALL[target.task]]]
 

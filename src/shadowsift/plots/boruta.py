@@ -1,0 +1,133 @@
+"""The Boruta classes: importance against the shadows, and decisions by round."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.ticker import StrMethodFormatter
+
+from shadowsift.plots.rows import Row, choose_rows, height_for
+from shadowsift.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    LOOKS,
+    ORANGE,
+    RED,
+    decision_handles,
+    name_rows,
+    prepare_axes,
+    set_title,
+    write_beside,
+)
+
+
+def plot_importance(selector: Any, ax: Any = None) -> Any:
+    """A box of each column's importance over the rounds, and beside it what decided the column.
+
+    A pooled row's box is over its columns' mean importances.
+    """
+    rows = choose_rows(selector)
+    ax = prepare_axes(ax, height_for(len(rows) + 2))
+    history, shadows = selector.importance_history_, selector.shadow_history_
+    samples = []
+    for row in rows:
+        part = history[:, row.columns]
+        present = ~np.isnan(part)
+        seen = present.any(axis=0)
+        means = np.nansum(part, axis=0)[seen] / present.sum(axis=0)[seen]
+        samples.append(part[present] if len(row.columns) == 1 else means)
+    for place, (row, values) in enumerate(zip(rows, samples, strict=True)):
+        _draw_box(ax, place, values, *LOOKS[row.decision])
+    _draw_box(ax, len(rows), shadows[:, 2], RED, "^")
+    _draw_box(ax, len(rows) + 1, shadows[:, 1], RED, "v")
+    bar = float(np.median(shadows[:, 2])) if len(shadows) else 0.0
+    ax.axvline(bar, color=RED, ls="--", lw=1)
+    label = f"Importance over {len(history)} rounds"
+    top = max((values.max() for values in samples if len(values)), default=0)
+    if bar > 0 and top > 8 * bar:
+        # One strong column would otherwise squeeze all the close calls into a sliver.
+        ax.set_xscale("asinh", linear_width=bar)
+        _tick_roundly(ax, bar, top)
+        label += " (large values compressed)"
+    name_rows(ax, [*(row.label for row in rows), "(shadow to beat)", "(average shadow)"])
+    write_beside(ax, [_verdict(selector, row) for row in rows])
+    ax.set_xlabel(label)
+    handles = decision_handles(selector._decisions)
+    handles.append(Line2D([], [], color=RED, ls="--", lw=1, label="shadow to beat"))
+    set_title(ax, "Each column against its shuffled shadows", handles)
+    return ax
+
+
+def plot_decisions(selector: Any, ax: Any = None) -> Any:
+    """How many columns were confirmed, rejected and still open after each round."""
+    ax = prepare_axes(ax, 3.6, grid="y")
+    n_rounds, n_columns = selector.importance_history_.shape
+    decided_at = selector.decided_at_
+    # A column that `keep` forced in was not confirmed, so it counts with the rejected.
+    is_confirmed = selector._decisions == "confirmed"
+
+    def running_count(rounds: np.ndarray) -> np.ndarray:
+        return np.cumsum(np.bincount(rounds[rounds > 0], minlength=n_rounds + 1))
+
+    confirmed = running_count(decided_at[is_confirmed])
+    rejected = running_count(decided_at[~is_confirmed])
+    lines = [
+        ("confirmed", confirmed, BLUE, "-"),
+        ("undecided", n_columns - confirmed - rejected, ORANGE, "--"),
+        ("rejected", rejected, GREY, "-."),
+    ]
+    if hasattr(selector, "q_values_"):  # it decides at the end, so show how the evidence grew
+        hits = selector.importance_history_ > selector.shadow_history_[:, 2:]
+        first_hits = np.where(hits.any(axis=0), hits.argmax(axis=0) + 1, 0)
+        lines.append(("hit at least once", running_count(first_hits), INK, ":"))
+    handles = []
+    for name, counts, colour, dashes in lines:
+        style = {"color": colour, "ls": dashes, "lw": 2, "clip_on": False}
+        handles += ax.step(
+            np.arange(len(counts)), counts, where="post", label=f"{name} ({counts[-1]:,})", **style
+        )
+        ax.plot(len(counts) - 1, counts[-1], "o", color=colour, ms=5, clip_on=False)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.yaxis.get_major_locator().set_params(integer=True)
+    if n_columns > 100:
+        ax.set_yscale("symlog", linthresh=1, linscale=0.4)
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.set_ylim(bottom=0)
+    ax.set(xlabel="Round", ylabel="Columns" + " (log scale)" * (n_columns > 100))
+    set_title(ax, "Decisions by round", handles)
+    return ax
+
+
+def _draw_box(ax: Any, place: int, values: np.ndarray, colour: str, marker: str) -> None:
+    if len(values):
+        low, lower, median, upper, high = np.percentile(values, [0, 25, 50, 75, 100])
+        ax.plot([low, high], [place] * 2, color=colour, lw=1)
+        ax.plot([lower, upper], [place] * 2, color=colour, lw=8, alpha=0.4, solid_capstyle="butt")
+        ax.plot(median, place, marker=marker, color=colour, ms=5.5)
+
+
+def _tick_roundly(ax: Any, bar: float, top: float) -> None:
+    powers = 10.0 ** np.arange(np.floor(np.log10(bar)), np.ceil(np.log10(top)) + 1)
+    ticks = np.outer(powers, [1] if top > 300 * bar else [1, 3]).ravel()
+    ticks = np.array([0, *ticks[(ticks > 0.7 * bar) & (ticks <= 1.1 * top)]])
+    ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    ax.minorticks_off()
+
+
+def _verdict(selector: Any, row: Row) -> str:
+    if len(row.columns) > 1:
+        return ""
+    column = row.columns[0]
+    if row.decision == "forced":
+        return selector._reasons[column]
+    n_rounds = np.count_nonzero(~np.isnan(selector.importance_history_[:, column]))
+    hits = f"{selector.hits_[column]}/{n_rounds} hits"
+    if hasattr(selector, "q_values_"):
+        q_value = f"q = {selector.q_values_[column]:.2g}"
+        evidence = selector._evidence.get("evidence")
+        if row.decision == "confirmed" and evidence is not None:
+            return f"{q_value}, by {evidence[column]}"
+        return f"{q_value}, {hits}"
+    decided_at = selector.decided_at_[column]
+    return f"{hits}, round {decided_at}" if decided_at else f"{hits}, still open"

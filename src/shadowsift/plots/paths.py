@@ -1,0 +1,87 @@
+"""How a model changes as columns come and go: the wrappers' curve and the L1 path."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.ticker import StrMethodFormatter
+
+from shadowsift.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    literal,
+    prepare_axes,
+    set_title,
+    shorten,
+)
+
+_MAX_NAMED_PATHS = 12
+_MAX_PATHS = 150
+
+
+def plot_curve(selector: Any, ax: Any = None) -> Any:
+    """The cross-validated score against the number of columns."""
+    ax = prepare_axes(ax, 3.8, grid="y")
+    curve = selector.curve_
+    order = np.argsort(curve["n_features"])
+    counts, means = np.asarray(curve["n_features"])[order], np.asarray(curve["mean_score"])[order]
+    marker = "o" if len(counts) <= 60 else ""
+    handles = ax.plot(counts, means, color=BLUE, marker=marker, ms=4, label="mean over the folds")
+    if curve.get("standard_error") is not None:
+        errors = np.asarray(curve["standard_error"])[order]
+        band = {"color": BLUE, "alpha": 0.2, "lw": 0, "label": "± one standard error"}
+        handles.append(ax.fill_between(counts, means - errors, means + errors, **band))
+    kept = selector.n_features_
+    handles.append(ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})"))
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    is_wide = counts[-1] > 100
+    if is_wide:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
+    # The same folds chose the count, so the peak flatters: `compare` gives a fair score.
+    ax.set(xlabel="Columns" + " (log scale)" * int(is_wide), ylabel="Score during the search")
+    set_title(ax, f"{type(selector).__name__}: score against the number of columns", handles)
+    return ax
+
+
+def plot_l1_path(selector: Any, ax: Any = None) -> Any:
+    """Each column's coefficient as the penalty weakens from left to right."""
+    ax = prepare_axes(ax, 4.4, grid="y")
+    order = np.argsort(selector.alphas_)[::-1]
+    alphas, path = selector.alphas_[order], selector.coef_path_[order]
+    support = selector.support_
+    moving = np.flatnonzero(path.any(axis=0) | support)
+    shown = moving[np.lexsort((-np.abs(path[:, moving]).max(axis=0), ~support[moving]))]
+    for column in shown[:_MAX_PATHS][::-1]:
+        style = {"color": BLUE, "lw": 1.5} if support[column] else {"color": GREY, "lw": 0.7}
+        ax.plot(alphas, path[:, column], ls="-" if support[column] else "--", **style)
+    handles = [
+        Line2D([], [], color=BLUE, label=f"kept ({support.sum():,})"),
+        Line2D([], [], color=GREY, ls="--", lw=0.7, label=f"dropped ({(~support).sum():,})"),
+        ax.axvline(selector.alpha_, color=INK, ls=":", label=f"alpha = {selector.alpha_:.3g}"),
+    ]
+    ax.set_xscale("log")
+    ax.set_xlim(1.05 * max(alphas[0], selector.alpha_), min(alphas[-1], selector.alpha_) / 1.02)
+    named = [column for column in selector._best_first()[:_MAX_NAMED_PATHS] if support[column]]
+    _name_ends(ax, path[-1, named], selector._names[named])
+    ax.set(xlabel="Penalty alpha, weakening to the right", ylabel="Standardised coefficient")
+    title = "L1Selection: coefficient paths"
+    set_title(ax, title + f" (the largest {_MAX_PATHS})" * (len(shown) > _MAX_PATHS), handles)
+    return ax
+
+
+def _name_ends(ax: Any, ends: np.ndarray, names: np.ndarray) -> None:
+    """Write each name by its line's end, moved up or down just enough not to overlap."""
+    low, high = ax.get_ylim()
+    order = np.argsort(ends)
+    wanted = (ends[order] - low) / (high - low)
+    steps = 0.055 * np.arange(len(order))
+    upwards = np.maximum.accumulate(wanted - steps)
+    downwards = np.minimum.accumulate((wanted - steps)[::-1])[::-1]
+    places = np.clip((upwards + downwards) / 2, 0, 1 - steps.max(initial=0)) + steps
+    leader = {"arrowstyle": "-", "color": GREY, "lw": 0.6, "relpos": (0, 0.5), "shrinkB": 0}
+    for name, end, place in zip(names[order], wanted, places, strict=True):
+        where = {"xy": (1, end), "xytext": (1.04, place), "xycoords": "axes fraction"}
+        ax.annotate(shorten(name), va="center", size=8.5, arrowprops=leader, **where, **literal())

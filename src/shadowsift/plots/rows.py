@@ -1,0 +1,41 @@
+"""Lay any number of columns out on a few dozen rows of a picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowsift.plots.style import LOOKS
+from shadowsift.selector import Selector
+
+MAX_ROWS = 32
+_LEAST_PER_DECISION = 4
+
+
+class Row(NamedTuple):
+    label: str
+    decision: str
+    columns: np.ndarray  # one column, or all the remaining ones with this decision
+
+
+def choose_rows(selector: Selector) -> list[Row]:
+    """The best columns of each decision by name, and the rest of each in one pooled row."""
+    order = selector._best_first()
+    decisions = selector._decisions[order]
+    groups = {name: order[decisions == name] for name in LOOKS if (decisions == name).any()}
+    rows = []
+    spare = MAX_ROWS - sum(min(len(group), _LEAST_PER_DECISION) for group in groups.values())
+    for decision, group in groups.items():
+        least = min(len(group), _LEAST_PER_DECISION)
+        # Of many columns that lost, the first few say all there is to say.
+        wanted = 10 if decision in ("rejected", "dropped") and len(order) > MAX_ROWS else len(group)
+        n_rows = min(len(group), wanted, least + spare)
+        spare -= n_rows - least
+        n_named = n_rows if n_rows == len(group) else n_rows - 1
+        rows += [Row(selector._names[c], decision, np.array([c])) for c in group[:n_named]]
+        if len(rest := group[n_named:]):
+            rows.append(Row(f"{len(rest):,} more {decision}", decision, rest))
+    return rows
+
+
+def height_for(n_rows: int) -> float:
+    return 1.35 + 0.22 * max(n_rows, 4)

@@ -1,0 +1,125 @@
+"""What all pictures share: colours, axes and the writing of column names."""
+
+import functools
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.font_manager import get_font_names
+from matplotlib.lines import Line2D
+
+WIDTH = 8.0  # inches
+INK, FAINT = "#333333", "#dddddd"
+BLUE, ORANGE, GREY, PURPLE, RED = "#0072b2", "#e69f00", "#8c8c8c", "#cc79a7", "#d55e00"
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+# Okabe and Ito's colours stay apart for colour-blind readers; the markers do in grey print too.
+LOOKS = {
+    "confirmed": Look(BLUE, "o"),
+    "kept": Look(BLUE, "o"),
+    "forced": Look(PURPLE, "s"),
+    "tentative": Look(ORANGE, "D"),
+    "rejected": Look(GREY, "X"),
+    "dropped": Look(GREY, "X"),
+}
+
+_EAST_ASIAN_FONTS = (
+    "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "PingFang SC",
+    "Apple SD Gothic Neo", "Arial Unicode MS",
+)  # fmt: skip
+
+
+def prepare_axes(ax: Any, height: float, grid: str | None = "x") -> Any:
+    """`ax` in the house style, or new axes of this height in inches.
+
+    An empty `Figure` as `ax` is given the size and the axes, which leaves pyplot out of it.
+    """
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure()
+    if not hasattr(ax, "spines"):
+        ax.set_size_inches(WIDTH, height)
+        ax.set_layout_engine("constrained")
+        ax = ax.add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(color=GREY, labelsize=9)
+    ax.set_axisbelow(True)
+    if grid:
+        ax.grid(axis=grid, color=FAINT, linewidth=0.6)
+    return ax
+
+
+def set_title(ax: Any, title: str, handles: Sequence[Any] = ()) -> None:
+    """The title, and under it the legend, where neither can cover any data."""
+    n_columns = len(handles) if len(handles) <= 4 else 3
+    n_lines = -(-len(handles) // max(n_columns, 1))
+    ax.set_title(title, loc="left", fontsize=11, pad=8 + 15 * n_lines, **literal())
+    if handles:
+        ax.legend(
+            handles=handles,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=n_columns,
+            frameon=False,
+            fontsize=8.5,
+            borderaxespad=0.3,
+            borderpad=0,
+            columnspacing=1.2,
+            handlelength=1.4,
+            handletextpad=0.4,
+        ).set_in_layout(False)
+
+
+def decision_handles(decisions: Iterable[str]) -> list[Line2D]:
+    found = list(decisions)
+    return [
+        Line2D([], [], color=colour, marker=marker, ls="", label=f"{name} ({found.count(name):,})")
+        for name, (colour, marker) in LOOKS.items()
+        if name in found
+    ]
+
+
+def name_rows(ax: Any, labels: Sequence[str]) -> None:
+    """One row for each label, from the top down."""
+    ax.set_yticks(range(len(labels)), [shorten(label) for label in labels], **literal())
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def write_beside(ax: Any, texts: Sequence[str]) -> None:
+    """A remark to the right of each row."""
+    for row, text in enumerate(texts):
+        where = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+        ax.annotate(text, (1, row), (6, 0), va="center", size=8.5, color=INK, **where, **literal())
+
+
+def literal() -> dict[str, Any]:
+    """Text properties under which a name is drawn as it is written, `$` and all."""
+    families = [*mpl.rcParams["font.family"], *_installed_fallbacks()]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+@functools.cache
+def _installed_fallbacks() -> list[str]:
+    installed = set(get_font_names())
+    return [font for font in _EAST_ASIAN_FONTS if font in installed]
+
+
+def shorten(name: str, width: int = 30) -> str:
+    """One line of at most `width` letters. Both ends stay, as names often differ at the end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    widths = np.array([1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text])
+    if widths.sum() <= width:
+        return text
+    head = int(np.searchsorted(np.cumsum(widths), width // 2, side="right"))
+    tail = int(np.searchsorted(np.cumsum(widths[::-1]), (width - 1) // 2, side="right"))
+    return f"{text[:head]}…{text[len(text) - tail :]}"

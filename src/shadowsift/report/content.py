@@ -1,0 +1,185 @@
+"""What a report says, as plain values for the template."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from shadowsift import chains
+from shadowsift.plots.selectors import plot_kinds
+from shadowsift.report.figures import Figure, comparison_figure, selector_figure
+from shadowsift.report.recipe import comparison_code, lacks_seed, selection_code
+from shadowsift.report.tables import TextTable, text_table
+
+_MEANINGS = {
+    "calibrated": (
+        "Each confirmed column is related to the target, alone or with others, more than chance "
+        "explains. On average no more than about {fdr:.0%} of them are false picks."
+    ),
+    "greedy": (
+        "Each confirmed column beat the shuffled columns in at least one round. This rule misses "
+        "little, but usually lets a few chance columns in."
+    ),
+    "boruta": (
+        "Each confirmed column beat the shuffled columns in significantly more than half of the "
+        "rounds. A column that fits this sample by chance can do that too."
+    ),
+    "variance": "Columns that hardly vary were dropped, without a look at the target.",
+    "mutual-info": "Each column was judged alone, by how much it tells about the target.",
+    "chi2": "Each column was tested alone for a link with the target.",
+    "correlation": "Of columns that are strongly correlated, only one was kept.",
+    "mrmr": "Columns were picked for what they tell about the target that earlier picks do not.",
+    "rfe": "The weakest columns were removed in turn; a dropped one may just repeat a kept one.",
+    "forward": "Columns were added while they helped; a dropped one may just repeat a kept one.",
+    "l1": "These are the columns that a sparse linear model needs.",
+    "stability": "These columns were picked again and again on subsamples of the rows.",
+    "tree": "Columns were judged by how much a forest gains from splitting on them.",
+    "permutation": "Shuffling a kept column makes a model worse on rows that it has not seen.",
+}
+
+
+@dataclass
+class Section:
+    heading: str
+    text: str = ""
+    figures: list[Figure] = field(default_factory=list)
+    table: TextTable | None = None
+    searchable: bool = False
+
+
+@dataclass
+class Content:
+    title: str
+    answer: str
+    lists: list[tuple[str, str, list[str]]]  # a label, a decision for its look, and column names
+    explanation: list[str]
+    sections: list[Section]
+    facts: dict[str, str]
+    python: str
+    parameters: dict[str, dict[str, Any]]
+    lacks_seed: bool
+
+
+def selection_content(selector: Any, comparison: Any = None) -> Content:
+    summary = chains.summarize(selector)
+    steps = chains.deciding_steps(selector)
+    names = summary.groupby("decision")["feature"].agg(list).to_dict()
+    n_selected, n_columns = int(summary["selected"].sum()), len(summary)
+    verb = "confirmed" if "confirmed" in names and "forced" not in names else "selected"
+    answer = f"{n_selected:,} of {_columns(n_columns)} {'is' if n_selected == 1 else 'are'} {verb}."
+    labels = {
+        "confirmed": "Confirmed",
+        "kept": "Kept",
+        "forced": "Kept on request",
+        "tentative": "Tentative, with too little evidence either way",
+    }
+    explanation = [_meaning(step) for _, step in steps if n_selected]
+    if len(steps) > 1 and any(hasattr(step, "q_values_") for _, step in steps[1:]):
+        explanation.append("A step that has already seen the target can raise that rate.")
+    sections = [Section("The evidence", figures=_figures(selector))]
+    if comparison is not None:
+        text = " ".join(_held_out(comparison, method) for method in comparison.selectors)
+        figures = [comparison_figure(comparison, "scores")]
+        sections.insert(0, Section("Does a model do as well without the rest?", text, figures))
+    table = text_table(summary.drop(columns="selected").rename(columns={"feature": "column"}))
+    sections.append(Section("Every column", table=table, searchable=True))
+    facts = {"Method": chains.method_name(selector), "Task": chains.task_of(selector)}
+    return Content(
+        title="Which columns matter",
+        answer=answer if n_selected else f"None of the {_columns(n_columns)} is selected.",
+        lists=[(label, kind, names[kind]) for kind, label in labels.items() if kind in names],
+        explanation=explanation or ["The method found no column worth keeping on these rows."],
+        sections=sections,
+        facts={label: fact for label, fact in facts.items() if fact},
+        python=selection_code(selector),
+        parameters={name: chains.describe(step)[1] for name, step in chains.named_steps(selector)},
+        lacks_seed=lacks_seed(selector),
+    )
+
+
+def comparison_content(comparison: Any) -> Content:
+    scores, selections, best = comparison.scores, comparison.selections, comparison.best
+    n_columns, n_folds = len(selections), comparison.fold_scores.shape[1]
+    lists = []
+    top = scores.loc[scores["score"].idxmax()]
+    if top["score"] - comparison.chance <= top["score_std"]:
+        answer = "No choice of columns predicts clearly better than a guess."
+        explanation = []
+    elif best in selections:
+        answer = f"{best} keeps {scores['n_features'][best]:,} of {_columns(n_columns)}."
+        lists.append((f"Kept by {best}", "kept", list(selections.index[selections[best]])))
+        explanation = [
+            "That is the fewest among the methods whose score is within a standard error of the "
+            "best.",
+            _held_out(comparison, best),
+        ]
+    else:
+        answer = f"A model does best with all {_columns(n_columns)}."
+        explanation = [_held_out(comparison, scores["score"].iloc[1:].idxmax())]
+    explanation.append(f"A guess without any column scores {comparison.chance:.3g}.")
+    if selections.shape[1] > 1 and (agreed := list(selections.index[selections.all(axis=1)])):
+        lists.append(("Kept by every method", "kept", agreed))
+    kinds = ["selections", "agreement"] if selections.shape[1] > 1 else ["selections"]
+    headers = {"n_features": "columns", "score_std": "spread"}
+    return Content(
+        title="Selection methods compared",
+        answer=answer,
+        lists=lists,
+        explanation=explanation,
+        sections=[
+            Section(
+                "Held-out scores",
+                "Spread is the standard deviation over the folds, and gain the score minus that of "
+                "all columns. Stability is 1 if every fold chose the same columns.",
+                [comparison_figure(comparison, "scores")],
+                text_table(scores.rename(columns=headers).reset_index()),
+            ),
+            Section("What each keeps", figures=[comparison_figure(comparison, k) for k in kinds]),
+            Section("Every column", table=_votes(selections), searchable=True),
+        ],
+        facts={
+            "Rows": f"{comparison.n_rows:,}",
+            "Task": comparison.task,
+            "Model": comparison.model,
+            "Score": f"{comparison.scoring}, {n_folds} folds",
+        },
+        python=comparison_code(comparison),
+        parameters={
+            f"{label}: {name}" if hasattr(selector, "steps") else label: chains.describe(step)[1]
+            for label, selector in comparison.selectors.items()
+            for name, step in chains.named_steps(selector)
+        },
+        lacks_seed=False,
+    )
+
+
+def _columns(count: int) -> str:
+    return f"{count:,} column{'s' * (count != 1)}"
+
+
+def _meaning(step: Any) -> str:
+    return _MEANINGS.get(chains.method_name(step), "").format(**step.get_params(deep=False))
+
+
+def _figures(selector: Any) -> list[Figure]:
+    figures = [selector_figure(selector, "steps", "chain")] if hasattr(selector, "steps") else []
+    for name, step in chains.deciding_steps(selector):
+        # The calibrated rule decides in its last round, so its rounds make a dull picture.
+        kinds = plot_kinds(step)[: 1 if hasattr(step, "q_values_") else None]
+        figures += [selector_figure(step, kind, name) for kind in kinds]
+    return figures
+
+
+def _held_out(comparison: Any, method: str) -> str:
+    own, everything = comparison.scores.loc[method], comparison.scores.iloc[0]
+    return (
+        f"On rows that it has not seen, a model's {comparison.scoring.replace('_', ' ')} is "
+        f"{own['score']:.3g} ± {own['score_std']:.2g} with the columns of {method}, and "
+        f"{everything['score']:.3g} ± {everything['score_std']:.2g} with all of them."
+    )
+
+
+def _votes(selections: pd.DataFrame) -> TextTable:
+    votes = pd.concat([selections.sum(axis=1).rename("kept by"), selections], axis=1)
+    order = (-votes.iloc[:, 0].to_numpy()).argsort(kind="stable")
+    return text_table(votes.iloc[order].reset_index(names="column", allow_duplicates=True))

@@ -1,0 +1,66 @@
+"""Plots as SVG that can stand inside a page."""
+
+import io
+import re
+import warnings
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import matplotlib.figure
+import matplotlib.style
+
+from shadowsift.plots import plot_comparison, plot_selector
+
+_CAPTIONS = {
+    "importance": (
+        "A shadow is a shuffled copy of a column, so it shows what chance alone can score. Each "
+        "box spans the middle half of the rounds. A hit is a round in which a column beat the "
+        "shadows; the text on the right says what decided it."
+    ),
+    "decisions": "A decision is made as soon as the rounds so far allow it.",
+    "curve": (
+        "These folds also chose the columns, so the curve flatters them. For a fair score, "
+        "run compare."
+    ),
+    "path": "The earlier a line leaves zero, the more the linear model needs that column.",
+    "scores": "Higher is better. A row that stands for many columns shows their median and range.",
+    "steps": "Each step sees only the columns that the step before it kept.",
+}
+_COMPARISON_CAPTIONS = {
+    "scores": "The columns were chosen anew in each fold, without the rows that score them.",
+    "selections": "A column that most methods keep in most folds is a safe choice.",
+    "agreement": "1 means the same columns, and 0 none in common.",
+}
+
+
+class Figure(NamedTuple):
+    title: str
+    caption: str
+    view_box: str
+    drawing: str  # the inside of the <svg> element, in which Matplotlib has escaped all text
+
+
+def selector_figure(selector: Any, kind: str, key: str) -> Figure:
+    """`key` must differ between the figures of a page."""
+    return _draw(plot_selector, selector, kind, key, _CAPTIONS[kind])
+
+
+def comparison_figure(comparison: Any, kind: str) -> Figure:
+    return _draw(plot_comparison, comparison, kind, "all", _COMPARISON_CAPTIONS[kind])
+
+
+def _draw(plot: Any, subject: Any, kind: str, key: str, caption: str) -> Figure:
+    # Text stays text, so the browser draws any script for which Matplotlib lacks a font.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": f"{key} {kind}"}
+    output = io.StringIO()
+    with mpl.style.context("default"), mpl.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
+        figure = mpl.figure.Figure()
+        title = plot(subject, figure, kind).get_title("left")
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(output, format="svg", metadata=metadata)
+    svg = output.getvalue()
+    view_box = re.findall(r'viewBox="([^"]*)"', svg)[0]
+    inside = svg[svg.index(">", svg.index("<svg")) + 1 : svg.rindex("</svg>")]
+    # The names of groups would repeat from figure to figure.
+    return Figure(title, caption, view_box, re.sub(r'<g id="[^"]*"', "<g", inside))

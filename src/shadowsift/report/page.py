@@ -1,0 +1,113 @@
+"""Put a report's content into the page, and the page on disk."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jinja2
+
+import shadowsift
+from shadowsift import chains
+from shadowsift.evaluation.notes import Note, find_notes
+from shadowsift.files.atomic import atomic_path
+from shadowsift.report.content import comparison_content, selection_content
+
+_NOTE_TITLES = {
+    "leak": "Likely leak",
+    "id": "ID-like",
+    "duplicate": "Duplicates",
+    "duplicate-rows": "Repeated rows",
+    "redundant": "Overlap",
+}
+
+
+def render_report(
+    result: Any,
+    *,
+    notes: Iterable[Note] = (),
+    title: str | None = None,
+    facts: Mapping[str, Any] | None = None,
+    command: str | None = None,
+    comparison: Any = None,
+) -> str:
+    """The report as HTML that needs no network and holds no row of the data.
+
+    Parameters
+    ----------
+    result : a fitted selector or chain, or a `Comparison`
+    notes : list of Note
+        From `shadowsift.evaluation.find_notes`.
+    title : str, optional
+    facts : mapping, optional
+        Labels and values that describe the run, such as the file and the target.
+    command : str, optional
+        How to repeat the run. Without it, the page gives Python.
+    comparison : Comparison, optional
+        With a selector: adds how a model does on held-out rows with and without the other columns.
+    """
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("shadowsift.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = environment.get_template("tables.js").render()
+    is_comparison = hasattr(result, "fold_scores")
+    content = comparison_content(result) if is_comparison else selection_content(result, comparison)
+    return environment.get_template("page.html").render(
+        content=content,
+        title=title or content.title,
+        notes=list(notes),
+        note_titles=_NOTE_TITLES,
+        facts=_merged(facts or {}, content.facts),
+        command=command,
+        version=shadowsift.__version__,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def write_report(
+    path: str | os.PathLike[str], result: Any, X: Any = None, y: Any = None, **options: Any
+) -> None:
+    """Write the report on a fitted selector, a chain or a `Comparison`, completely or not at all.
+
+    With the `X` and `y` that it was fitted on, the page has notes on leaks, IDs and duplicates.
+    `options` are those of `render_report`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from shadowsift import ChiSquareFilter
+    >>> from shadowsift.datasets import make_drivers
+    >>> from shadowsift.report import write_report
+    >>> X, y, _ = make_drivers()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = pathlib.Path(folder, "report.html")
+    ...     write_report(page, ChiSquareFilter().fit(X, y), X, y)
+    ...     "say much the same thing" in page.read_text(encoding="utf-8")
+    True
+    """
+    if (X is None) != (y is None):
+        raise ValueError("The notes need both X and y. Give both, or neither.")
+    if X is not None:
+        if hasattr(result, "fold_scores"):
+            selected, task = result.selections.any(axis=1).to_numpy(), result.task
+        else:
+            selected, task = chains.support_of(result), chains.task_of(result) or "auto"
+        if "notes" not in options:
+            options["notes"] = find_notes(X, y, selected, task)
+        target = getattr(y, "name", None)
+        known = {"Target": target} if target else {}
+        options["facts"] = _merged(options.get("facts") or {}, known | {"Rows": f"{len(y):,}"})
+    page = render_report(result, **options)
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _merged(given: Mapping[str, Any], found: Mapping[str, Any]) -> dict[str, Any]:
+    taken = {label.lower() for label in given}
+    return {**given, **{label: fact for label, fact in found.items() if label.lower() not in taken}}

@@ -1,0 +1,62 @@
+"""Python that repeats a run."""
+
+import sys
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+
+from shadowsift import chains
+
+
+def selection_code(selector: Any) -> str:
+    lines = _imports(selector)
+    if hasattr(selector, "steps"):
+        lines += ["from shadowsift.chains import fit_selector", "", f"chain = {_code(selector)}"]
+        lines.append("fit_selector(chain, X, y)")
+    else:
+        lines += ["", f"selector = {_code(selector)}", "selector.fit(X, y)"]
+    return "\n".join(lines)
+
+
+def comparison_code(comparison: Any) -> str:
+    methods = [f"    {label!r}: {_code(step)}," for label, step in comparison.selectors.items()]
+    options = "".join(f", {name}={_code(value)}" for name, value in comparison.options.items())
+    imports = _imports([*comparison.selectors.values(), *comparison.options.values()])
+    call = f"compare(X, y, methods{options})"
+    return "\n".join(
+        [*imports, "from shadowsift import compare", "", "methods = {", *methods, "}", call]
+    )
+
+
+def lacks_seed(selector: Any) -> bool:
+    return any(
+        not isinstance(step.get_params(deep=False).get("random_state", 0), Integral)
+        for _, step in chains.named_steps(selector)
+    )
+
+
+def _code(value: Any) -> str:
+    with config_context(print_changed_only=True):
+        text = value.__repr__(sys.maxsize) if isinstance(value, BaseEstimator) else repr(value)
+    return " ".join(line.strip() for line in text.splitlines())
+
+
+def _imports(value: Any) -> list[str]:
+    homes: dict[str, set[str]] = {}
+    for kind in _classes(value):
+        homes.setdefault(kind.__module__.split("._")[0], set()).add(kind.__name__)
+    return [f"from {home} import {', '.join(sorted(homes[home]))}" for home in sorted(homes)]
+
+
+def _classes(value: Any) -> Iterator[type]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _classes(item)
+    elif hasattr(value, "get_params"):
+        yield type(value)
+        yield from _classes(list(value.get_params(deep=False).values()))
+    elif hasattr(value, "get_n_splits"):
+        yield type(value)
