@@ -56,7 +56,7 @@ def make_mixed(
     n_continuous: int = 20,
     n_categorical: int = 20,
     n_levels: int = 50,
-    effect: float = 0.13,
+    effect: float = 0.16,
     task: Task = "classification",
     random_state: Seed = 0,
 ) -> FrameData:

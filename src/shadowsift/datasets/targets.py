@@ -20,7 +20,7 @@ def make_rare_positives(
     n_features: int = 50,
     *,
     n_relevant: int = 6,
-    effect: float = 0.25,
+    effect: float = 0.5,
     positive_share: float = 0.01,
     random_state: Seed = 0,
 ) -> ArrayData:
@@ -42,7 +42,7 @@ def make_many_classes(
     n_features: int = 50,
     *,
     n_relevant: int = 10,
-    effect: float = 0.18,
+    effect: float = 0.23,
     n_classes: int = 20,
     random_state: Seed = 0,
 ) -> ArrayData:
@@ -64,7 +64,7 @@ def make_heavy_tailed(
     n_features: int = 50,
     *,
     n_relevant: int = 6,
-    effect: float = 0.8,
+    effect: float = 1.0,
     outlier_share: float = 0.01,
     random_state: Seed = 0,
 ) -> ArrayData:

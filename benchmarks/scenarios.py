@@ -1,0 +1,116 @@
+"""The tables with known answers on which truth.py measures the rules.
+
+The weak effects are sized so that classic Boruta finds 0.4 to 0.9 of the relevant columns: bankai
+in a classification, and BorutaPy with the same extra trees in a regression. They were fixed before
+our rules were tuned; changing one makes every stored run of its scenario void.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shadowsift import datasets
+
+SHORT_TASKS = {"classification": "clf", "regression": "reg"}
+
+
+class Case(NamedTuple):
+    """One seed of a scenario: `Selector(**options).fit(X, y, **fit_options)`."""
+
+    X: np.ndarray | pd.DataFrame
+    y: np.ndarray
+    relevant: np.ndarray
+    task: str
+    options: dict
+    fit_options: dict
+
+
+@dataclass(frozen=True)
+class Scenario:
+    generator: Callable
+    task: str
+    settings: dict = field(default_factory=dict)
+    time_ordered: bool = False
+    seeds: int = 200
+    peer_seeds: int = 200
+
+    def make(self, seed):
+        """The table for `seed`, with its columns shuffled so that position tells nothing."""
+        X, y, relevant, *groups = self.generator(**self._arguments(), random_state=seed)
+        order = np.random.default_rng([seed, 1]).permutation(len(relevant))
+        X = X.iloc[:, order] if isinstance(X, pd.DataFrame) else X.take(order, axis=1)
+        options = {"time_ordered": True} if self.time_ordered else {}
+        fit_options = {"groups": groups[0]} if groups else {}
+        return Case(X, y, relevant[order], self.task, options, fit_options)
+
+    @property
+    def recipe(self):
+        """The generator's call, defaults included."""
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments().items())
+        return f"{self.generator.__name__}({arguments})"
+
+    def _arguments(self):
+        parameters = inspect.signature(self.generator).parameters
+        defaults = {name: p.default for name, p in parameters.items() if name != "random_state"}
+        return defaults | self.settings | ({"task": self.task} if "task" in defaults else {})
+
+
+def _both_tasks(name, generator, *, regression=None, time_ordered=False, **settings):
+    """A classification and a regression; `regression` holds the settings in which it differs."""
+    return {
+        f"{name}-clf": Scenario(generator, "classification", settings, time_ordered),
+        f"{name}-reg": Scenario(
+            generator, "regression", settings | (regression or {}), time_ordered
+        ),
+    }
+
+
+def _noise(n_samples, n_features, task, **seeds):
+    name = f"noise-{n_samples}x{n_features}-{SHORT_TASKS[task]}"
+    settings = {"n_samples": n_samples, "n_features": n_features}
+    return {name: Scenario(datasets.make_noise, task, settings, **seeds)}
+
+
+SCENARIOS = {
+    **_noise(50, 5, "classification"),
+    **_noise(50, 200, "regression"),
+    **_noise(50, 5000, "classification", seeds=100, peer_seeds=10),
+    **_noise(300, 5, "regression"),
+    **_noise(300, 200, "classification"),
+    **_noise(300, 200, "regression"),
+    **_noise(300, 5000, "regression", seeds=50, peer_seeds=2),
+    **_noise(5000, 5, "classification"),
+    **_noise(5000, 200, "regression", seeds=50, peer_seeds=2),
+    **_noise(5000, 5000, "classification", seeds=20, peer_seeds=1),
+    **_both_tasks("noise-blocks", datasets.make_blocks),
+    **_both_tasks(
+        "noise-grouped",
+        datasets.make_grouped,
+        n_samples=500,
+        n_groups=50,
+        n_relevant=0,
+        subject_share=1.0,
+        regression={"subject_share": 0.8},
+    ),
+    **_both_tasks(
+        "noise-series", datasets.make_autocorrelated, n_samples=500, n_relevant=0, time_ordered=True
+    ),
+    "article": Scenario(datasets.make_article, "classification"),
+    **_both_tasks("linear", datasets.make_linear, regression={"effect": 0.13}),
+    **_both_tasks("quadratic", datasets.make_quadratic, regression={"effect": 0.19}),
+    **_both_tasks("periodic", datasets.make_periodic, regression={"effect": 0.35}),
+    **_both_tasks("tails", datasets.make_tails, regression={"effect": 1.4}),
+    **_both_tasks("mixed", datasets.make_mixed, regression={"effect": 0.1}),
+    "rare-positives": Scenario(datasets.make_rare_positives, "classification"),
+    "many-classes": Scenario(datasets.make_many_classes, "classification"),
+    "heavy-tailed": Scenario(datasets.make_heavy_tailed, "regression"),
+    **_both_tasks("dominant", datasets.make_dominant, regression={"effect": 0.3}),
+    **_both_tasks("missing", datasets.make_missing, regression={"effect": 0.14}),
+    **_both_tasks("xor", datasets.make_xor),
+    **_both_tasks("grouped", datasets.make_grouped),
+    **_both_tasks("series", datasets.make_autocorrelated, time_ordered=True),
+}
