@@ -26,6 +26,11 @@ def to_json(document: Mapping[str, Any]) -> str:
     return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
+def records(frame: Any) -> list[dict[str, Any]]:
+    """The rows of a pandas frame, with None for every kind of gap."""
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+
+
 def load_selection(path: Path) -> SavedSelection:
     remedy = "Make one with `shadowsift select --save`, and name it before the table."
     if not path.exists():

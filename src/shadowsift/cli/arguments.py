@@ -1,0 +1,93 @@
+"""The options that several commands share."""
+
+import ast
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter, validators
+
+from shadowsift.files.options import ReadOptions
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+File = Annotated[str, Parameter(allow_leading_hyphen=True, metavar="FILE")]
+Column = Annotated[str, Parameter(metavar="COL")]
+Columns = Annotated[list[str] | None, Parameter(metavar="COL")]
+Seed = Annotated[int, Parameter(metavar="N", validator=validators.Number(gte=0, lt=2**32))]
+Settings = Annotated[list[str] | None, Parameter(name="--set", metavar="NAME=VALUE")]
+OUTPUT = Group("Output", sort_key=2)
+METHOD = Group("Method", sort_key=1)
+
+
+@Parameter(name="*", group=Group("Columns and rows", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    target: Annotated[Column, Parameter(alias="-t")]
+    "The column to explain."
+    task: Literal["auto", "classification", "regression"] = "auto"
+    "What kind of target it is."
+    ignore: Columns = None
+    "Leave this column out. Repeatable."
+    text: Columns = None
+    "Read this column as labels, even if they look like numbers. Repeatable."
+    groups: Annotated[str | None, Parameter(metavar="COL")] = None
+    "The column that says which rows belong together, such as a patient's ID."
+    time_ordered: bool = False
+    "The rows are a series in time, in the order of the file."
+
+
+@Parameter(name="*", group=Group("Reading (detected unless given)", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    sep: Annotated[str | None, Parameter(metavar="CHAR")] = None
+    "The separator: one character, tab or space."
+    decimal: Annotated[Literal[".", ","] | None, Parameter(show_choices=False, metavar=".|,")] = (
+        None
+    )
+    "The decimal mark."
+    encoding: Annotated[str | None, Parameter(metavar="NAME")] = None
+    "The text encoding, such as cp1252."
+    skip_rows: Annotated[int | None, Parameter(metavar="N", validator=validators.Number(gte=0))] = (
+        None
+    )
+    "The number of lines above the header."
+    sheet: Annotated[str | None, Parameter(metavar="NAME")] = None
+    "The sheet of a workbook, by name or by number from 1."
+    date_order: Literal["dmy", "mdy"] | None = None
+    "Whether the day or the month comes first in 01/02/2024."
+    na: Annotated[list[str] | None, Parameter(metavar="VALUE", allow_leading_hyphen=True)] = None
+    "Another spelling of a gap, such as -999. Repeatable."
+
+    def options(self) -> ReadOptions:
+        sep = None if self.sep is None else _SEPARATOR_WORDS.get(self.sep, self.sep)
+        if sep is not None and (len(sep) != 1 or sep in '"\r\n\0'):
+            raise ValueError(
+                f"--sep {sep!r} cannot separate cells. Give one character, tab or space."
+            )
+        return ReadOptions(**{**vars(self), "sep": sep, "na": self.na or ()})
+
+
+def parse_settings(assignments: Iterable[str] | None) -> dict[str, Any]:
+    """`NAME=VALUE` pairs. A value is JSON, a Python literal, or else a word."""
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.strip():
+            raise ValueError(f"--set {assignment!r} is not NAME=VALUE, as in --set fdr=0.1.")
+        method, dot, name = name.strip().rpartition(".")
+        name = name.replace("-", "_")
+        option = {"task": "--task", "random_state": "--seed"}.get(name)
+        if option and not method:
+            raise ValueError(f"Give {name} with {option}, not with --set.")
+        settings[method + dot + name] = _parse_value(value.strip())
+    return settings
+
+
+def _parse_value(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, RecursionError):
+            return parse(text)
+    return {"none": None, "true": True, "false": False}.get(text.lower(), text)

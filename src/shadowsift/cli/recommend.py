@@ -1,0 +1,38 @@
+"""`shadowsift recommend`."""
+
+import shutil
+import sys
+import textwrap
+
+from shadowsift.cli.arguments import Reading, Roles
+from shadowsift.cli.loading import load_problem
+from shadowsift.cli.repeat import command_line
+from shadowsift.cli.terminal import show
+from shadowsift.evaluation import recommend
+from shadowsift.files.opening import open_source
+from shadowsift.files.selection import to_json
+
+
+def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json: bool) -> None:
+    with open_source(file, reading.options()) as source:
+        problem = load_problem(source, roles)
+    advice = recommend(
+        problem.X,
+        problem.y,
+        goal,
+        groups=problem.groups,
+        time_ordered=roles.time_ordered,
+        task=roles.task,
+    )
+    # The command must read the file as this one did.
+    command = command_line("select", file, vars(roles), {"method": advice.method}, vars(reading))
+    if as_json:
+        context = {"target": problem.target, "task": problem.task, "goal": goal}
+        sys.stdout.write(to_json({**context, **advice._asdict(), "command": command}))
+        return
+    show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
+    show(f"Recommended for the goal '{goal}': {advice.method}")
+    print(f"\n{textwrap.fill(advice.reason, min(shutil.get_terminal_size().columns, 100))}\n")
+    show("On the command line:")
+    show(f"    {command}")
+    print(f"\nIn Python:\n{textwrap.indent(advice.python, '    ')}")

@@ -1,0 +1,192 @@
+"""`shadowsift select`."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from shadowsift import chains
+from shadowsift.cli.arguments import Reading, Roles, parse_settings
+from shadowsift.cli.destinations import check_destinations, write_text
+from shadowsift.cli.loading import Problem, load_problem
+from shadowsift.cli.repeat import command_line
+from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
+from shadowsift.evaluation import Note, find_notes
+from shadowsift.files.opening import open_source
+from shadowsift.files.selection import FORMAT, records, to_json
+from shadowsift.files.source import Source, count_of
+from shadowsift.files.writers import output_format, write_columns
+
+_MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
+_STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
+_EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency"}
+_COLUMN_SETTINGS = ("keep", "categorical_features")
+
+
+class Outputs(NamedTuple):
+    show_all: bool
+    as_json: bool
+    out: str | None
+    save: str | None
+    report: str | None
+
+
+def run_select(
+    file: str,
+    roles: Roles,
+    reading: Reading,
+    method: str,
+    assignments: list[str],
+    keep: list[str],
+    seed: int,
+    outputs: Outputs,
+) -> None:
+    check_destinations(
+        {f"--{name}": getattr(outputs, name) for name in ("out", "save", "report")}, [file]
+    )
+    if outputs.out:
+        output_format(outputs.out)
+    settings = parse_settings(assignments)
+    chains.build_selector(method, {k: v for k, v in settings.items() if not _names_columns(k)})
+
+    with open_source(file, reading.options()) as source:
+        kept = [source.find(name, "--keep") for name in keep]
+        settings = _with_column_names(settings, source, kept)
+        problem = load_problem(source, roles, kept)
+        selector = chains.build_selector(
+            method,
+            settings,
+            task=problem.task,
+            seed=seed,
+            keep=kept,
+            time_ordered=roles.time_ordered,
+        )
+        chains.fit_selector(selector, problem.X, problem.y, problem.groups)
+        summary = chains.summarize(selector)
+        selected = problem.X.columns[chains.support_of(selector)].tolist()
+        notes = find_notes(problem.X, problem.y, selected, problem.task)
+        wants_json = outputs.as_json or outputs.save
+        document = _document(selector, problem, seed, selected, summary) if wants_json else ""
+        choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
+        command = command_line("select", file, vars(roles), choices, vars(reading))
+
+        # A reader that stops early, such as head, must not cost the files; nor a full disk the answer.
+        written = []
+        try:
+            if outputs.save:
+                write_text(outputs.save, document)
+                written.append(f"the selection to {outputs.save}")
+            if outputs.report:
+                write_text(outputs.report, _report(selector, source, problem, notes, command))
+                written.append(f"the report to {outputs.report}")
+            if outputs.out:
+                wanted = {*selected, problem.target}
+                names = [name for name in source.names if name in wanted]
+                n_rows = write_columns(source, names, outputs.out)
+                size = f"{count_of(n_rows, 'row')} and {count_of(len(names), 'column')}"
+                written.append(f"{size} to {outputs.out}")
+        finally:
+            if outputs.as_json:
+                sys.stdout.write(document)
+            else:
+                _show_selection(selector, problem, summary, seed, outputs.show_all)
+            sys.stdout.flush()
+            tell_notes(note.text for note in notes)
+            for what in written:
+                tell(f"Wrote {what}.")
+
+
+def _names_columns(setting: str) -> bool:
+    return setting.rpartition(".")[2] in _COLUMN_SETTINGS
+
+
+def _with_column_names(settings: dict[str, Any], source: Source, kept: list[str]) -> dict[str, Any]:
+    """Match the columns that settings name as --keep's are. `--set keep=` adds to --keep."""
+    matched = dict(settings)
+    for setting, value in settings.items():
+        if _names_columns(setting) and value not in (None, "auto"):
+            if isinstance(value, str) and value not in source.names:
+                value = value.split(",")
+            wanted = value if isinstance(value, list | tuple) else [value]
+            names = [source.find(str(name), f"--set {setting}:") for name in wanted]
+            matched[setting] = names + kept * setting.endswith("keep")
+    return matched
+
+
+def _document(
+    selector: Any, problem: Problem, seed: int, selected: list[str], summary: pd.DataFrame
+) -> str:
+    method, parameters = chains.describe(selector)
+    return to_json(
+        {
+            "format": FORMAT,
+            "method": method,
+            "parameters": parameters,
+            "seed": seed,
+            "target": problem.target,
+            "task": problem.task,
+            "n_rows": len(problem.X),
+            "selected": selected,
+            "features": records(summary),
+        }
+    )
+
+
+def _report(
+    selector: Any, source: Source, problem: Problem, notes: list[Note], command: str
+) -> str:
+    from shadowsift.report import render_report
+
+    title = f"Which columns matter for {problem.target}"
+    return render_report(
+        selector, notes=notes, title=title, facts=problem.facts(source), command=command
+    )
+
+
+def _show_selection(
+    selector: Any, problem: Problem, summary: pd.DataFrame, seed: int, show_all: bool
+) -> None:
+    show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
+    show(f"Method: {chains.method_name(selector)}, seed {seed}, {count_of(len(problem.X), 'row')}.")
+    show()
+    n_open = int((summary["selected"] | (summary["decision"] == "tentative")).sum())
+    n_shown = min(max(n_open + _FEWEST_DROPPED, _FILLED_TO), _MOST_SHOWN)
+    shown = summary if show_all or len(summary) <= n_shown + 10 else summary[:n_shown]
+    extra = [key for key in _EVIDENCE if key in shown and shown[key].notna().any()]
+    lines = [
+        Line(
+            [
+                row["feature"],
+                row["decision"],
+                *(_cell(row[key]) for key in ["score", *extra]),
+                row["reason"],
+            ],
+            _STYLES.get(row["decision"], "dim"),
+        )
+        for row in shown.to_dict("records")
+    ]
+    header = ["column", "decision", "score", *(_EVIDENCE[key] for key in extra), "reason"]
+    show_table(header, lines, [at for at in range(2, len(header) - 1) if header[at] != "step"])
+    if len(shown) < len(summary):
+        show(f"... and {_tally(summary[len(shown) :], 'more ')} (--all lists them)")
+    show()
+    n_selected = int(summary["selected"].sum())
+    show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
+    for name, step in chains.deciding_steps(selector):
+        if hasattr(step, "n_chance_picks_"):
+            show(
+                f"Chance alone would give about {step.n_chance_picks_:.1f} of the "
+                f"{step.n_features_:,} that {name} kept."
+            )
+
+
+def _tally(summary: pd.DataFrame, word: str = "") -> str:
+    counts = summary["decision"].value_counts(sort=False)
+    return ", ".join(f"{count:,} {word}{decision}" for decision, count in counts.items())
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:#.3g}".rstrip(".")
+    return str(value)

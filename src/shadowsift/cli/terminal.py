@@ -1,0 +1,82 @@
+"""Print to a terminal. Names and values from a file are never taken as markup or control codes."""
+
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+_INVISIBLE_BUT_HARMLESS = {"\u200c", "\u200d", "\xa0", "\u202f", "\u3000"}
+_WIDEST_NAME, _NARROWEST_NAME = 60, 16
+
+
+class Line(NamedTuple):
+    cells: Sequence[str]
+    style: str = ""
+
+
+def printable(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char in _INVISIBLE_BUT_HARMLESS else ascii(char)[1:-1]
+        for char in text
+    )
+
+
+def tell(message: str) -> None:
+    """Anything that is not the result goes to standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def tell_notes(notes: Iterable[str], most: int = 20) -> None:
+    notes = list(notes)
+    for note in notes[:most]:
+        tell(f"Note: {note}")
+    if len(notes) > most:
+        tell(f"Note: There are {len(notes) - most:,} more notes like these.")
+
+
+def show(text: str = "") -> None:
+    print(printable(text))
+
+
+def show_table(header: Sequence[str], lines: Sequence[Line], right: Collection[int]) -> None:
+    """Aligned columns, those in `right` flush right. Only a terminal has cells cut to fit it."""
+    from rich.cells import cell_len
+    from rich.console import Console
+
+    console = Console()
+    rows = [[printable(cell) for cell in line.cells] for line in [Line(header), *lines]]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths[0] = min(widths[0], _WIDEST_NAME)
+    if console.is_terminal:
+        excess = sum(widths) + 2 * (len(widths) - 1) - console.width
+        widths[0] = max(
+            widths[0] - max(excess, 0), min(widths[0], max(_NARROWEST_NAME, console.width // 4))
+        )
+    for row, style in zip(rows, ["bold", *(line.style for line in lines)], strict=True):
+        if console.is_terminal:
+            row[0] = _shortened(row[0], widths[0])
+        padded = (
+            " " * (width - cell_len(cell)) + cell
+            if position in right
+            else cell + " " * (width - cell_len(cell))
+            for position, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        text = "  ".join(padded).rstrip()
+        if console.is_terminal:
+            console.print(
+                text, style=style, markup=False, emoji=False, highlight=False, no_wrap=True,
+                overflow="ellipsis",
+            )  # fmt: skip
+        else:
+            print(text)
+
+
+def _shortened(name: str, width: int) -> str:
+    """Cut from the middle, because long names often differ only at the end."""
+    from rich.cells import cell_len, set_cell_size
+
+    if cell_len(name) <= width:
+        return name
+    end = set_cell_size(name[::-1], width // 3).rstrip()[::-1]
+    return set_cell_size(name, width - cell_len(end) - 1) + "…" + end
