@@ -1,13 +1,19 @@
 """How far a fitted model's score falls when columns are shuffled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from shadowsift.models import trees
 from shadowsift.models.inputs import with_rows_from
 from shadowsift.models.scoring import Scorer
+from shadowsift.native.threads import spans
+from shadowsift.table import take_rows
+
+_MAX_STACKED_CELLS = 2**21
 
 
 def score_drops(
@@ -18,26 +24,93 @@ def score_drops(
     scorer: Scorer,
     blocks: Sequence[np.ndarray],
     shuffles: np.ndarray,
+    tick: Callable[[], None] = lambda: None,
 ) -> np.ndarray:
     """The fall in the score, (blocks, shuffles), when each block of columns of `X` is shuffled.
 
-    `shuffles` holds a permutation of the rows in each of its rows.
+    Blocks do not overlap. `shuffles` holds a permutation of the rows in each of its rows.
     """
-    baseline = scorer(fitted, X, y, weights)
-    scores = [
-        [scorer(fitted, _shuffled(X, block, rows), y, weights) for rows in shuffles]
-        for block in blocks
-    ]
-    return baseline - np.array(scores).reshape(len(blocks), len(shuffles))
+    drops = np.zeros((len(blocks), len(shuffles)))
+    is_read = trees.columns_read(fitted, X.shape[1])
+    numbers = [number for number, block in enumerate(blocks) if is_read[block].any()]
+    if not numbers:
+        return drops
+    blocks = [blocks[number] for number in numbers]
+    flat = trees.flatten(fitted, X) if scorer.needs_responses_only else None
+    if flat is None:
+        scores = _predicted_scores(fitted, X, y, weights, scorer, blocks, shuffles)
+    else:
+        classes = getattr(fitted, "classes_", None)
+        responses = flat.shuffled(blocks, shuffles)
+        scores = (scorer.of_responses(each, classes, y, weights) for each in responses)
+    baseline = next(scores)[0]
+    for number, shuffled in zip(numbers, scores, strict=True):
+        drops[number] = baseline - shuffled
+        tick()
+    # A column that the model ignores must not pass a test on rounding errors.
+    drops[np.abs(drops) <= 1e-12 * max(abs(baseline), np.abs(drops).max())] = 0
+    return drops
 
 
-def draw_shuffles(n_rows: int, count: int, seed: Any) -> np.ndarray:
-    return np.random.default_rng(seed).permuted(np.tile(np.arange(n_rows), (count, 1)), axis=1)
+def draw_shuffles(
+    n_rows: int, count: int, seed: Any, groups: np.ndarray | None = None, time_ordered: bool = False
+) -> np.ndarray:
+    """Permutations, (count, rows), that keep a group's rows, or neighbours in time, together.
+
+    A shuffled column is then as likely to match the target by chance as a useless real one.
+    """
+    rng = np.random.default_rng(seed)
+    rows = np.arange(n_rows)
+    if time_ordered:
+        return (rows + rng.integers(n_rows // 4, n_rows - n_rows // 4, (count, 1))) % n_rows
+    shuffles = rng.permuted(np.tile(rows, (count, 1)), axis=1)
+    if groups is not None:
+        numbers = np.unique(groups, return_inverse=True)[1]
+        for shuffle in shuffles:
+            places = rng.permutation(numbers.max() + 1)[numbers]
+            shuffle[np.argsort(numbers, kind="stable")] = np.lexsort((shuffle, places))
+    return shuffles
+
+
+def _predicted_scores(
+    fitted: Any,
+    X: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    scorer: Scorer,
+    blocks: Sequence[np.ndarray],
+    shuffles: np.ndarray,
+) -> Iterator[np.ndarray]:
+    """The score without shuffling, then each block's scores, by asking the model."""
+    yield np.array([scorer(fitted, X, y, weights)])
+    # A call to `predict` has a fixed cost, so several shuffles go into one where they can.
+    n_cells = X.nnz + len(y) if sparse.issparse(X) else len(y) * X.shape[1]
+    batches = spans(len(shuffles), _MAX_STACKED_CELLS // n_cells if scorer.loss else 1)
+    sizes = {batch.stop - batch.start for batch in batches}
+    stacks = {size: _stacked(X, size) for size in sizes}
+    for block in blocks:
+        scores = []
+        for batch in batches:
+            size = batch.stop - batch.start
+            rows = (shuffles[batch] + len(y) * np.arange(size)[:, None]).ravel()
+            shuffled = _shuffled(stacks[size], block, rows)
+            if scorer.loss:
+                scores.extend(scorer.of_stack(fitted, shuffled, y, weights))
+            else:
+                scores.append(scorer(fitted, shuffled, y, weights))
+        yield np.array(scores)
+
+
+def _stacked(X: Any, count: int) -> Any:
+    if count > 1:
+        X = take_rows(X, np.tile(np.arange(X.shape[0]), count))
+        X = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
+    return X.tocsc() if sparse.issparse(X) else X
 
 
 def _shuffled(X: Any, block: np.ndarray, rows: np.ndarray) -> Any:
     if sparse.issparse(X):
-        X = X.tocsc(copy=True)
+        X = X.copy()
         destinations = np.argsort(rows)
         for column in block:
             stored = X.indices[X.indptr[column] : X.indptr[column + 1]]

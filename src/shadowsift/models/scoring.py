@@ -5,28 +5,30 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import check_scoring
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import check_scoring, get_scorer
 
 from shadowsift.table import Target
 
 Loss = Literal["brier", "error", "squared", "r2", "mse"]
 
 _NAMED_LOSSES: dict[str, Loss] = {"accuracy": "error", "r2": "r2", "neg_mean_squared_error": "mse"}
+_USUAL_LOSSES: dict[Any, Loss] = {ClassifierMixin.score: "error", RegressorMixin.score: "r2"}
 
 
 @dataclass(frozen=True)
 class Scorer:
     """A score where higher is better. `scoring` is scikit-learn's: a name, a callable or None.
 
-    Where the score is a linear function of a mean loss over rows, `loss` names it, and shortcuts
-    can update it row by row:
+    `loss` names the scores that are computed here, for many predictions at once:
 
         brier    1 - the mean squared distance from the class probabilities to the truth
         error    accuracy
         squared  1 - the mean squared error over the variance of the whole target
         r2       the same over the variance of the scored rows
         mse      minus the mean squared error
+
+    A *response* is what a model says of a row: its class probabilities, or its one value.
     """
 
     scoring: Any
@@ -46,17 +48,31 @@ class Scorer:
         check_scoring(model, scoring)
         loss = _NAMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
         if scoring is None:
-            usual: dict[Any, Loss] = {ClassifierMixin.score: "error", RegressorMixin.score: "r2"}
-            loss = usual.get(getattr(type(model), "score", None))
+            loss = _USUAL_LOSSES.get(getattr(type(model), "score", None))
         return cls(scoring, loss if (loss == "error") == bool(target.n_classes) else None)
+
+    @property
+    def needs_responses_only(self) -> bool:
+        """False for a function of the caller's, which may look at the model or at X."""
+        if self.loss is not None or isinstance(self.scoring, str):
+            return True
+        is_metric = type(self.scoring).__module__.startswith("sklearn.metrics")
+        return is_metric and "response_method='predict" in repr(self.scoring)
+
+    def headroom(self, score: float) -> float:
+        """How far `score` is from a perfect one: 0 for a negated error, else 1."""
+        named = str(self.scoring).startswith("neg_")
+        return max(0.0, -score if named or (callable(self.scoring) and score < 0) else 1 - score)
 
     def __call__(self, fitted: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         if self.loss is not None:
-            losses = self.row_losses(fitted, X, y)
-            return float(self.from_mean_loss(np.average(losses, weights=weights), y, weights))
+            return float(self.of_stack(fitted, X, y, weights)[0])
         options = {} if weights is None else {"sample_weight": weights}
-        with config_context(enable_metadata_routing=False):
-            score = float(check_scoring(fitted, self.scoring)(fitted, X, y, **options))
+        with config_context(enable_metadata_routing=False, skip_parameter_validation=True):
+            if self.scoring is None:
+                score = float(fitted.score(X, y, **options))
+            else:
+                score = float(get_scorer(self.scoring)(fitted, X, y, **options))
         if not np.isfinite(score):
             raise ValueError(
                 f"The score {self.scoring or 'of the estimator'} is {score} on a fold of {len(y)} "
@@ -64,28 +80,75 @@ class Scorer:
             )
         return score
 
-    def row_losses(self, fitted: Any, X: Any, y: np.ndarray) -> np.ndarray:
+    def of_stack(
+        self, fitted: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        """A score for each version of the rows that `X` holds, one below another. Needs `loss`."""
         if self.loss == "brier":
-            return brier_losses(fitted.predict_proba(X), np.asarray(fitted.classes_), y)
-        predicted = np.ravel(fitted.predict(X))
-        return (predicted != y).astype(float) if self.loss == "error" else (predicted - y) ** 2
+            classes = np.asarray(fitted.classes_)
+            responses = fitted.predict_proba(X).reshape(-1, len(y), len(classes))
+            return self.of_responses(responses, classes, y, weights)
+        predicted = np.asarray(fitted.predict(X)).reshape(-1, len(y))
+        losses = predicted != y if self.loss == "error" else (predicted - y) ** 2
+        return self._of_losses(losses, y, weights)
 
-    def from_mean_loss(self, mean_loss: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    def of_responses(
+        self, responses: np.ndarray, classes: Any, y: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        """A score for each of `responses`, (versions, rows, outputs). `y` may hold more classes."""
+        if self.loss is None:
+            model = _Known() if classes is None else _KnownClasses(classes)
+            return np.array([self(model, given, y, weights) for given in responses])
+        if self.loss == "brier":
+            distances = responses - (y[:, None] == classes)
+            losses = np.einsum("vrk,vrk->vr", distances, distances) + ~np.isin(y, classes)
+        elif self.loss == "error":
+            losses = classes[responses.argmax(axis=-1)] != y
+        else:
+            losses = (responses[..., 0] - y) ** 2
+        return self._of_losses(losses, y, weights)
+
+    def _of_losses(
+        self, losses: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        means = losses.mean(axis=1) if weights is None else losses @ weights / weights.sum()
         if self.loss == "mse":
-            return -mean_loss
+            return -means
         variance = _variance(y, weights) if self.loss == "r2" else self.variance
-        if variance == 0:
-            raise ValueError(
-                f"R² is undefined on a fold of {len(y)} rows with one value of y. "
-                "Use fewer folds, or scoring='neg_mean_squared_error'."
-            )
-        return 1 - mean_loss / variance
+        # On a constant target, scikit-learn's R² is 1 if the predictions are exact and else 0.
+        return 1 - means / variance if variance > 0 else (means == 0).astype(float)
 
 
-def brier_losses(probabilities: np.ndarray, classes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For probabilities of shape (..., rows, classes), which may lack a class of `y`."""
-    return 1 + (probabilities * (probabilities - 2 * (y[:, None] == classes))).sum(axis=-1)
+class _Known(RegressorMixin, BaseEstimator):
+    """Lets a scikit-learn scorer judge responses that are known: they are passed in as X."""
+
+    def predict(self, responses: np.ndarray) -> np.ndarray:
+        return responses[:, 0]
+
+
+class _KnownClasses(ClassifierMixin, BaseEstimator):
+    def __init__(self, classes: np.ndarray) -> None:
+        self.classes = self.classes_ = classes
+
+    def predict(self, responses: np.ndarray) -> np.ndarray:
+        return self.classes_[responses.argmax(axis=1)]
+
+    def predict_proba(self, responses: np.ndarray) -> np.ndarray:
+        return np.clip(responses, 0, 1)
 
 
 def _variance(y: np.ndarray, weights: np.ndarray | None) -> float:
     return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+
+
+def mean_and_error(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean over folds, which are the first axis, and its standard error."""
+    n_folds = len(scores)
+    return scores.mean(axis=0), scores.std(axis=0, ddof=int(n_folds > 1)) / np.sqrt(n_folds)
+
+
+def one_standard_error_choice(scores: np.ndarray) -> int:
+    """The first model within a standard error of the best; (folds, models), simplest first."""
+    means, errors = mean_and_error(scores)
+    best = means.argmax()
+    return int(np.argmax(means >= means[best] - errors[best] - 1e-9 * np.ptp(means)))

@@ -1,4 +1,4 @@
-"""Divide rows for cross-validation."""
+"""Divide rows for cross-validation, and draw subsamples."""
 
 import warnings
 from numbers import Integral
@@ -47,47 +47,50 @@ def holdout_split(target: Target, seed: int, time_ordered: bool = False) -> Spli
     return _usable([(rows[units < cut], rows[units >= cut])], target)[0]
 
 
+def subsample(target: Target, fraction: float, seed: int) -> np.ndarray:
+    """Rows drawn without replacement, in their own order: whole groups, and of every class."""
+    rows = _counted_rows(target)
+    unit_of, strata, order = _shuffled_units(target.take(rows), seed)
+    sizes = np.bincount(strata)
+    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    quotas = np.maximum(np.rint(fraction * sizes), 1 if target.n_classes else 2)
+    drawn = np.empty(len(order), bool)
+    drawn[order] = places < quotas[strata[order]]
+    return rows[drawn[unit_of]]
+
+
 def _counted_rows(target: Target) -> np.ndarray:
     if target.weights is None:
         return np.arange(len(target.values))
     return np.flatnonzero(target.weights)
 
 
+def _shuffled_units(target: Target, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's unit (its group, or itself), each unit's stratum, and the units by stratum."""
+    unit_of = np.arange(len(target.values))
+    if target.groups is not None:
+        unit_of = np.unique(target.groups, return_inverse=True)[1]
+    strata = np.zeros(unit_of.max() + 1, np.intp)
+    if target.n_classes:  # a group counts as its rarest class
+        rarity = np.argsort(np.argsort(-np.bincount(target.values), kind="stable"))
+        np.maximum.at(strata, unit_of, rarity[target.values])
+    order = np.random.default_rng(seed).permutation(len(strata))
+    return unit_of, strata, order[np.argsort(strata[order], kind="stable")]
+
+
 def _folds(n_folds: int, target: Target, seed: int) -> list[Split]:
     """Deal the rows or groups to the folds in turn, in the order of their classes."""
-    rng = np.random.default_rng(seed)
-    n_rows = len(target.values)
+    unit_of, _, order = _shuffled_units(target, seed)
     if target.groups is None:
         # Two test rows at least, where possible, because R² is undefined on one.
-        n_folds = min(n_folds, max(2, n_rows // 2))
-        order = rng.permutation(n_rows)
-        if target.n_classes:
-            order = order[np.argsort(target.values[order], kind="stable")]
-        fold_of = np.empty(n_rows, np.intp)
-        fold_of[order] = np.arange(n_rows) % n_folds
-    else:
-        fold_of = _group_folds(n_folds, target, rng)
+        n_folds = min(n_folds, max(2, len(order) // 2))
+    elif len(order) < 2:
+        raise ValueError("groups has one value only, so no group can be held out. Leave it out.")
+    fold_of = (np.argsort(order) % n_folds)[unit_of]
     return [
         (np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
         for fold in range(fold_of.max() + 1)
     ]
-
-
-def _group_folds(n_folds: int, target: Target, rng: np.random.Generator) -> np.ndarray:
-    assert target.groups is not None
-    _, group_of, sizes = np.unique(target.groups, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
-        raise ValueError("groups has one value only, so no group can be held out. Leave it out.")
-    # A group counts as its rarest class, so that rare classes spread over the folds.
-    rarity = np.zeros(len(sizes), np.intp)
-    if target.n_classes:
-        np.maximum.at(
-            rarity, group_of, np.argsort(np.argsort(-np.bincount(target.values)))[target.values]
-        )
-    order = np.lexsort((rng.permutation(len(sizes)), rarity))
-    fold_of = np.empty(len(sizes), np.intp)
-    fold_of[order] = np.arange(len(sizes)) % n_folds
-    return fold_of[group_of]
 
 
 def _with_every_class(train: np.ndarray, test: np.ndarray, target: Target) -> Split:

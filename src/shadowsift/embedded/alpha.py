@@ -1,0 +1,90 @@
+"""Choose the L1 penalty by cross-validation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from shadowsift.embedded.lasso import Problem
+from shadowsift.models import Scorer
+from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
+from shadowsift.models.splits import Split
+from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.table import Target
+
+_N_ALPHAS = 49
+_LEAST_SHARE = 1e-4
+_STAGE = 7
+
+
+@dataclass(frozen=True)
+class Lassos(Job):
+    """What the fits on folds and resamples share."""
+
+    X: Any
+    target: Target
+    y: np.ndarray  # the labels that the scorer expects
+    scorer: Scorer
+
+    @property
+    def is_quick(self) -> bool:
+        return bool(self.X.shape[0] * self.X.shape[1] < 100_000)
+
+
+def alpha_grid(problem: Problem) -> np.ndarray:
+    """From the least alpha that selects nothing down to a ten-thousandth of it."""
+    largest = problem.pulls(problem.empty_model()).max()
+    # With constant columns only, any alpha gives the same empty model.
+    scale = problem.outputs.std(axis=1).max()
+    return (largest if largest > 1e-12 * scale else scale) * np.geomspace(
+        1, _LEAST_SHARE, _N_ALPHAS
+    )
+
+
+def cross_validate(
+    job: Lassos, problem: Problem, splits: list[Split], workers: Workers
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The alphas tried, their scores (folds, alphas), and the position of the one chosen.
+
+    Small alphas are the slowest to fit, so the descent ends once they have stopped helping.
+    """
+    alphas = alpha_grid(problem)
+    scores = np.empty((len(splits), 0))
+    starts: list[Any] = [None] * len(splits)
+    stage = 4 * _STAGE if problem.has_whole_gram else _STAGE
+    for first in range(0, len(alphas), stage):
+        tasks = [
+            (split, alphas[first : first + stage], start)
+            for split, start in zip(splits, starts, strict=True)
+        ]
+        found = workers.map(_score_fold, job, tasks, job.is_quick)
+        starts = [last for _, last in found]
+        scores = np.hstack([scores, [fold_scores for fold_scores, _ in found]])
+        means, errors = mean_and_error(scores)
+        best = means.argmax()
+        is_past_best = best < len(means) - _STAGE and means[-1] < means[best] - errors[best]
+        is_flat = len(means) > 2 * _STAGE and np.ptp(means[-_STAGE:]) < 0.1 * errors[best]
+        if is_past_best or (is_flat and means[best] > means[0]):
+            break
+    return alphas[: scores.shape[1]], scores, one_standard_error_choice(scores)
+
+
+def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndarray, np.ndarray]:
+    (train, test), alphas, start = task
+    problem = Problem.of(job.X, job.target, train)
+    empty = problem.empty_model()
+    models = problem.path(alphas, empty if start is None else start)
+    if start is None:
+        models[0] = empty  # as it is on all rows, though this fold may let a column in earlier
+    tick()
+    flat = models.reshape(-1, models.shape[2])
+    raw = (flat[:, 1:] @ job.X[test].T + flat[:, :1]).reshape(len(alphas), -1, len(test))
+    responses, classes = raw.transpose(0, 2, 1), None
+    if job.target.n_classes:
+        classes = job.y[np.unique(job.target.values, return_index=True)[1]]
+        if len(classes) == 2:
+            responses = np.concatenate([-responses, responses], axis=2)
+        responses = special.softmax(special.log_expit(responses), axis=2)
+    weights = job.target.take(test).weights
+    return job.scorer.of_responses(responses, classes, job.y[test], weights), models[-1]

@@ -1,0 +1,182 @@
+"""Selection by an L1 penalty."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
+from shadowsift.embedded.lasso import Problem
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models import Scorer, make_splits, model_labels
+from shadowsift.models.encoding import standardised
+from shadowsift.models.importances import term_sizes
+from shadowsift.models.workers import Workers, one_blas_thread
+from shadowsift.selector import Selector
+from shadowsift.selector.cutoff import requested_count
+from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.table import Target
+
+
+class L1Selection(Selector):
+    """Keep the columns to which a lasso, or an L1 logistic regression, gives a coefficient.
+
+    Columns are standardised. By default alpha is the largest whose cross-validated score is within
+    one standard error of the best. More than two classes are fitted one against the rest.
+
+    Parameters
+    ----------
+    alpha : float or "auto", default="auto"
+        The penalty on the mean loss: `Lasso`'s alpha, or 1 / (C · rows) of `LogisticRegression`.
+    n_features_to_select : int, float or "auto", default="auto"
+        With a count, alpha falls until that many columns are in the model, and no further than a
+        given `alpha`.
+    cv : int, splitter or iterable of splits, default=5
+    scoring : str or scorer, default=None
+        A name, or the result of `make_scorer`. None is R², or one minus the Brier score.
+    time_ordered : bool, default=False
+        Whether each fold must train on rows earlier than those that it tests.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories.
+    keep : list, default=None
+    min_features : int, default=0
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=0
+        Deals the folds.
+    verbose : int, default=0
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, (n_columns,)
+    ranking_ : ndarray of int, (n_columns,)
+        The kept columns by score, then the others by how near they came to entering the model.
+    scores_ : ndarray, (n_columns,)
+        The standard deviation of each column's term: for a number, its absolute coefficient.
+    alpha_ : float
+    alphas_ : ndarray, (n_alphas,)
+        The alphas tried, falling.
+    coef_path_ : ndarray, (n_alphas, n_columns)
+        The standardised coefficients; the size of the term where a column has several.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> L1Selection().fit(X, X[:, 1] - 2 * X[:, 4]).get_support(indices=True)
+    array([1, 4])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "alpha": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "time_ordered": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        *,
+        alpha: float | str = "auto",
+        n_features_to_select: int | float | str = "auto",
+        cv: Any = 5,
+        scoring: Any = None,
+        time_ordered: bool = False,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.n_features_to_select = n_features_to_select
+        self.cv = cv
+        self.scoring = scoring
+        self.time_ordered = time_ordered
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the path. Rows that share a value of `groups` stay in one fold."""
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        count = requested_count(self.n_features_to_select, table.n_columns)
+        inputs, owners = standardised(table)
+        problem = Problem.of(inputs, target)
+        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers, one_blas_thread():
+            if self.alpha == "auto" and count is None:
+                splits = make_splits(
+                    self.cv, target, draw_seed(self.random_state), self.time_ordered
+                )
+                job = lassos(inputs, target, self.scoring)
+                alphas, _, chosen = cross_validate(job, problem, splits, workers)
+                models = problem.path(alphas, problem.empty_model())
+            else:
+                alphas, models = self._descend(problem, owners, count)
+                chosen = len(alphas) - 1
+            workers.say(f"alpha is {alphas[chosen]:.3g}")
+
+        self.alphas_, self.alpha_ = alphas, float(alphas[chosen])
+        sizes = [term_sizes(model[:, 1:], inputs, owners, table.n_columns) for model in models]
+        self.coef_path_ = np.array(sizes)
+        if models.shape[1] == 1:
+            alone = np.flatnonzero(np.bincount(owners)[owners] == 1)
+            self.coef_path_[:, owners[alone]] = models[:, 0, 1 + alone]
+        pulls = np.zeros(table.n_columns)
+        np.maximum.at(pulls, owners, problem.pulls(models[chosen]))
+        self._decide(sizes[chosen], pulls, count)
+        return self
+
+    def _descend(
+        self, problem: Problem, owners: np.ndarray, count: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The path down to the given alpha, or until `count` columns are in the model."""
+        alphas = alpha_grid(problem)
+        if not isinstance(self.alpha, str):
+            alphas = np.append(
+                alphas[alphas > self.alpha][:: 4 if count is None else 1], self.alpha
+            )
+        models = problem.empty_model()[None][:0]
+        stage = len(alphas) if count is None else 8 if problem.has_whole_gram else 1
+        for first in range(0, len(alphas), stage):
+            start = models[-1] if first else problem.empty_model()
+            models = np.concatenate([models, problem.path(alphas[first : first + stage], start)])
+            for step in range(first, len(models)) if count is not None else ():
+                if len(np.unique(owners[models[step, :, 1:].any(axis=0)])) >= (count or 0):
+                    return alphas[: step + 1], models[: step + 1]
+        return alphas, models
+
+    def _decide(self, sizes: np.ndarray, pulls: np.ndarray, count: int | None) -> None:
+        ranking = np.argsort(np.lexsort((-pulls, -sizes))) + 1
+        selected = (sizes > 0) & (ranking <= (count or len(sizes)))
+        reasons = np.select(
+            [selected, sizes > 0],
+            ["has a coefficient", f"not among the top {count}"],
+            "its coefficient is 0",
+        )
+        if count is not None and selected.sum() < count:
+            cause = f"the others have a coefficient of 0 even at alpha={self.alpha_:.3g}"
+            self._warn(
+                f"{count} columns were asked for, but only {selected.sum()} could be selected: "
+                f"{'X has no more' if selected.all() else cause}."
+            )
+        self._conclude(selected, sizes, reasons, ranking=ranking)
+
+
+def lassos(inputs: Any, target: Target, scoring: Any = None) -> Lassos:
+    like = LogisticRegression() if target.n_classes else LinearRegression()
+    scorer = Scorer.smooth(like, target) if scoring is None else Scorer.of(scoring, like, target)
+    if not scorer.needs_responses_only:
+        raise ValueError(
+            "scoring must be the name of a score, or come from make_scorer with a response_method "
+            "of predict or predict_proba."
+        )
+    return Lassos(inputs, target, model_labels(like, target, scoring), scorer)

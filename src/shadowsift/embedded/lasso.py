@@ -1,0 +1,150 @@
+"""L1-penalised linear and logistic models along falling alphas, on scikit-learn's lasso solver.
+
+The objective is the weighted mean of half the squared error, or of the log loss, plus alpha times
+the absolute coefficients. More than two classes are fitted one against the rest.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse, special
+from sklearn import config_context
+from sklearn.linear_model import Lasso, lasso_path
+
+from shadowsift.models.encoding import with_short_indices
+from shadowsift.models.linear import centred_gram
+from shadowsift.table import Target
+
+_TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
+_SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
+_MAX_SWEEPS = 100_000
+_MAX_ROUNDS = 100
+_MAX_GRAM_SIDE = 1_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: Any  # standardised inputs
+    outputs: np.ndarray  # (outputs, rows): the target, or an indicator for each fitted class
+    shares: np.ndarray  # the rows' weights, adding up to 1
+    is_logistic: bool
+
+    @classmethod
+    def of(cls, X: Any, target: Target, rows: np.ndarray | None = None) -> Self:
+        if rows is not None:
+            X, target = X[rows], target.take(rows)
+        outputs = target.values[None]
+        if target.n_classes:
+            classes = np.arange(int(target.n_classes == 2), target.n_classes)
+            outputs = (outputs == classes[:, None]).astype(np.float64)
+        weights = np.ones(X.shape[0]) if target.weights is None else target.weights
+        return cls(X, outputs, weights / weights.sum(), bool(target.n_classes))
+
+    @property
+    def has_whole_gram(self) -> bool:
+        """Whether one Gram matrix of all inputs is the cheapest way to a whole path."""
+        n_rows, n_inputs = self.X.shape
+        limit = 100 if sparse.issparse(self.X) else min(max(n_rows, 100), _MAX_GRAM_SIDE)
+        return not self.is_logistic and n_inputs <= limit
+
+    def empty_model(self) -> np.ndarray:
+        """A *model* is (outputs, 1 + inputs): the intercept, then the coefficients."""
+        model = np.zeros((len(self.outputs), 1 + self.X.shape[1]))
+        means = self.outputs @ self.shares
+        model[:, 0] = special.logit(np.clip(means, 1e-9, 1 - 1e-9)) if self.is_logistic else means
+        return model
+
+    def pulls(self, model: np.ndarray) -> np.ndarray:
+        """For each input, the alpha below which it would leave 0, were the rest to stay."""
+        residuals = self.outputs - self._link(model[:, 1:] @ self.X.T + model[:, :1])
+        return np.abs((residuals * self.shares) @ self.X).max(axis=0)
+
+    def path(self, alphas: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """A model for each of `alphas`, which fall, starting near the model `start`."""
+        models = np.empty((len(alphas), *start.shape))
+        with config_context(skip_parameter_validation=True):
+            if self.has_whole_gram:
+                models[:, 0] = _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])
+                return models
+            for output, y in enumerate(self.outputs):
+                model = start[output].copy()
+                raw = self.X @ model[1:] + model[0]
+                for step, alpha in enumerate(alphas):
+                    raw = self._descend(y, alpha, model, raw)
+                    models[step, output] = model
+        return models
+
+    def _link(self, raw: np.ndarray) -> np.ndarray:
+        return special.expit(raw) if self.is_logistic else raw
+
+    def _descend(
+        self, y: np.ndarray, alpha: float, model: np.ndarray, raw: np.ndarray
+    ) -> np.ndarray:
+        """Move one output's `model` to the minimum, in place; `raw` holds its linear predictions.
+
+        Each round solves a weighted lasso (a Newton step) on the inputs that are in the model or
+        are pulled hardest towards it, until the conditions for a minimum hold for all inputs.
+        """
+        coef = model[1:]
+        for _ in range(_MAX_ROUNDS):
+            predicted = self._link(raw)
+            residuals = self.shares * (y - predicted)
+            pulls, active = residuals @ self.X, coef != 0
+            misses = np.where(active, np.abs(pulls - alpha * np.sign(coef)), np.abs(pulls) - alpha)
+            if max(misses.max(), abs(residuals.sum())) <= _SLACK * alpha:
+                break
+            near = np.flatnonzero(~active & (np.abs(pulls) > 0.9 * alpha))
+            near = near[np.argsort(-np.abs(pulls[near]))[: max(50, active.sum())]]
+            inputs = np.union1d(np.flatnonzero(active), near)
+            X, places = self.X[:, inputs], np.append(0, 1 + inputs)
+            curvatures = np.maximum(predicted * (1 - predicted), 1e-6) if self.is_logistic else 1.0
+            working = raw + (y - predicted) / curvatures
+            old = model[places]
+            new = _lasso(X, working, self.shares * curvatures, np.array([alpha]), old[1:])[0]
+            new_raw = X @ new[1:] + new[0]
+            if self.is_logistic:
+                before = self._objective(y, raw, alpha, old)
+                for _ in range(30):
+                    if self._objective(y, new_raw, alpha, new) <= before + 1e-12:
+                        break
+                    new, new_raw = (new + old) / 2, (new_raw + raw) / 2
+            model[places], raw = new, new_raw
+            if np.abs(new - old).max() <= 1e-7 * np.abs(new[1:]).max(initial=0):
+                break
+        return raw
+
+    def _objective(self, y: np.ndarray, raw: np.ndarray, alpha: float, model: np.ndarray) -> float:
+        return self.shares @ (np.logaddexp(0, raw) - y * raw) + alpha * np.abs(model[1:]).sum()
+
+
+def _lasso(
+    X: Any, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """(alphas, 1 + inputs): the minima of half the weighted squared error plus the penalty."""
+    total = weights.sum()
+    mean = weights @ y / total
+    norm = np.sqrt(weights @ (y - mean) ** 2)
+    if X.shape[1] == 0 or norm == 0:
+        return np.tile(np.append(mean, 0 * start), (len(alphas), 1))
+    if sparse.issparse(X) and X.shape[1] > _MAX_GRAM_SIDE // 4:
+        (alpha,) = alphas
+        solver = Lasso(alpha / total, warm_start=True, tol=_TOLERANCE, max_iter=_MAX_SWEEPS)
+        solver.coef_ = start.copy()
+        solver.fit(with_short_indices(X), y, sample_weight=weights)
+        return np.append(solver.intercept_, solver.coef_)[None]
+    gram, means = centred_gram(X, weights)
+    # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
+    coef = lasso_path(
+        np.zeros((1, X.shape[1])),
+        np.ones(1),
+        alphas=alphas / norm,
+        precompute=np.ascontiguousarray(gram),
+        Xy=(weights * (y - mean) / norm) @ X,
+        coef_init=start / norm,
+        check_input=False,
+        tol=_TOLERANCE,
+        max_iter=_MAX_SWEEPS,
+    )[1].T
+    coef = np.where(np.abs(coef) > 1e-10, coef * norm, 0)  # rounding lets a copy in by a hair
+    return np.column_stack([mean - coef @ means, coef])

@@ -1,0 +1,290 @@
+"""Stability selection."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from shadowsift.embedded.alpha import Lassos, cross_validate
+from shadowsift.embedded.l1 import lassos
+from shadowsift.embedded.lasso import Problem
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models import make_splits, model_labels, prepare_model
+from shadowsift.models.copies import NEAR_COPY, copy_leaders
+from shadowsift.models.encoding import standardised, tree_values
+from shadowsift.models.families import final_step, steps_of
+from shadowsift.models.splits import subsample
+from shadowsift.models.workers import Job, Tick, Workers, one_blas_thread
+from shadowsift.selector import SelectionWarning, Selector
+from shadowsift.selector.cutoff import requested_count, top_scores
+from shadowsift.sklearn_private import HasMethods, Interval
+from shadowsift.table import Table, Target, as_target, take_rows
+from shadowsift.table.output import as_indexable
+
+_ALPHA_FACTORS = (0.75, 2.0)
+
+
+class StabilitySelection(Selector):
+    """Select on many subsamples of the rows, and keep the columns that are chosen most of the time.
+
+    The default selector is that of `L1Selection`, with an alpha that varies between subsamples from
+    0.75 to 2 times the cross-validated one. A lasso picks either of two near-copies, so where
+    columns correlate at 0.9 or more and none is stable alone, the most frequent gets their votes.
+
+    Parameters
+    ----------
+    selector : selector, default=None
+        Anything with `fit` and `get_support`, or a `Pipeline` of such steps.
+    n_resamples : int, default=50
+    sample_fraction : float, default=0.8
+        The share of each class's rows, or of the groups, in a subsample.
+    threshold : float, default=0.8
+        The share of the subsamples in which a column must be chosen.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count keeps the most frequent columns instead.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories.
+    keep : list, default=None
+    min_features : int, default=0
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=0
+    verbose : int, default=0
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, (n_columns,)
+    ranking_ : ndarray of int, (n_columns,)
+    scores_ : ndarray, (n_columns,)
+        The share of the subsamples in which each column was chosen.
+    threshold_ : float
+        `threshold`; with a count, the least frequency that was kept.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> StabilitySelection().fit(X, X[:, 1] - 2 * X[:, 4]).scores_
+    array([0., 1., 0., 0., 1., 0.])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "selector": [HasMethods(["fit", "get_support"]), Pipeline, None],
+        "n_resamples": [Interval(Integral, 1, None, closed="left")],
+        "sample_fraction": [Interval(Real, 0, 1, closed="right")],
+        "threshold": [Interval(Real, 0, 1, closed="right")],
+    }
+
+    def __init__(
+        self,
+        selector: Any = None,
+        *,
+        n_resamples: int = 50,
+        sample_fraction: float = 0.8,
+        threshold: float = 0.8,
+        n_features_to_select: int | float | str = "auto",
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.selector = selector
+        self.n_resamples = n_resamples
+        self.sample_fraction = sample_fraction
+        self.threshold = threshold
+        self.n_features_to_select = n_features_to_select
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Count the selections. Rows that share a value of `groups` are drawn together."""
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        seed = draw_seed(self.random_state)
+        seeds = np.random.default_rng(seed).integers(2**31 - 1, size=self.n_resamples).tolist()
+        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+            workers.say(f"selecting on {self.n_resamples} subsamples")
+            if self.selector is None:
+                votes, strengths = self._lasso_votes(table, target, seed, seeds, workers)
+                scores, pooled = self._pool_rivals(table, votes)
+            else:
+                votes = self._selector_votes(X, table, target, seeds, workers)
+                scores = strengths = votes.mean(axis=0)
+                pooled = np.zeros(table.n_columns, bool)
+
+        count = requested_count(self.n_features_to_select, table.n_columns)
+        order = np.lexsort((-strengths, -scores))
+        ranking = np.argsort(order) + 1
+        self.threshold_ = float(self.threshold)
+        selected = scores >= self.threshold
+        if count is not None:
+            selected = top_scores(-ranking, count) & (scores > 0)
+            self.threshold_ = float(scores[selected].min(initial=1))
+            if selected.sum() < count:
+                self._warn(
+                    f"{count} columns were asked for, but only {selected.sum()} were chosen in any "
+                    "subsample."
+                )
+        reasons = [
+            f"{'it or a near-copy ' * shared}chosen in {score:.0%} of subsamples"
+            for score, shared in zip(scores, pooled.tolist(), strict=True)
+        ]
+        self._conclude(selected, scores, reasons, ranking=ranking)
+        return self
+
+    def _read_target(
+        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None
+    ) -> Target:
+        """A task that the inner selector is set to is the task."""
+        task = self.task if self.task != "auto" else _task_of(self.selector)
+        target = as_target(y, table.n_rows, task, sample_weight, groups)
+        self.task_ = target.task
+        return target
+
+    def _lasso_votes(
+        self, table: Table, target: Target, seed: int, seeds: list[int], workers: Workers
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Who was chosen, (resamples, columns), and a strength of each column to break ties."""
+        inputs, owners = standardised(table)
+        job, problem = lassos(inputs, target), Problem.of(inputs, target)
+        with one_blas_thread():
+            alphas, _, chosen = cross_validate(job, problem, make_splits(5, target, seed), workers)
+            start = problem.path(alphas[: chosen + 1], problem.empty_model())[-1]
+        varied = alphas[chosen] * np.geomspace(*_ALPHA_FACTORS, 2 * len(seeds) + 1)[1::2]
+        resamples = _LassoResamples(job, self.sample_fraction, start)
+        tasks = list(zip(seeds, varied, strict=True))
+        found = workers.map(_lasso_vote, resamples, tasks, job.is_quick)
+        votes = np.zeros((len(seeds), table.n_columns), bool)
+        for vote, chosen_inputs in zip(votes, found, strict=True):
+            vote[owners[chosen_inputs]] = True
+        strengths = np.zeros(table.n_columns)
+        np.maximum.at(strengths, owners, problem.pulls(start) + np.abs(start[:, 1:]).max(axis=0))
+        return votes, strengths
+
+    def _pool_rivals(self, table: Table, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The frequencies, and which of them include the votes of near-copies."""
+        scores, pooled = votes.mean(axis=0), np.zeros(table.n_columns, bool)
+        voted = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+        leaders = copy_leaders(table, NEAR_COPY, voted)
+        for leader in np.flatnonzero(np.bincount(leaders) > 1):
+            together = votes[:, leaders == leader].any(axis=1).mean()
+            if scores[leader] < self.threshold <= together:
+                scores[leader], pooled[leader] = together, True
+        return scores, pooled
+
+    def _selector_votes(
+        self, X: Any, table: Table, target: Target, seeds: list[int], workers: Workers
+    ) -> np.ndarray:
+        selector = clone(self.selector)
+        steps = _steps(selector)
+        for step in steps:
+            if not hasattr(step, "get_support"):
+                raise ValueError(f"Each step of selector must select; {step!r} has no get_support.")
+            _inherit(step, task=target.task)
+            if isinstance(step, Selector) and "n_jobs" in step.get_params(deep=False):
+                step.set_params(n_jobs=1)
+        if target.weights is not None and not any(_takes(step, "sample_weight") for step in steps):
+            raise ValueError(
+                f"sample_weight was given, but {type(selector).__name__} cannot be fitted with "
+                "weights. Use another selector, or leave the weights out."
+            )
+        if isinstance(steps[0], Selector):
+            _inherit(steps[0], categorical_features=self.categorical_features)
+            data = as_indexable(X)
+        elif table.is_category.any() or table.has_gaps.any():
+            data = tree_values(table, keep_gaps=False)
+        else:
+            data = table.values
+        y = model_labels(steps[-1], target)
+        job = _SelectorResamples(data, y, target, selector, self.sample_fraction)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SelectionWarning)  # an empty selection is a vote too
+            return np.array(workers.map(_selector_vote, job, seeds))
+
+
+@dataclass(frozen=True)
+class _LassoResamples(Job):
+    lassos: Lassos
+    fraction: float
+    start: np.ndarray
+
+    @property
+    def X(self) -> Any:  # type: ignore[override]
+        return self.lassos.X
+
+
+@dataclass(frozen=True)
+class _SelectorResamples(Job):
+    X: Any
+    y: np.ndarray
+    target: Target
+    selector: Any
+    fraction: float
+
+
+def _lasso_vote(job: _LassoResamples, task: tuple[int, float], tick: Tick) -> np.ndarray:
+    seed, alpha = task
+    target = job.lassos.target
+    problem = Problem.of(job.X, target, subsample(target, job.fraction, seed))
+    model = problem.path(np.array([alpha]), job.start)[0]
+    tick()
+    return np.flatnonzero(model[:, 1:].any(axis=0))
+
+
+def _selector_vote(job: _SelectorResamples, seed: int, tick: Tick) -> np.ndarray:
+    rows = subsample(job.target, job.fraction, seed)
+    X, y, target = take_rows(job.X, rows), job.y[rows], job.target.take(rows)
+    vote, columns = np.zeros(X.shape[1], bool), np.arange(X.shape[1])
+    given = {"sample_weight": target.weights, "groups": target.groups}
+    steps = _steps(prepare_model(job.selector, seed))
+    for step in steps:
+        if len(columns) == 0 or (y == y[0]).all():
+            return vote
+        step.fit(X, y, **{k: v for k, v in given.items() if v is not None and _takes(step, k)})
+        columns = columns[step.get_support()]
+        X = X if step is steps[-1] else step.transform(X)
+    vote[columns] = True
+    tick()
+    return vote
+
+
+def _steps(selector: Any) -> list[Any]:
+    return steps_of(selector) if isinstance(selector, Pipeline) else [selector]
+
+
+def _takes(step: Any, name: str) -> bool:
+    """Whether `fit` takes the parameter, itself or on behalf of the estimator inside."""
+    inner = final_step(step)
+    passes_on = not isinstance(step, Selector) and has_fit_parameter(inner, name)
+    return has_fit_parameter(step, name) or passes_on
+
+
+def _inherit(step: Any, **settings: Any) -> None:
+    """Hand our settings to one of our selectors where it has none of its own."""
+    own = step.get_params(deep=False) if isinstance(step, Selector) else {}
+    step.set_params(**{k: v for k, v in settings.items() if str(own.get(k)) == "auto"})
+
+
+def _task_of(selector: Any) -> str:
+    for step in [] if selector is None else _steps(selector):
+        model = final_step(step)
+        if getattr(step, "task", "auto") != "auto":
+            return str(step.task)
+        if hasattr(model, "__sklearn_tags__") and (is_classifier(model) or is_regressor(model)):
+            return "classification" if is_classifier(model) else "regression"
+    return "auto"

@@ -1,0 +1,52 @@
+"""Small pieces of linear algebra that the linear shortcuts share, for dense and sparse columns."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import blas, lapack
+
+
+def product(left: Any, right: Any) -> np.ndarray:
+    result = left @ right
+    return result.toarray() if sparse.issparse(result) else result
+
+
+def scale_rows(X: Any, factors: np.ndarray) -> Any:
+    return sparse.diags_array(factors) @ X if sparse.issparse(X) else X * factors[:, None]
+
+
+def centred_gram(X: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted sums of products of the columns about their means, and those means."""
+    means = weights @ X / weights.sum()
+    scaled = X if (weights == 1).all() else scale_rows(X, np.sqrt(weights))
+    return product(scaled.T, scaled) - weights.sum() * np.outer(means, means), means
+
+
+def invert(matrix: np.ndarray, max_condition: float = 1e9) -> np.ndarray | None:
+    """The inverse of a symmetric matrix, or None unless it is safely positive definite."""
+    if len(matrix) == 0:
+        return matrix
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    norm = np.abs(matrix).sum(axis=0).max()
+    if failed or lapack.dpocon(factor, norm, uplo="L")[0] * max_condition < 1:
+        return None
+    inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse += np.tril(inverse, -1).T
+    return inverse
+
+
+def add_outer(matrix: np.ndarray, factor: float, vector: np.ndarray) -> None:
+    """Add `factor` times the outer product of `vector` to a matrix from `invert`, in place."""
+    blas.dger(factor, vector, vector, a=matrix, overwrite_a=True)
+
+
+def eliminate(inverse: np.ndarray, solution: np.ndarray, position: int) -> None:
+    """Take an unknown out of a solved system, in place; it stays behind as zeros.
+
+    `solution` then holds the minimum of the same quadratic with that unknown fixed at 0.
+    """
+    column = inverse[:, position].copy()
+    solution -= column * (solution[position] / column[position])
+    add_outer(inverse, -1 / column[position], column)
+    inverse[position] = inverse[:, position] = solution[position] = 0

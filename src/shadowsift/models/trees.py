@@ -1,0 +1,186 @@
+"""Predictions of scikit-learn's trees under many shuffles, without predicting from scratch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from sklearn import ensemble, tree
+from sklearn.base import is_classifier
+
+from shadowsift.models.families import HISTOGRAM_BOOSTING
+from shadowsift.models.kernels.paths import NODE, add_leaves
+from shadowsift.native.threads import spans
+from shadowsift.table import take_rows
+
+_SINGLE_TREES = (
+    tree.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor,
+    tree.ExtraTreeClassifier,
+    tree.ExtraTreeRegressor,
+)
+_FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+)
+_CLASSIC_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+_MAX_CELLS = 2**22
+_WALKS_PER_CALL = 2**19
+_N_CHECKED_ROWS = 64
+
+
+@dataclass(frozen=True)
+class FlatTrees:
+    """A fitted model laid out for the kernel, with the rows that it is to predict."""
+
+    nodes: np.ndarray
+    level_sets: np.ndarray
+    leaf_values: np.ndarray  # (nodes, outputs of one tree)
+    roots: np.ndarray
+    first_outputs: np.ndarray
+    link: Callable[[np.ndarray], np.ndarray]  # from sums of leaves to probabilities or values
+    X: np.ndarray
+    places: np.ndarray  # where each column of the model's input is in X
+
+    def shuffled(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> Iterator[np.ndarray]:
+        """Responses (shuffles, rows, outputs): first one without shuffling, then for each block."""
+        by_row = np.ascontiguousarray(shuffles.T)
+        for span in spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs)):
+            sums, changes = self._walk(blocks[span], by_row, len(self.X))
+            if span.start == 0:
+                yield self.link(sums[None])
+            for block in range(changes.shape[1]):
+                yield self.link(sums + changes[:, block].transpose(1, 0, 2))
+
+    def first_responses(self, n_rows: int) -> np.ndarray:
+        return self.link(self._walk([], np.empty((0, 0), np.intp), n_rows)[0])
+
+    @property
+    def _n_outputs(self) -> int:
+        return int(self.first_outputs.max() + self.leaf_values.shape[1])
+
+    def _walk(
+        self, blocks: Sequence[np.ndarray], shuffles: np.ndarray, n_rows: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        block_of = np.full(self.X.shape[1], -1, np.int32)
+        for number, block in enumerate(blocks):
+            block_of[self.places[block]] = number
+        sums = np.zeros((n_rows, self._n_outputs))
+        changes = np.zeros((n_rows, len(blocks), shuffles.shape[1], self._n_outputs))
+        model = (self.nodes, self.level_sets, self.leaf_values, self.roots, self.first_outputs)
+        for rows in spans(n_rows, _WALKS_PER_CALL // (len(self.roots) * (1 + shuffles.shape[1]))):
+            scratch = np.full(len(blocks), -1)
+            add_leaves(
+                *model, self.X, rows.start, rows.stop, block_of, shuffles, scratch, sums, changes
+            )
+        return sums, changes
+
+
+def flatten(fitted: Any, X: Any) -> FlatTrees | None:
+    """None unless `fitted` is exactly one of scikit-learn's tree models, and `X` is dense.
+
+    The layout of fitted trees is not a public promise, so the result is checked against the
+    model's own predictions.
+    """
+    if sparse.issparse(X):
+        return None
+    try:
+        if type(fitted) in HISTOGRAM_BOOSTING:
+            flat = _flatten_boosting(fitted, X)
+        elif type(fitted) in (*_SINGLE_TREES, *_FORESTS) and fitted.n_outputs_ == 1:
+            flat = _flatten_forest(fitted, X)
+        else:
+            return None
+    except (AttributeError, KeyError, ValueError, TypeError):
+        return None
+    rows = take_rows(X, np.arange(min(_N_CHECKED_ROWS, len(flat.X))))
+    expected = (
+        fitted.predict_proba(rows) if is_classifier(fitted) else fitted.predict(rows)[:, None]
+    )
+    slack = 1e-9 * np.abs(expected).max()
+    return flat if np.allclose(flat.first_responses(len(expected)), expected, 0, slack) else None
+
+
+def columns_read(fitted: Any, n_columns: int) -> np.ndarray:
+    """A mask of the columns on which a prediction can depend."""
+    if type(fitted) in _SINGLE_TREES:
+        trees = [fitted]
+    elif type(fitted) in _FORESTS or (type(fitted) in _CLASSIC_BOOSTING and fitted.init is None):
+        trees = list(np.ravel(fitted.estimators_))
+    else:
+        return np.ones(n_columns, bool)
+    return np.isin(np.arange(n_columns), np.concatenate([one.tree_.feature for one in trees]))
+
+
+def _nodes(sizes: list[int], **fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    roots = np.cumsum([0, *sizes[:-1]])
+    nodes = np.empty(sum(sizes), NODE)
+    for name, values in fields.items():
+        nodes[name] = values + np.repeat(roots, sizes) if name in ("left", "right") else values
+    return nodes, roots
+
+
+def _flatten_forest(fitted: Any, X: Any) -> FlatTrees:
+    trees = [one.tree_ for one in getattr(fitted, "estimators_", [fitted])]
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(one, name) for one in trees])
+
+    nodes, roots = _nodes(
+        [one.node_count for one in trees],
+        threshold=joined("threshold"),
+        feature=np.maximum(joined("feature"), -1),
+        left=joined("children_left"),
+        right=joined("children_right"),
+        level_set=np.array(-1),
+        gaps_left=joined("missing_go_to_left"),
+    )
+    values = np.array(np.asarray(X, np.float32), np.float64, order="C")
+    return FlatTrees(
+        nodes,
+        np.empty((0, 8), np.uint32),
+        np.ascontiguousarray(joined("value")[:, 0]),
+        roots,
+        np.zeros(len(trees), np.intp),
+        lambda sums: sums / len(trees),
+        values,
+        np.arange(values.shape[1]),
+    )
+
+
+def _flatten_boosting(fitted: Any, X: Any) -> FlatTrees:
+    trees = [one for stage in fitted._predictors for one in stage]
+    sizes = [len(one.nodes) for one in trees]
+    found = np.concatenate([one.nodes for one in trees])
+    sets = [one.raw_left_cat_bitsets for one in trees]
+    first_sets = np.repeat(np.cumsum([0, *map(len, sets[:-1])]), sizes)
+    nodes, roots = _nodes(
+        sizes,
+        threshold=found["num_threshold"],
+        feature=np.where(found["is_leaf"], -1, found["feature_idx"]),
+        left=found["left"],
+        right=found["right"],
+        level_set=np.where(found["is_categorical"], found["bitset_idx"] + first_sets, -1),
+        gaps_left=found["missing_go_to_left"],
+    )
+    values = np.array(fitted._preprocess_X(X, reset=False), np.float64, order="C")
+    places = np.arange(values.shape[1])
+    if fitted.is_categorical_ is not None:  # it moves the categories to the front
+        places = np.argsort(np.argsort(~fitted.is_categorical_, kind="stable"))
+    n_outputs, baseline = fitted.n_trees_per_iteration_, fitted._baseline_prediction.ravel()
+
+    def link(sums: np.ndarray) -> np.ndarray:
+        raw = sums + baseline
+        if not is_classifier(fitted):
+            return np.exp(raw) if fitted.loss in ("poisson", "gamma") else raw
+        if n_outputs > 1:
+            return special.softmax(raw, axis=-1)
+        second = special.expit(raw)
+        return np.concatenate([1 - second, second], axis=-1)
+
+    leaf_values = np.ascontiguousarray(found["value"]).reshape(-1, 1)
+    outputs = np.arange(len(trees)) % n_outputs
+    return FlatTrees(nodes, np.concatenate(sets), leaf_values, roots, outputs, link, values, places)

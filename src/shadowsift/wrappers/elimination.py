@@ -1,0 +1,200 @@
+"""Recursive feature elimination."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models import make_splits
+from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
+from shadowsift.models.splits import Split
+from shadowsift.models.workers import Tick, Workers
+from shadowsift.selector import Selector
+from shadowsift.selector.cutoff import requested_count
+from shadowsift.sklearn_private import Interval, RealNotInt
+from shadowsift.wrappers.subsets import Search, is_quick, open_fold
+
+
+class RecursiveElimination(Selector):
+    """Fit a model, drop its least important columns, and repeat.
+
+    By default the elimination runs inside each fold, and the count is the smallest whose mean
+    score is within one standard error of the best. That count can be 0.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        The model. None is ridge or logistic regression. A linear model sees standardised columns.
+    step : int or float, default=1
+        Columns to drop at each step; a float is a share of all the columns.
+    step_fraction : float, default=None
+        The share of the remaining columns to drop at each step. It replaces `step`.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns, those in `keep` included. It needs no cross-validation.
+    cv : int, splitter or iterable of splits, default=5
+    scoring : str or callable, default=None
+        None is the `score` method of a given estimator. For the default model it is R², or one
+        minus the Brier score.
+    importance_getter : str or callable, default="auto"
+        "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or an
+        attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
+    time_ordered : bool, default=False
+        Whether each fold must train on rows earlier than those that it tests.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories.
+    keep : list, default=None
+        Columns that are never dropped.
+    min_features : int, default=0
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=0
+        Deals the folds, and seeds an estimator that has no seed.
+    verbose : int, default=0
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, (n_columns,)
+    ranking_ : ndarray of int, (n_columns,)
+        1 for the kept columns, 2 for those dropped last, and so on.
+    scores_ : ndarray, (n_columns,)
+        Each column's importance in the last model that had it.
+    curve_ : dict of ndarray, or None
+        `n_features` (rising), `mean_score` and `standard_error`; None if the count was given.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> RecursiveElimination().fit(X, X[:, 1] - X[:, 4] > 0).get_support(indices=True)
+    array([1, 4])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "step": [
+            Interval(Integral, 1, None, closed="left"),
+            Interval(RealNotInt, 0, 1, closed="neither"),
+        ],
+        "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
+        "importance_getter": [str, callable],
+        "time_ordered": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        step: int | float = 1,
+        step_fraction: float | None = None,
+        n_features_to_select: int | float | str = "auto",
+        cv: Any = 5,
+        scoring: Any = None,
+        importance_getter: Any = "auto",
+        time_ordered: bool = False,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.step = step
+        self.step_fraction = step_fraction
+        self.n_features_to_select = n_features_to_select
+        self.cv = cv
+        self.scoring = scoring
+        self.importance_getter = importance_getter
+        self.time_ordered = time_ordered
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Eliminate columns. Rows that share a value of `groups` stay in one fold."""
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        seed, kept = draw_seed(self.random_state), self._always_kept
+        count = requested_count(self.n_features_to_select, table.n_columns)
+        search = Search.of(self, table, target, seed, scored=count is None)
+        if count is not None and count > table.n_columns:
+            self._warn(f"{count} columns were asked for, but X has only {table.n_columns}.")
+        sizes = self._sizes(table.n_columns, max(count or 0, int(kept.sum())))
+        self.curve_ = None
+        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+            if count is None:
+                splits = make_splits(self.cv, target, seed, self.time_ordered)
+                workers.say(f"scoring {len(sizes)} counts on each of {len(splits)} folds")
+                tasks = [(split, sizes, kept) for split in splits]
+                paths = workers.map(_eliminate, search, tasks, is_quick(search))
+                scores = np.array([path.scores[::-1] for path in paths])
+                means, errors = mean_and_error(scores)
+                self.curve_ = {
+                    "n_features": sizes[::-1],
+                    "mean_score": means,
+                    "standard_error": errors,
+                }
+                sizes = sizes[: len(sizes) - one_standard_error_choice(scores)]
+            workers.say(f"eliminating down to {sizes[-1]} columns on all rows")
+            path = _eliminate(search, (None, sizes, kept), workers.tick)
+
+        selected = (path.last_step == len(sizes) - 1) & ~path.saved
+        reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]
+        self._conclude(
+            selected,
+            path.importances,
+            np.where(selected, f"among the last {sizes[-1]} left", reasons),
+            ranking=len(sizes) - path.last_step,
+        )
+        return self
+
+    def _sizes(self, n_columns: int, least: int) -> np.ndarray:
+        """How many columns each model has. The last column goes in a step of its own."""
+        sizes = [n_columns]
+        while sizes[-1] > least:
+            if self.step_fraction is not None:
+                step = int(self.step_fraction * sizes[-1] + 1e-9)
+            else:
+                step = int(self.step if self.step >= 1 else self.step * n_columns + 1e-9)
+            sizes.append(max(sizes[-1] - max(step, 1), least, int(sizes[-1] > 1)))
+        return np.array(sizes)
+
+
+class _Path:
+    """The record of one elimination."""
+
+    def __init__(self, n_columns: int, n_steps: int) -> None:
+        self.scores = np.empty(n_steps)
+        self.last_step = np.zeros(n_columns, np.intp)  # the last model that had each column
+        self.importances = np.zeros(n_columns)  # in that model
+        self.saved = np.zeros(n_columns, bool)  # would have gone but for `keep`
+
+
+def _eliminate(
+    search: Search, task: tuple[Split | None, np.ndarray, np.ndarray], tick: Tick
+) -> _Path:
+    split, sizes, kept = task
+    fold, path = open_fold(search, split), _Path(search.n_columns, len(sizes))
+    columns = np.arange(search.n_columns)
+    for step, size in enumerate(sizes):
+        if step:
+            strengths = path.importances[columns]
+            # Rounded, so that of two copies the earlier one stays, whatever their units.
+            strengths = np.round(strengths / (np.abs(strengths).max() or 1), 9)
+            best_first = columns[np.argsort(-strengths, kind="stable")]
+            path.saved[best_first[size:]] |= kept[best_first[size:]]
+            columns = np.sort(best_first[np.argsort(~kept[best_first], kind="stable")[:size]])
+        if size:
+            importances, path.scores[step] = fold.shrink_to(columns)
+            path.importances[columns], path.last_step[columns] = importances[columns], step
+        elif split is not None:
+            path.scores[step] = fold.score_of(columns)
+        tick()
+    return path

@@ -1,0 +1,226 @@
+"""Forward selection."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models import make_splits
+from shadowsift.models.scoring import mean_and_error
+from shadowsift.models.splits import Split
+from shadowsift.models.workers import Tick, Workers
+from shadowsift.selector import Selector
+from shadowsift.selector.cutoff import requested_count
+from shadowsift.sklearn_private import Interval
+from shadowsift.wrappers.subsets import Search, is_quick, open_fold
+
+
+class ForwardSelection(Selector):
+    """Start from a model without columns, and keep adding the one that raises the score most.
+
+    By default it stops when the best gain is no more than its standard error over the folds, or
+    than the best of that many useless columns would show by chance: 2 ln(candidates) / rows of the
+    distance to a perfect score.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        The model. None is ridge or logistic regression. A linear model sees standardised columns.
+    tol : float, default=None
+        Stop when the best gain in the mean score is no more than this, in place of the rule above.
+    n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns, those in `keep` included. Only `tol` stops it sooner.
+    cv : int, splitter or iterable of splits, default=5
+    scoring : str or callable, default=None
+        None is the `score` method of a given estimator. For the default model it is R², or one
+        minus the Brier score.
+    time_ordered : bool, default=False
+        Whether each fold must train on rows earlier than those that it tests.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories.
+    keep : list, default=None
+        Columns that are in the model from the start.
+    min_features : int, default=0
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=0
+        Deals the folds, and seeds an estimator that has no seed.
+    verbose : int, default=0
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, (n_columns,)
+    ranking_ : ndarray of int, (n_columns,)
+        The order in which columns were added, then the rest by their last gain.
+    scores_ : ndarray, (n_columns,)
+        The gain in the mean score when the column was added, or last tried.
+    curve_ : dict of ndarray
+        `n_features`, `mean_score` and `standard_error` at each step, including the one refused.
+        The columns were chosen to raise these scores, so they overstate those of new data.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 6))
+    >>> ForwardSelection().fit(X, X[:, 1] - X[:, 4] > 0).get_support(indices=True)
+    array([1, 4])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "tol": [Interval(Real, None, None, closed="neither"), None],
+        "time_ordered": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        tol: float | None = None,
+        n_features_to_select: int | float | str = "auto",
+        cv: Any = 5,
+        scoring: Any = None,
+        time_ordered: bool = False,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.tol = tol
+        self.n_features_to_select = n_features_to_select
+        self.cv = cv
+        self.scoring = scoring
+        self.time_ordered = time_ordered
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Add columns. Rows that share a value of `groups` stay in one fold."""
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        seed = draw_seed(self.random_state)
+        count = requested_count(self.n_features_to_select, table.n_columns)
+        search = Search.of(self, table, target, seed, scored=True)
+        splits = make_splits(self.cv, target, seed, self.time_ordered)
+        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+            steps = _Steps(search, splits, workers, np.flatnonzero(self._always_kept))
+            selected = np.zeros(table.n_columns, bool)
+            stopped = False
+            while len(steps.chosen) < table.n_columns:
+                stopped |= count is not None and len(steps.chosen) >= count
+                # Past the stop, the search goes on only to give min_features the best columns.
+                if stopped and len(steps.chosen) >= self.min_features:
+                    break
+                best = steps.try_all()
+                stopped |= not self._helps(steps, best, count)
+                if not stopped or len(steps.chosen) < self.min_features:
+                    steps.add(best)
+                    selected[best] = not stopped
+                    workers.say(f"added {table.names[best]}")
+            for column in np.flatnonzero(self._always_kept):
+                steps.try_without(column)
+                selected[column] = self._helps(steps, column, None)
+
+        means, errors = mean_and_error(np.array(steps.curve).T)
+        n_features = self._always_kept.sum() + np.arange(len(means))
+        self.curve_ = {"n_features": n_features, "mean_score": means, "standard_error": errors}
+        n_found = int((selected | self._always_kept).sum())
+        if count is not None and n_found < count:
+            cause = "X has no more" if n_found == table.n_columns else f"none gains tol={self.tol}"
+            self._warn(f"{count} columns were asked for, but after {n_found}, {cause}.")
+        gains, gain_errors = mean_and_error(steps.gains)
+        added_at = np.full(table.n_columns, table.n_columns)
+        added_at[steps.chosen] = np.arange(len(steps.chosen))
+        refusal = "adds too little" if n_found != count else f"not among the first {count}"
+        self._conclude(
+            selected,
+            gains,
+            np.where(selected, [f"added at step {at + 1}" for at in added_at], refusal),
+            ranking=np.argsort(np.lexsort((-gains, added_at))) + 1,
+            evidence={"standard_error": gain_errors},
+        )
+        return self
+
+    def _helps(self, steps: "_Steps", column: int, count: int | None) -> bool:
+        gain, error = mean_and_error(steps.gains[:, column])
+        if self.tol is not None:
+            return bool(gain > self.tol)
+        return count is not None or bool(gain > max(error, steps.chance_gain()))
+
+
+class _Steps:
+    """The state of a forward search."""
+
+    def __init__(
+        self, search: Search, splits: list[Split], workers: Workers, first: np.ndarray
+    ) -> None:
+        self.search, self.splits, self.workers = search, splits, workers
+        self.chosen: list[int] = first.tolist()
+        self.gains = np.zeros((len(splits), search.n_columns))  # when each column was last tried
+        self.scores = self._scores(self.chosen, None)[:, 0]  # of the chosen columns, by fold
+        self.curve = [self.scores]
+        tested = np.unique(np.concatenate([test for _, test in splits]))
+        groups, weights = search.target.groups, search.target.take(tested).weights
+        # The rows that count as independent evidence.
+        self.n_rows = len(tested) if groups is None else len(np.unique(groups[tested]))
+        if weights is not None:
+            self.n_rows = min(self.n_rows, weights.sum() ** 2 / (weights @ weights))
+
+    def try_all(self) -> int:
+        """Try each column that is not chosen, and return the best."""
+        candidates = np.setdiff1d(np.arange(self.search.n_columns), self.chosen)
+        scores = self._scores(self.chosen, candidates)
+        self.gains[:, candidates] = scores - self.scores[:, None]
+        means = scores.mean(axis=0)
+        # Of two copies the earlier one is taken, whatever their units.
+        best = np.argmax(means >= means.max() - 1e-10 * abs(means.max()))
+        self.curve.append(scores[:, best])
+        return int(candidates[best])
+
+    def add(self, column: int) -> None:
+        self.chosen.append(column)
+        self.scores = self.curve[-1]
+
+    def try_without(self, column: int) -> None:
+        others = [other for other in self.chosen if other != column]
+        self.gains[:, column] = self.scores - self._scores(others, None)[:, 0]
+
+    def chance_gain(self) -> float:
+        """What the best of the candidates would gain if all were useless, as for least squares."""
+        n_candidates = max(2, self.search.n_columns - len(self.chosen))
+        headroom = self.search.scorer.headroom(self.scores.mean())
+        rounding = 1e-9 * abs(self.scores.mean() - self.curve[0].mean())
+        return float(2 * np.log(n_candidates) / self.n_rows * headroom + rounding)
+
+    def _scores(self, columns: list[int], candidates: np.ndarray | None) -> np.ndarray:
+        """(folds, candidates); with None, the score of the columns alone."""
+        parts: list[Any] = [None]
+        if candidates is not None:
+            # Equal parts whatever n_jobs, because rounding depends on a batch's size.
+            parts = np.array_split(candidates, min(4, -(-len(candidates) // 50)))
+        base = np.array(sorted(columns), np.intp)
+        tasks = [(split, base, part) for split in self.splits for part in parts]
+        quick = is_quick(self.search) or (candidates is None and not columns)
+        found = self.workers.map(_score, self.search, tasks, quick)
+        return np.concatenate(found).reshape(len(self.splits), -1)
+
+
+def _score(
+    search: Search, task: tuple[Split, np.ndarray, np.ndarray | None], tick: Tick
+) -> np.ndarray:
+    split, columns, candidates = task
+    fold = open_fold(search, split)
+    if candidates is None:
+        return np.array([fold.score_of(columns)])
+    return fold.score_additions(columns, candidates, tick)

@@ -1,0 +1,285 @@
+"""Permutation importance on held-out rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import special
+from sklearn.frozen import FrozenEstimator
+
+from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models import (
+    ModelInput,
+    Scorer,
+    default_boosting,
+    fit_model,
+    make_splits,
+    model_input,
+    model_labels,
+    prepare_model,
+)
+from shadowsift.models.copies import NEAR_COPY, copy_leaders
+from shadowsift.models.importances import column_blocks
+from shadowsift.models.permutation import draw_shuffles, score_drops
+from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.selector import Selector
+from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
+from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
+from shadowsift.table import Table, Target
+from shadowsift.table.output import as_indexable
+from shadowsift.table.table import find_columns
+
+_CORRELATED = 0.7
+_FALSE_DISCOVERY_RATE = 0.05
+
+
+class PermutationImportance(Selector):
+    """Measure how far a model's score on held-out rows falls when a column is shuffled.
+
+    The real order of a useless column is just one more shuffle. So by default a column is kept if
+    its mean fall stands out from the spread between its shuffles: a one-sided t-test, at a false
+    discovery rate of 5%.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        The model, fitted once for each fold. None is histogram boosting. A fitted model inside
+        `sklearn.frozen.FrozenEstimator` is scored on all of `X`, which must then be held-out rows.
+    n_repeats : int, default=10
+        Shuffles of each column in each fold.
+    feature_groups : list of lists, dict, float or "correlated", default=None
+        Columns to shuffle together, which then share one score. A float groups columns whose
+        absolute correlation reaches it; "correlated" is 0.7. None groups near-copies (0.9), which
+        would otherwise hide each other. With `[]`, every column is shuffled alone.
+    n_features_to_select : int, float or "auto", default="auto"
+    cv : int, splitter or iterable of splits, default=3
+    scoring : str or callable, default=None
+        None is the `score` method of a given estimator. For the default model it is R², or one
+        minus the Brier score.
+    time_ordered : bool, default=False
+        Whether each fold must train on earlier rows, and columns be shifted instead of shuffled.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories.
+    keep : list, default=None
+    min_features : int, default=0
+    n_jobs : int, default=-1
+    random_state : int, generator or None, default=0
+    verbose : int, default=0
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, (n_columns,)
+    ranking_ : ndarray of int, (n_columns,)
+    scores_ : ndarray, (n_columns,)
+        The mean fall in the score. `summary()` adds its `spread` and `p_value`, and the `group`.
+    importances_ : ndarray, (n_columns, n_repeats)
+        The fall in each repeat, averaged over the folds.
+    n_features_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(300, 6))
+    >>> selector = PermutationImportance().fit(X, X[:, 1] - 2 * X[:, 4])
+    >>> selector.summary()["feature"][:2].tolist()
+    ['x4', 'x1']
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SHARED_CONSTRAINTS,
+        "n_repeats": [Interval(Integral, 1, None, closed="left")],
+        "feature_groups": [
+            "array-like",
+            Mapping,
+            Interval(RealNotInt, 0, 1, closed="right"),
+            StrOptions({"correlated"}),
+            None,
+        ],
+        "time_ordered": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_repeats: int = 10,
+        feature_groups: Any = None,
+        n_features_to_select: int | float | str = "auto",
+        cv: Any = 3,
+        scoring: Any = None,
+        time_ordered: bool = False,
+        task: str = "auto",
+        categorical_features: Any = "auto",
+        keep: Any = None,
+        min_features: int = 0,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_repeats = n_repeats
+        self.feature_groups = feature_groups
+        self.n_features_to_select = n_features_to_select
+        self.cv = cv
+        self.scoring = scoring
+        self.time_ordered = time_ordered
+        self.task = task
+        self.categorical_features = categorical_features
+        self.keep = keep
+        self.min_features = min_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Measure the columns. Rows that share a value of `groups` stay in one fold."""
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups)
+        seed = draw_seed(self.random_state)
+        group_of, group_names = self._group_columns(table)
+        job = self._job(X, table, target, seed)
+        input_groups = group_of[job.data.owners]
+        order = np.argsort(input_groups, kind="stable")
+        blocks = [order[block] for block in column_blocks(input_groups[order])[1]]
+
+        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+            if isinstance(self.estimator, FrozenEstimator):
+                folds = [(job.model, np.arange(table.n_rows))]
+            else:
+                splits = make_splits(self.cv, target, seed, self.time_ordered)
+                workers.say(f"fitting {len(splits)} folds")
+                folds = workers.map(_fit_fold, job, splits)
+            workers.say(f"shuffling {len(blocks)} columns or groups, {self.n_repeats} times each")
+            n_parts = min(len(blocks), max(1, workers.count // len(folds)))
+            tasks = [
+                (*fold, [seed, number], blocks[part[0] : part[-1] + 1])
+                for number, fold in enumerate(folds)
+                for part in np.array_split(np.arange(len(blocks)), n_parts)
+            ]
+            found = workers.map(_shuffle_fold, job, tasks)
+        drops = np.concatenate(found).reshape(len(folds), len(blocks), self.n_repeats)
+        self._decide(drops, group_of, group_names)
+        return self
+
+    def _job(self, X: Any, table: Table, target: Target, seed: int) -> "_Shuffling":
+        if isinstance(self.estimator, FrozenEstimator):
+            # It was fitted on the caller's own columns and labels.
+            model = self.estimator.estimator
+            data = ModelInput(as_indexable(X), np.arange(table.n_columns))
+            y = target.values
+            if target.classes is not None:
+                y = np.array(target.classes.tolist())[y]
+        else:
+            if self.estimator is None:
+                model = default_boosting(target.task, seed, table.is_sparse)
+                # With its usual 20 rows in a leaf, it could not split a small table at all.
+                model.set_params(min_samples_leaf=int(np.clip(table.n_rows // 15, 1, 20)))
+            else:
+                model = prepare_model(self.estimator, seed, keep_seeds=True)
+            data, y = model_input(table, model), model_labels(model, target, self.scoring)
+        if self.estimator is None and self.scoring is None:
+            scorer = Scorer.smooth(model, target)
+        else:
+            scorer = Scorer.of(self.scoring, model, target)
+        return _Shuffling(model, data, y, target, scorer, self.n_repeats, self.time_ordered)
+
+    def _group_columns(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each column's group, and the names of the groups."""
+        given, names = self.feature_groups, np.array(table.names, dtype=object)
+        if given is None or isinstance(given, str | float):
+            threshold = {None: NEAR_COPY, "correlated": _CORRELATED}.get(given, given)
+            leaders = copy_leaders(table, threshold)
+        else:
+            leaders, taken = np.arange(table.n_columns), np.zeros(table.n_columns, bool)
+            named = given.items() if isinstance(given, Mapping) else ((None, one) for one in given)
+            for name, wanted in named:
+                if name is None and np.isscalar(wanted):
+                    raise ValueError(
+                        f"feature_groups must be a list of lists of columns, but it holds "
+                        f"{wanted!r}. For one group, write [{list(given)!r}]."
+                    )
+                members = np.unique(find_columns(wanted, table.names, "feature_groups"))
+                if taken[members].any():
+                    twice = table.names[members[taken[members]][0]]
+                    raise ValueError(f"feature_groups has {twice!r} in two groups. Merge them.")
+                taken[members], leaders[members] = True, members[:1]
+                if name is not None:
+                    names[members[:1]] = str(name)
+        firsts, group_of = np.unique(leaders, return_inverse=True)
+        return group_of, names[firsts]
+
+    def _decide(self, drops: np.ndarray, group_of: np.ndarray, group_names: np.ndarray) -> None:
+        self.importances_ = drops.mean(axis=0)[group_of]
+        scores, p_values = self.importances_.mean(axis=1), _p_values(drops)
+        count = requested_count(self.n_features_to_select, len(scores))
+        if count is None:
+            selected = (benjamini_hochberg(p_values) <= _FALSE_DISCOVERY_RATE)[group_of]
+            reasons = np.where(selected, "shuffling lowers the score", "no clear fall in the score")
+        else:
+            selected = top_scores(scores, count)
+            reasons = np.where(selected, f"among the top {count}", f"not among the top {count}")
+            if count > len(scores):
+                self._warn(f"{count} columns were asked for, but X has only {len(scores)}.")
+        sizes = np.bincount(group_of)[group_of]
+        notes = [f" (in a group of {size})" if size > 1 else "" for size in sizes]
+        evidence = {
+            "spread": self.importances_.std(axis=1),
+            "p_value": p_values[group_of],
+            "group": group_names[group_of],
+        }
+        self._conclude(selected, scores, np.strings.add(reasons, notes), evidence=evidence)
+
+
+@dataclass(frozen=True)
+class _Shuffling(Job):
+    model: Any
+    data: ModelInput
+    y: np.ndarray
+    target: Target
+    scorer: Scorer
+    n_repeats: int
+    time_ordered: bool
+
+    @property
+    def X(self) -> Any:  # type: ignore[override]
+        return self.data.X
+
+
+def _fit_fold(
+    job: _Shuffling, split: tuple[np.ndarray, np.ndarray], tick: Tick
+) -> tuple[Any, np.ndarray]:
+    train, test = split
+    fitted = fit_model(
+        job.model, job.data.rows(train), job.y[train], job.target.take(train).weights
+    )
+    tick()
+    return fitted, test
+
+
+def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
+    fitted, test, seed, blocks = task
+    target = job.target.take(test)
+    shuffles = draw_shuffles(len(test), job.n_repeats, seed, target.groups, job.time_ordered)
+    X, y = job.data.rows(test), job.y[test]
+    return score_drops(fitted, X, y, target.weights, job.scorer, blocks, shuffles, tick)
+
+
+def _p_values(drops: np.ndarray) -> np.ndarray:
+    """For each group of `drops`, (folds, groups, repeats), the chance of so large a mean fall."""
+    n_folds, _, n_repeats = drops.shape
+    means = drops.mean(axis=(0, 2))
+    if n_repeats > 1:
+        variances = drops.var(axis=2, ddof=1).mean(axis=0) * (1 + 1 / n_repeats)
+        freedom = n_folds * (n_repeats - 1)
+    elif n_folds > 1:
+        variances, freedom = drops[..., 0].var(axis=0, ddof=1), n_folds - 1
+    else:
+        return np.where(means > 0, 0.0, 1.0)  # one shuffle has no spread to test against
+    # Folds train on each other's test rows, so a chance pattern counts in both: up to twice the
+    # variance of independent folds.
+    errors = np.sqrt(variances / n_folds * min(n_folds, 2))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.nan_to_num(special.stdtr(freedom, -means / errors), nan=1.0)

@@ -1,0 +1,22 @@
+"""Fit one model on many subsets of columns: by refitting, or by a shortcut with the same result."""
+
+from shadowsift.models.splits import Split
+from shadowsift.wrappers.subsets.least_squares import LeastSquares
+from shadowsift.wrappers.subsets.logistic import Logistic
+from shadowsift.wrappers.subsets.refit import Refit, Search
+
+
+def open_fold(search: Search, split: Split | None) -> Refit:
+    """The quickest way to fit the search's model on a fold, or on all rows."""
+    kind = next(kind for kind in (LeastSquares, Logistic, Refit) if kind.suits(search))
+    return kind(search, split)
+
+
+def is_quick(search: Search) -> bool:
+    """Whether a fit takes so little that threads would spend their time waiting for each other."""
+    if not (LeastSquares.suits(search) or Logistic.suits(search)):
+        return False
+    return bool(search.X.shape[0] * search.X.shape[1] < 100_000)
+
+
+__all__ = ["Search", "is_quick", "open_fold"]

@@ -1,0 +1,124 @@
+"""The general path: fit the model again for every subset of columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
+from shadowsift.models.fitting import prepare_model
+from shadowsift.models.importances import ImportanceReader
+from shadowsift.models.splits import Split
+from shadowsift.models.workers import Job, Tick
+from shadowsift.table import Table, Target
+
+
+@dataclass(frozen=True)
+class Search(Job):
+    """What a search over subsets of columns works on."""
+
+    model: Any
+    data: ModelInput
+    y: np.ndarray
+    target: Target
+    scorer: Scorer
+    n_columns: int
+    seed: int
+    time_ordered: bool
+    getter: Any
+
+    @property
+    def X(self) -> Any:  # type: ignore[override]
+        return self.data.X
+
+    @classmethod
+    def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
+        """Read a selector's parameters. Unless `scored`, the model need not be able to predict."""
+        if selector.estimator is not None:
+            model = prepare_model(selector.estimator, seed, keep_seeds=True)
+        else:
+            model = LogisticRegression(max_iter=1000) if target.n_classes else Ridge()
+        if not scored or (selector.estimator is None and selector.scoring is None):
+            scorer = Scorer.smooth(model, target)
+        else:
+            scorer = Scorer.of(selector.scoring, model, target)
+        if selector.estimator is None and target.weights is not None:
+            # The penalty of the default model must not depend on the unit of the weights.
+            target = replace(target, weights=target.weights / target.weights.mean())
+        return cls(
+            model,
+            model_input(table, model),
+            model_labels(model, target, selector.scoring),
+            target,
+            scorer,
+            table.n_columns,
+            seed,
+            selector.time_ordered,
+            getattr(selector, "importance_getter", "auto"),
+        )
+
+
+class Refit:
+    """One fold of a search. `columns` are always positions in the table, in rising order."""
+
+    def __init__(self, search: Search, split: Split | None) -> None:
+        self.search = search
+        self.train, self.test = split or (np.arange(len(search.y)), np.empty(0, np.intp))
+        self.has_all_rows = split is None
+        self.target = search.target.take(self.train)
+        self.y, self.test_y = search.y[self.train], search.y[self.test]
+        self.test_weights = search.target.take(self.test).weights
+        self.reader = ImportanceReader(
+            search.model, search.getter, search.seed, search.time_ordered
+        )
+
+    @staticmethod
+    def suits(search: Search) -> bool:
+        return True
+
+    @cached_property
+    def train_data(self) -> ModelInput:
+        data = self.search.data
+        return data if self.has_all_rows else replace(data, X=data.rows(self.train))
+
+    @cached_property
+    def test_data(self) -> ModelInput:
+        return replace(self.search.data, X=self.search.data.rows(self.test))
+
+    def shrink_to(self, columns: np.ndarray) -> tuple[np.ndarray, float]:
+        """Fit on `columns`, which are among those of the last call.
+
+        Returns an importance for each column of the table, and the score if there are test rows.
+        """
+        data = self.train_data.select(columns)
+        fitted = None if self.reader.held_out and self.has_all_rows else self._fit(data)
+        importances = self.reader.read(fitted, data, self.y, self.target, self.search.n_columns)
+        return importances, np.nan if self.has_all_rows else self._score(fitted, columns)
+
+    def score_of(self, columns: np.ndarray) -> float:
+        """The score of a model on `columns`; without any, it predicts the mean or class shares."""
+        if len(columns):
+            return self._score(self._fit(self.train_data.select(columns)), columns)
+        dummy = DummyClassifier() if self.target.n_classes else DummyRegressor()
+        dummy.fit(self.train[:, None], self.y, self.target.weights)
+        return self.search.scorer(dummy, self.test[:, None], self.test_y, self.test_weights)
+
+    def score_additions(
+        self, columns: np.ndarray, candidates: np.ndarray, tick: Tick
+    ) -> np.ndarray:
+        """The score of `columns` together with each of `candidates`."""
+        scores = np.empty(len(candidates))
+        for at, candidate in enumerate(candidates):
+            scores[at] = self.score_of(np.sort(np.append(columns, candidate)))
+            tick()
+        return scores
+
+    def _fit(self, data: ModelInput) -> Any:
+        return fit_model(self.search.model, data.X, self.y, self.target.weights)
+
+    def _score(self, fitted: Any, columns: np.ndarray) -> float:
+        X = self.test_data.select(columns).X
+        return self.search.scorer(fitted, X, self.test_y, self.test_weights)
