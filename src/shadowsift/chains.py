@@ -63,10 +63,10 @@ def build_selector(
         count = sum(method_name(step) == method for step in steps.values())
         steps[f"{method}-{count + 1}" if count else method] = getattr(shadowsift, METHODS[method])()
     kept = [keep] if isinstance(keep, str) else list(keep)
-    shared = {"task": task, "random_state": seed, "keep": kept or None}
+    shared = {"task": task, "random_state": seed} | ({"keep": kept} if kept else {})
     for step in steps.values():
         taken = step.get_params(deep=False)
-        step.set_params(**{k: v for k, v in shared.items() if k in taken and v is not None})
+        step.set_params(**{name: value for name, value in shared.items() if name in taken})
     # A whole estimator comes before its parts, and a step's own setting overrides the chain's.
     for setting in sorted(settings or {}, key=lambda name: ("__" in name, "." in name)):
         _apply_setting(steps, setting, (settings or {})[setting])

@@ -21,9 +21,10 @@ from shadowsift.models import (
     model_labels,
     prepare_model,
 )
+from shadowsift.models.workers import Workers
 from shadowsift.selector import SelectionWarning
-from shadowsift.selector.progress import Progress
 from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table.output import as_indexable
 from shadowsift.table.table import find_columns
 
 ALL_COLUMNS = "all columns"
@@ -112,7 +113,6 @@ def compare(
     categorical_features: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = -1,
-    verbose: int = 1,
 ) -> Comparison:
     """Compare selectors by what they keep, and by how well a model does on those columns.
 
@@ -145,8 +145,6 @@ def compare(
         Seeds the folds, the model and every selector that has no seed of its own.
     n_jobs : int, default -1
         The folds run on this many threads, or on the backend of `joblib.parallel_config`.
-    verbose : int, default 1
-        0 hides the progress bar, which appears only for long jobs in a terminal or notebook.
 
     Examples
     --------
@@ -186,8 +184,8 @@ def compare(
             start = time.perf_counter()
             chains.fit_selector(selector, X, study.labels, target.groups)
             seconds.append(time.perf_counter() - start)
-    with Progress("Cross-validating", 1.0, bool(verbose)) as progress:
-        fold_supports, fold_scores = run_folds(study, unfitted, n_jobs, progress.update)
+        with Workers("compare", n_jobs) as workers:
+            fold_supports, fold_scores = run_folds(study, unfitted, workers)
 
     labels = pd.Index(list(selectors), name="method")
     features = pd.Index(table.names, name="feature")
@@ -291,7 +289,7 @@ def _study(
     if target.classes is not None:
         labels = np.array(target.classes.tolist())[target.values]
     return Study(
-        X=X,
+        X=X if isinstance(X, Table) else as_indexable(X),
         labels=labels,
         target=target,
         splits=splits,

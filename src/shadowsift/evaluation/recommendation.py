@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from shadowsift.methods import METHODS
@@ -35,7 +34,6 @@ def recommend(
     task: str = "auto",
     file: str | os.PathLike[str] | None = None,
     target: str | None = None,
-    ignore: Iterable[str] = (),
 ) -> Recommendation:
     """Choose a method from the table's shape and types and the goal. Nothing is fitted.
 
@@ -48,8 +46,8 @@ def recommend(
         Which rows belong together, or the name of the column that says so.
     time_ordered : bool, default False
     task : {"auto", "classification", "regression"}
-    file, target, ignore : optional
-        The file, its target column and the columns to leave out, for the command.
+    file, target : optional
+        The file and its target column, for the command.
 
     Examples
     --------
@@ -72,7 +70,6 @@ def recommend(
     path = "FILE" if file is None else os.fspath(file)
     words = ["shadowsift", "select", f"./{path}" if path.startswith("-") and path != "-" else path]
     options = [("--target", target or _name_of(y, "TARGET")), ("--method", method)]
-    options += [("--ignore", name) for name in ignore]
     options += [("--groups", _name_of(groups, "GROUPS"))] * grouped
     options += [("--task", task)] * (task != "auto")
     for option, value in options:

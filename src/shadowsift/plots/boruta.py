@@ -49,6 +49,7 @@ def plot_importance(selector: Any, ax: Any = None) -> Any:
         # One strong column would otherwise squeeze all the close calls into a sliver.
         ax.set_xscale("asinh", linear_width=bar)
         _tick_roundly(ax, bar, top)
+        ax.set_xlim(min(0, ax.dataLim.x0), 1.2 * top)
         label += " (large values compressed)"
     name_rows(ax, [*(row.label for row in rows), "(shadow to beat)", "(average shadow)"])
     write_beside(ax, [_verdict(selector, row) for row in rows])
@@ -130,4 +131,4 @@ def _verdict(selector: Any, row: Row) -> str:
             return f"{q_value}, by {evidence[column]}"
         return f"{q_value}, {hits}"
     decided_at = selector.decided_at_[column]
-    return f"{hits}, round {decided_at}" if decided_at else f"{hits}, still open"
+    return f"decided in round {decided_at}, {hits}" if decided_at else f"undecided, {hits}"

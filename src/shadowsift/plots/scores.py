@@ -13,17 +13,19 @@ from shadowsift.plots.style import (
     name_rows,
     prepare_axes,
     set_title,
+    shorten,
+    write_beside,
 )
 
 _SCORE_NAMES = {
-    "chi2": "Chi-square evidence",
-    "correlation": "Score",
-    "forward": "Score",
+    "chi2": "Chi-square statistic",
+    "correlation": "Mutual information with the target",
+    "forward": "Gain in the score when added, or last tried",
     "l1": "Size of the standardised coefficient",
-    "mrmr": "Relevance",
+    "mrmr": "Mutual information with the target",
     "mutual-info": "Mutual information with the target",
     "permutation": "Loss of held-out score when shuffled",
-    "rfe": "Score",
+    "rfe": "Importance in the last model that had the column",
     "stability": "Share of the resamples that keep the column",
     "tree": "Importance",
     "variance": "Variance",
@@ -55,6 +57,8 @@ def plot_scores(selector: Any, ax: Any = None) -> Any:
         handles.append(ax.axvline(threshold, color=INK, ls="--", lw=1, label="cut-off"))
     method = method_name(selector)
     label = _SCORE_NAMES.get(method, "Score")
+    if method == "correlation" and np.isnan(selector.target_correlations_).all():
+        label = "Share of the rows that have a value"
     positive = scores[np.isfinite(scores) & (scores > 0)]
     # Variances come in the columns' own units, so they can span many powers of ten.
     if method == "variance" and len(positive) and positive.max() > 1000 * positive.min():
@@ -62,6 +66,13 @@ def plot_scores(selector: Any, ax: Any = None) -> Any:
         ax.set_xlim(left=0)
         label += " (log scale)"
     name_rows(ax, [row.label for row in rows])
+    if hasattr(selector, "partners_"):  # a high score can still be dropped, so say why
+        partners = [
+            selector.partners_[row.columns[0]] if len(row.columns) == 1 else -1 for row in rows
+        ]
+        write_beside(
+            ax, [f"like {shorten(selector._names[at], 20)}" * int(at >= 0) for at in partners]
+        )
     ax.set_xlabel(label + (", ± its spread" if spreads is not None else ""))
     set_title(ax, f"{type(selector).__name__}: score of each column", handles)
     return ax

@@ -14,7 +14,7 @@ from shadowsift.report.tables import TextTable, text_table
 _MEANINGS = {
     "calibrated": (
         "Each confirmed column is related to the target, alone or with others, more than chance "
-        "explains. On average no more than about {fdr:.0%} of them are false picks."
+        "explains. On average no more than about {fdr_percent:g}% of them are false picks."
     ),
     "greedy": (
         "Each confirmed column beat the shuffled columns in at least one round. This rule misses "
@@ -74,8 +74,13 @@ def selection_content(selector: Any, comparison: Any = None) -> Content:
         "tentative": "Tentative, with too little evidence either way",
     }
     explanation = [_meaning(step) for _, step in steps if n_selected]
-    if len(steps) > 1 and any(hasattr(step, "q_values_") for _, step in steps[1:]):
-        explanation.append("A step that has already seen the target can raise that rate.")
+    if n_selected and any(
+        hasattr(step, "fdr") and any(hasattr(earlier, "task_") for _, earlier in steps[:at])
+        for at, (_, step) in enumerate(steps)
+    ):
+        explanation.append(
+            "An earlier step had already seen the target, which can raise the share of false picks."
+        )
     sections = [Section("The evidence", figures=_figures(selector))]
     if comparison is not None:
         text = " ".join(_held_out(comparison, method) for method in comparison.selectors)
@@ -158,14 +163,18 @@ def _columns(count: int) -> str:
 
 
 def _meaning(step: Any) -> str:
-    return _MEANINGS.get(chains.method_name(step), "").format(**step.get_params(deep=False))
+    meaning = _MEANINGS.get(chains.method_name(step), "")
+    meaning = meaning.format(fdr_percent=100 * getattr(step, "fdr", 0))
+    if hasattr(step, "n_chance_picks_"):
+        meaning += f" Here, chance alone would give about {step.n_chance_picks_:.1f}."
+    return meaning
 
 
 def _figures(selector: Any) -> list[Figure]:
     figures = [selector_figure(selector, "steps", "chain")] if hasattr(selector, "steps") else []
     for name, step in chains.deciding_steps(selector):
         # The calibrated rule decides in its last round, so its rounds make a dull picture.
-        kinds = plot_kinds(step)[: 1 if hasattr(step, "q_values_") else None]
+        kinds = plot_kinds(step)[: 1 if hasattr(step, "fdr") else None]
         figures += [selector_figure(step, kind, name) for kind in kinds]
     return figures
 

@@ -26,6 +26,11 @@ _CAPTIONS = {
     "scores": "Higher is better. A row that stands for many columns shows their median and range.",
     "steps": "Each step sees only the columns that the step before it kept.",
 }
+_CALIBRATED_CAPTION = (
+    " q is the lowest rate of false picks at which the column is confirmed. Besides its "
+    "importance, a trend or a shape in its link with the target can confirm it, or its effect as "
+    "one of a pair."
+)
 _COMPARISON_CAPTIONS = {
     "scores": "The columns were chosen anew in each fold, without the rows that score them.",
     "selections": "A column that most methods keep in most folds is a safe choice.",
@@ -42,7 +47,8 @@ class Figure(NamedTuple):
 
 def selector_figure(selector: Any, kind: str, key: str) -> Figure:
     """`key` must differ between the figures of a page."""
-    return _draw(plot_selector, selector, kind, key, _CAPTIONS[kind])
+    caption = _CAPTIONS[kind] + _CALIBRATED_CAPTION * hasattr(selector, "fdr")
+    return _draw(plot_selector, selector, kind, key, caption)
 
 
 def comparison_figure(comparison: Any, kind: str) -> Figure:
