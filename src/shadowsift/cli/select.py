@@ -71,7 +71,7 @@ def run_select(
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
         command = command_line("select", file, vars(roles), choices, vars(reading))
 
-        # A reader that stops early, such as head, must not cost the files; nor a full disk the answer.
+        # A closed pipe must not cost the files, nor a full disk the answer.
         written = []
         try:
             if outputs.save:

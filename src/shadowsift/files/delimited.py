@@ -64,12 +64,12 @@ class Delimited(Sheet):
         if encoding is None:
             with self._explaining_errors(), open_compressed(self._path) as stream:
                 start = stream.read(_SAMPLE_LENGTH)
+            # Among all the numbers, a header in Russian would be too small a share to count.
+            cells = [] if start.isascii() else re.split(rb"[,;\t\r\n]", start)
             encoding = chardet.detect(
-                start,
-                max_bytes=_SAMPLE_LENGTH,
+                b" ".join(cell for cell in cells if not cell.isascii()) or start,
                 encoding_era=chardet.EncodingEra.MODERN_WEB,
-                exclude_encodings=["ascii", "utf-7"],
-                prefer_superset=True,
+                prefer_superset=False,
             )["encoding"]
         if encoding is None:
             raise ValueError(
@@ -81,7 +81,7 @@ class Delimited(Sheet):
             raise ValueError(
                 f"--encoding {encoding!r} is unknown. Examples: utf-8, utf-16, cp1252, cp949."
             ) from None
-        return codecs.lookup(encoding).name
+        return "utf-8" if encoding == "ascii" else codecs.lookup(encoding).name
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

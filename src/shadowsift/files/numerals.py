@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from shadowsift.files.source import DecimalHint
 
+_SPACERS = " '\u2019"  # between thousands
 _SIGN = r"[-+−–]"
 # A sign, a currency, the digits and a unit; accountants put a negative amount in brackets.
 _AMOUNT = (
@@ -23,7 +24,7 @@ _NO_TEXT = pa.scalar(None, pa.string())
 def _digits(mark: str | None) -> str:
     """The pattern of an unsigned number. Thousands may be set apart, in threes or as in India."""
     exponent = r"(?:[eE][-+]?\d+)?"
-    spaced = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
+    spaced = rf"[1-9]\d{{0,2}}(?:[{_SPACERS}]\d{{3}})+"
     if mark is None:
         return rf"(?:{spaced}|\d+){exponent}"
     if mark == ".":
@@ -77,7 +78,7 @@ class Numbers:
         return _joined(parts, "currency", "unit")
 
     def _to_floats(self, digits: pa.Array) -> pa.Array:
-        group = "[. '’]" if self.mark == "," else "[, '’]"
+        group = f"[.{_SPACERS}]" if self.mark == "," else f"[,{_SPACERS}]"
         digits = pc.replace_substring_regex(digits, group, "")
         return pc.replace_substring(digits, ",", ".").cast(pa.float64())
 

@@ -1,0 +1,90 @@
+import datetime as dt
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+
+ROWS = [
+    ["town", "size", "since", "open"],
+    ["Oslo", 1.234, dt.date(2024, 1, 31), True],
+    ["Rome", 5.678, dt.datetime(2024, 2, 1, 12), False],
+    ["Bern", None, None, True],
+]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def write(at=(0, 0), **sheets):
+        path = tmp_path / "book.xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(at[0] + number, at[1], row)
+        return path
+
+    return write
+
+
+def test_a_sheet_keeps_its_types(read, workbook):
+    frame = read(workbook(at=(2, 1), notes=[["Read me"]], data=[["Towns"], [], *ROWS]))
+    assert frame.index.tolist() == [6, 7, 8]
+    assert [dtype.kind for dtype in frame.dtypes] == ["O", "f", "M", "b"]
+    assert frame["since"].iloc[1] == pd.Timestamp("2024-02-01 12:00")
+    assert frame.attrs["form"] == ["sheet 'data' of 2", "header on row 5"]
+
+
+def test_decimal_commas_in_text_leave_real_numbers_alone(read, workbook):
+    frame = read(workbook(data=[["a", "b", "c"], ["1,5", 1.234, 1.234], ["2,25", 5.678, "NA"]]))
+    assert frame.iloc[0].tolist() == [1.5, 1.234, 1.234]
+
+
+@pytest.mark.parametrize("sheet", ["second", "SECOND", "2"])
+def test_choosing_a_sheet(read, workbook, sheet):
+    path = workbook(first=ROWS, second=[[2020, "y"], [1, 2]])
+    assert list(read(path, sheet=sheet).columns) == ["2020", "y"]
+    with pytest.raises(ValueError, match="'first', 'second'"):
+        read(path, sheet="third")
+
+
+def test_cells_merged_down_a_column(read, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "merged.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["town", "size"])
+        sheet.merge_range(1, 0, 2, 0, "Oslo")
+        sheet.write_column(1, 1, [1, 2])
+    assert read(path)["town"].tolist() == ["Oslo", "Oslo"]
+
+
+def test_a_damaged_workbook(read, workbook):
+    path = workbook(data=ROWS)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(ValueError, match="as a workbook"):
+        read(path)
+
+
+def test_parquet_keeps_its_types_and_drops_an_unnamed_index(read, tmp_path):
+    frame = pd.DataFrame({"zip": ["007", "NA"], "a.b": [1.5, None], "c": [1, 2]}, index=[5, 3])
+    frame["kind"] = pd.Categorical(["u", "v"])
+    frame.to_parquet(path := tmp_path / "odd [1]*.parquet")
+    pd.testing.assert_frame_equal(read(path).set_axis([5, 3]), frame)
+    assert read(path, na=["2", "u"])[["c", "kind"]].isna().sum().tolist() == [1, 1]
+    with pytest.raises(ValueError, match="--sep does not apply"):
+        read(path, sep=";")
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match="as Parquet"):
+        read(path)
+
+
+def test_a_folder_is_one_table_in_natural_order(read, tmp_path):
+    for year, part, values in [(2023, 2, [1]), (2023, 10, [2.5]), (2024, 1, [3, 4])]:
+        (folder := tmp_path / f"year={year}").mkdir(exist_ok=True)
+        pq.write_table(pa.table({"x": values}), folder / f"part-{part}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert read(tmp_path).to_dict("list") == {"x": [1, 2.5, 3, 4], "year": [2023, 2023, 2024, 2024]}
+
+    pq.write_table(pa.table({"x": [1], "extra": [1]}), tmp_path / "year=2024" / "part-2.parquet")
+    with pytest.raises(ValueError, match=r"part-2\.parquet.*'extra'"):
+        read(tmp_path)

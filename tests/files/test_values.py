@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+MANY = [str(number) for number in range(100, 160)]
+
+
+def column(*cells, separator=";"):
+    return "".join(f"{cell}{separator}k\n" for cell in ["x", *cells])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,5", "-2", "1.234,5", "1e3"], [1.5, -2, 1234.5, 1000]),
+        (["1.5", "1,234.5", "12,34,567"], [1.5, 1234.5, 1234567]),
+        (["1'234.50", "+3", ".5"], [1234.5, 3, 0.5]),
+        (["$5.25", "-$3", "$-4", "(1,200.50)", "0"], [5.25, -3, -4, -1200.5, 0]),
+        (["12,5 €", "3 €"], [12.5, 3]),
+        (["5%", "12.5 %"], [5, 12.5]),
+        (["5 kg", "7.5kg"], [5, 7.5]),
+        (["−2.5", "\uff11\uff12"], [-2.5, 12]),
+        (["007", "?", "None", "n/a", " 8 "], [7, np.nan, np.nan, np.nan, 8]),
+        (["TRUE", "false", "True"], [1, 0, 1]),
+    ],
+)
+def test_spellings_of_numbers(read, cells, expected):
+    np.testing.assert_array_equal(read(column(*cells))["x"], np.array(expected, float))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["5", "5k", "7"],
+        ["5 kg", "500 g"],
+        ["yes", "no"],
+        ["None", "-", "none"],
+        ["Na", "K"],
+        ["0", "1", "2", "3+"],
+        ["1.2.10", "1.3.11"],
+        ["123456789012345678901234", "123456789012345678901235"],
+    ],
+)
+def test_labels_stay_text(read, cells):
+    assert read(column(*cells))["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-01-31",
+        "2024/1/31",
+        "31/01/2024",
+        "1/31/2024",
+        "1/31/24",
+        "31.01.2024",
+        "31.01.24",
+        "31 Jan 2024",
+        "31-Jan-24",
+        "31JAN2024",
+        "January 31, 2024",
+        "2024. 1. 31.",
+        "2024年1月31日",
+        "2024-01-31T01:00:00+01:00",
+        "1/31/2024 12:00 AM",
+    ],
+)
+def test_spellings_of_a_date(read, cell):
+    assert read(column(cell))["x"].tolist() == [pd.Timestamp("2024-01-31")]
+
+
+def test_times_of_day(read):
+    frame = read(column("31/01/2024 1:30:15.5 PM", "2024-02-01 08:00"))
+    assert frame["x"].astype(str).tolist() == ["2024-01-31 13:30:15.500", "2024-02-01 08:00:00.000"]
+    assert read(column("9:30", "12:05 pm"))["x"].dt.total_seconds().tolist() == [34200, 43500]
+
+
+def test_an_ambiguous_date_needs_an_option(read):
+    content = column("01/01/2024", "01/02/2024")
+    with pytest.raises(ValueError, match=r"'01/02/2024' on line 3.*--date-order"):
+        read(content)
+    assert read(content, date_order="dmy")["x"].iloc[1] == pd.Timestamp("2024-02-01")
+    assert read(content, date_order="mdy")["x"].iloc[1] == pd.Timestamp("2024-01-02")
+
+
+@pytest.mark.parametrize(("cell", "mark"), [("1,234", ","), ("1.234", ".")])
+def test_an_ambiguous_number_needs_an_option_or_evidence(read, cell, mark):
+    other = ".,".replace(mark, "")
+    with pytest.raises(ValueError, match=f"'{cell}' on line 3.*--decimal"):
+        read(column("7", cell))
+    assert read(column("7", cell), decimal=mark)["x"].tolist() == [7, 1.234]
+    assert read(column("7", cell), decimal=other)["x"].tolist() == [7, 1234]
+    assert read(f"x;y\n7;0{other}5\n{cell};2\n")["x"].tolist() == [7, 1234]
+
+
+def test_three_decimals_between_commas_are_decimals(read):
+    assert read(column("7", "1.234", separator=","))["x"].tolist() == [7, 1.234]
+
+
+@pytest.mark.parametrize("blocks", ["small_blocks", "tmp_path"])
+class TestRowsFarDown:
+    """The result must not depend on where the batches end."""
+
+    @pytest.fixture(autouse=True)
+    def _blocks(self, request, blocks):
+        request.getfixturevalue(blocks)
+
+    def test_a_slip_among_numbers_stops_with_its_line(self, read):
+        content = column(*MANY, "about 7", *MANY)
+        with pytest.raises(ValueError, match=r"except for 'about 7' on line 62.*--na"):
+            read(content)
+        assert read(content, na=["about 7"])["x"].isna().sum() == 1
+        assert read(content, text=["x"])["x"].iloc[60] == "about 7"
+
+    def test_words_above_the_numbers(self, read):
+        with pytest.raises(ValueError, match="'unknown' on line 2"):
+            read(column(*["unknown"] * 12, *MANY * 3))
+
+    def test_codes_that_start_as_numbers(self, read):
+        cells = [*MANY, *(f"A/{number}" for number in range(30))]
+        frame = read(column(*cells))
+        assert frame["x"].tolist() == cells
+        assert "read as text" in frame.attrs["notes"]
+        assert "'A/0' on line 62" in frame.attrs["notes"]
+
+    def test_words_below_gaps(self, read):
+        assert read(column(*[""] * 40, "north", "none"))["x"].iloc[-2:].tolist() == ["north", "none"]
+
+    def test_a_late_day_settles_the_order(self, read):
+        frame = read(column(*["01/01/2024"] * 9, *["01/02/2024"] * 9, "01/13/2024"))
+        assert frame["x"].iloc[10] == pd.Timestamp("2024-01-02")
+
+    def test_long_integers_stay_apart(self, read):
+        frame = read(column(*MANY, 2**60, "", 2**60 + 1))
+        assert frame["x"].iloc[-1] - frame["x"].iloc[-3] == 1
+
+
+def test_a_number_as_a_gap(read):
+    assert read(column("1", "-999", "3"), na=["-999"])["x"].isna().tolist() == [False, True, False]
+
+
+def test_dates_that_we_cannot_read_are_noted(read):
+    frame = read(column(*(f"{day} janvier 2024" for day in range(1, 31))))
+    assert "read as text" in frame.attrs["notes"]
