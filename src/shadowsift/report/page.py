@@ -13,6 +13,7 @@ from shadowsift import chains
 from shadowsift.evaluation.notes import Note, find_notes
 from shadowsift.files.atomic import atomic_path
 from shadowsift.report.content import comparison_content, selection_content
+from shadowsift.table import as_table
 
 _NOTE_TITLES = {
     "leak": "Likely leak",
@@ -98,11 +99,19 @@ def write_report(
             selected, task = result.selections.any(axis=1).to_numpy(), result.task
         else:
             selected, task = chains.support_of(result), chains.task_of(result) or "auto"
+        table = as_table(X)
+        if table.n_columns != len(selected):
+            raise ValueError(
+                f"X has {table.n_columns} columns, but the selection was fitted on {len(selected)}. "
+                "Give the table as it was before the selection."
+            )
         if "notes" not in options:
-            options["notes"] = find_notes(X, y, selected, task)
+            options["notes"] = find_notes(table, y, selected, task)
         target = getattr(y, "name", None)
         known = {"Target": target} if target else {}
-        options["facts"] = _merged(options.get("facts") or {}, known | {"Rows": f"{len(y):,}"})
+        options["facts"] = _merged(
+            options.get("facts") or {}, known | {"Rows": f"{table.n_rows:,}"}
+        )
     page = render_report(result, **options)
     with atomic_path(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")

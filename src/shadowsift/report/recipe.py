@@ -25,7 +25,7 @@ def comparison_code(comparison: Any) -> str:
     methods = [f"    {label!r}: {_code(step)}," for label, step in comparison.selectors.items()]
     options = "".join(f", {name}={_code(value)}" for name, value in comparison.options.items())
     imports = _imports([*comparison.selectors.values(), *comparison.options.values()])
-    call = f"compare(X, y, methods{options})"
+    call = f"result = compare(X, y, methods{options})"
     return "\n".join(
         [*imports, "from shadowsift import compare", "", "methods = {", *methods, "}", call]
     )

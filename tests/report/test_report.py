@@ -1,0 +1,168 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from shadowsift import ChiSquareFilter, GreedyBoruta, VarianceFilter, compare
+from shadowsift.chains import build_selector, fit_selector, support_of
+from shadowsift.datasets import make_drivers
+from shadowsift.report import render_report, write_report
+
+NAMES = {
+    "x1": '<script>document.title="run"</script>',
+    "x2": '"><img src=x onerror=alert(1)>',
+    "x3": r"$\frac{ {{ 7*7 }} $",
+    "copy_x1": "</svg></td>]]>--> 가격 цена &amp;",
+}
+X, y, _ = make_drivers()
+X = X.rename(columns=NAMES)
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], [], []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def code_in(source):
+    return html.unescape(re.search("<pre><code>(.*?)</code>", source, re.DOTALL)[1])
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    methods = {NAMES["x1"]: "chi2", "column": "variance,l1"}
+    return compare(X, y, methods, estimator=LogisticRegression(), cv=3)
+
+
+@pytest.mark.parametrize("method", ["calibrated", "variance,greedy,l1", "compare"])
+def test_the_page_is_self_contained_and_names_stay_text(method, comparison, tmp_path):
+    result = comparison if method == "compare" else fit_selector(build_selector(method), X, y)
+    given = NAMES["x2"]
+    write_report(
+        tmp_path / "r.html", result, X, y, title=given, facts={given: given}, command=given
+    )
+    source = (tmp_path / "r.html").read_text(encoding="utf-8")
+    page = Page(source)
+    assert set(NAMES.values()) <= set(page.texts)
+    assert "img" not in page.tags
+    assert page.tags.count("script") == page.tags.count("table") + 1
+    assert page.tags.count("svg") == source.count("</svg>") >= 1
+    assert not [name for name, _ in page.attributes if name == "src" or name.startswith("on")]
+    links = [value for name, value in page.attributes if name.endswith("href")]
+    ids = [value for name, value in page.attributes if name == "id"]
+    assert len(ids) == len(set(ids))
+    assert {link.removeprefix("#") for link in links} <= {*ids, "data:,"}
+    assert "http" not in source.replace("http-equiv", "")
+    assert source.index('headline">') < source.index("say much the same") < source.index("<svg")
+
+
+def test_the_answer_comes_first_and_the_page_is_the_same_each_time():
+    selector = ChiSquareFilter(keep=["noise_1"]).fit(X, y)
+    source = render_report(selector, command="shadowsift select a.csv")
+    assert f"{selector.n_features_} of 20 columns are selected." in source
+    assert "Kept on request" in source
+    assert code_in(source) == "shadowsift select a.csv"
+    assert source == render_report(selector, command="shadowsift select a.csv")
+
+
+@pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning")
+def test_a_chain_that_keeps_nothing():
+    chain = fit_selector(build_selector("variance,rfe", {"threshold": 1e9}), X, y)
+    assert "None of the 20 columns is selected." in render_report(chain)
+
+
+def test_a_comparison_on_noise_recommends_nothing():
+    noise = np.random.default_rng(0).normal(size=(300, 10))
+    result = compare(
+        noise, np.arange(300) % 2, ["variance", "chi2"], estimator=LogisticRegression()
+    )
+    assert "better than a guess" in render_report(result)
+
+
+def test_the_python_on_the_page_repeats_the_run(comparison):
+    chain = build_selector("greedy,rfe", {"greedy.estimator__max_depth": 2}, keep=[NAMES["x2"]])
+    source = render_report(fit_selector(chain, X, y), comparison=comparison)
+    assert "Does a model do as well without the rest?" in source
+    space = {"X": X, "y": y}
+    exec(code_in(source), space)
+    assert space["chain"]["greedy"].estimator.max_depth == 2
+    np.testing.assert_array_equal(support_of(space["chain"]), support_of(chain))
+    exec(code_in(render_report(comparison)), space)
+    pd.testing.assert_frame_equal(space["result"].fold_scores, comparison.fold_scores)
+
+
+def test_a_run_without_a_seed_says_so():
+    assert "no fixed" in render_report(GreedyBoruta().fit(X, y))
+
+
+def test_a_failure_leaves_the_old_page(tmp_path):
+    path = tmp_path / "r.html"
+    path.write_text("old")
+    with pytest.raises(ValueError, match="not fitted"):
+        write_report(path, ChiSquareFilter())
+    with pytest.raises(ValueError, match="both X and y"):
+        write_report(path, ChiSquareFilter().fit(X, y), X)
+    with pytest.raises(ValueError, match="fitted on 20"):
+        write_report(path, ChiSquareFilter().fit(X, y), X.iloc[:, :5], y)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+# The report runs in a frame, under its own security policy, and this page uses it as a reader does.
+READER = """<iframe src="r.html" width="1000" onload="read(this.contentDocument)"></iframe><pre></pre>
+<script>function read(page) {
+  const names = () => [...page.querySelectorAll("tbody tr")].map((row) => row.cells[0].textContent);
+  const click = (text) => [...page.querySelectorAll("button")].find((b) => b.textContent == text).click();
+  const seen = {title: page.title, first: names()};
+  click("Show more"); seen.more = names();
+  click("score"); seen.rising = names();
+  click("score"); seen.falling = names();
+  click("column"); seen.by_name = names();
+  const search = page.querySelector("input");
+  search.value = "<SCRIPT>"; search.dispatchEvent(new Event("input"));
+  seen.found = names(); seen.status = page.querySelector("[role=status]").textContent;
+  seen.overflow = page.documentElement.scrollWidth - page.documentElement.clientWidth;
+  seen.picture = page.querySelector("svg").getBoundingClientRect().height;
+  document.querySelector("pre").textContent = JSON.stringify(seen);
+}</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH")
+def test_sorting_and_searching_in_a_browser(tmp_path):
+    # Variances from 1e-12 to 1e12 sort wrongly as text; the last column is carried as JSON.
+    names = [f"c{number}" for number in range(599)] + [NAMES["x1"]]
+    frame = pd.DataFrame(np.outer([-1, 1], np.logspace(6, -6, 600)), columns=names)
+    write_report(tmp_path / "r.html", VarianceFilter().fit(frame), title="Variances")
+    (tmp_path / "reader.html").write_text(READER)
+    flags = [
+        "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+        "--disable-background-networking", "--disable-component-update",
+        "--allow-file-access-from-files", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom",
+    ]  # fmt: skip
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    command = [shutil.which("chromium"), *flags, (tmp_path / "reader.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
+    seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom, re.DOTALL)[1]))
+    assert seen["title"] == "Variances"
+    assert seen["first"] == names[:500]
+    assert seen["more"] == seen["falling"] == seen["rising"][::-1] == names
+    assert seen["by_name"] == [names[-1], *names[:-1]]
+    assert (seen["found"], seen["status"]) == ([names[-1]], "1 matching")
+    assert seen["overflow"] == 0
+    assert seen["picture"] > 300
