@@ -1,6 +1,7 @@
 """Clone, seed and fit outside estimators."""
 
 from copy import deepcopy
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -51,6 +52,13 @@ def default_boosting(task: str, seed: int, sparse: bool = False) -> Any:
     return getattr(ensemble, name)(random_state=int(seed) % (2**31 - 1))
 
 
+def with_unit_weights(target: Target) -> Target:
+    """Weights of mean 1, so that the penalty of a default model does not depend on their unit."""
+    if target.weights is None:
+        return target
+    return replace(target, weights=target.weights / target.weights[target.weights > 0].mean())
+
+
 def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
     """The `y` to fit and score on.
 
@@ -71,7 +79,18 @@ def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
 
 def fit_model(model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None = None) -> Any:
     """Fit a copy of a prepared model on rows of its `model_input`."""
-    model = _unfitted(model)
+    return fit_in_place(_unfitted(model), X, y, weights)
+
+
+def can_fit_again(fitted: Any) -> bool:
+    """Whether a second fit is known to forget the first, which saves the cost of a clone."""
+    is_plain = type(fitted).__module__.startswith("sklearn.") and not any(
+        isinstance(value, list) or _is_estimator(value) for value in fitted.get_params().values()
+    )
+    return is_plain and not getattr(fitted, "warm_start", False)
+
+
+def fit_in_place(model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
     if isinstance(X, pd.DataFrame):
         _declare_categories(unwrap(model), X)
     if weights is None:

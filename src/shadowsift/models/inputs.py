@@ -39,7 +39,9 @@ class ModelInput:
 
         Where the model refers to columns, the others stay in place as constants.
         """
-        wanted = np.isin(self.owners, columns)
+        is_chosen = np.zeros(self.owners[-1] + 1, bool)
+        is_chosen[columns] = True
+        wanted = is_chosen[self.owners]
         if wanted.all():
             return self
         if self.fixed_columns:
@@ -91,6 +93,8 @@ def subset_rows(X: Any, rows: np.ndarray) -> Any:
 
 
 def _subset_columns(X: Any, positions: np.ndarray) -> Any:
+    if isinstance(X, np.ndarray) and X.flags.c_contiguous:
+        return X.take(positions, axis=1)  # quicker than indexing, and keeps the layout
     if not isinstance(X, Table):
         return take_columns(X, positions)
     names = [X.names[position] for position in positions]

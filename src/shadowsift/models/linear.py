@@ -19,8 +19,12 @@ def scale_rows(X: Any, factors: np.ndarray) -> Any:
 def centred_gram(X: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted sums of products of the columns about their means, and those means."""
     means = weights @ X / weights.sum()
-    scaled = X if (weights == 1).all() else scale_rows(X, np.sqrt(weights))
-    return product(scaled.T, scaled) - weights.sum() * np.outer(means, means), means
+    if (weights == weights[0]).all():
+        gram = weights[0] * product(X.T, X)
+    else:
+        scaled = scale_rows(X, np.sqrt(weights))
+        gram = product(scaled.T, scaled)
+    return gram - weights.sum() * np.outer(means, means), means
 
 
 def invert(matrix: np.ndarray, max_condition: float = 1e9) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """Recursive feature elimination."""
 
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,11 +10,11 @@ from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models import make_splits
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.models.splits import Split
-from shadowsift.models.workers import Tick, Workers
+from shadowsift.models.workers import Tick, Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, RealNotInt
-from shadowsift.wrappers.subsets import Search, is_quick, open_fold
+from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
 class RecursiveElimination(Selector):
@@ -143,7 +144,9 @@ class RecursiveElimination(Selector):
                 }
                 sizes = sizes[: len(sizes) - one_standard_error_choice(scores)]
             workers.say(f"eliminating down to {sizes[-1]} columns on all rows")
-            path = _eliminate(search, (None, sizes, kept), workers.tick)
+            # Many small products run slower on several threads; an outside model keeps its own.
+            with one_blas_thread() if has_shortcut(search) else nullcontext():
+                path = _eliminate(search, (None, sizes, kept), workers.tick)
 
         selected = (path.last_step == len(sizes) - 1) & ~path.saved
         reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]

@@ -13,7 +13,7 @@ from shadowsift.models.workers import Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval
-from shadowsift.wrappers.subsets import Search, is_quick, open_fold
+from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
 class ForwardSelection(Selector):
@@ -207,8 +207,10 @@ class _Steps:
         """(folds, candidates); with None, the score of the columns alone."""
         parts: list[Any] = [None]
         if candidates is not None:
-            # Equal parts whatever n_jobs, because rounding depends on a batch's size.
-            parts = np.array_split(candidates, min(4, -(-len(candidates) // 50)))
+            # Enough parts to keep the workers busy. A shortcut's do not depend on n_jobs, because
+            # its rounding depends on the size of a batch.
+            n_parts = len(candidates) // 250 if has_shortcut(self.search) else self.workers.count
+            parts = np.array_split(candidates, np.clip(n_parts, 1, min(8, len(candidates))))
         base = np.array(sorted(columns), np.intp)
         tasks = [(split, base, part) for split in self.splits for part in parts]
         quick = is_quick(self.search) or (candidates is None and not columns)

@@ -21,6 +21,7 @@ from shadowsift.models import (
     prepare_model,
 )
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
+from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import draw_shuffles, score_drops
 from shadowsift.models.workers import Job, Tick, Workers
@@ -174,9 +175,7 @@ class PermutationImportance(Selector):
                 y = np.array(target.classes.tolist())[y]
         else:
             if self.estimator is None:
-                model = default_boosting(target.task, seed, table.is_sparse)
-                # With its usual 20 rows in a leaf, it could not split a small table at all.
-                model.set_params(min_samples_leaf=int(np.clip(table.n_rows // 15, 1, 20)))
+                model, target = _default_model(table, target, seed), with_unit_weights(target)
             else:
                 model = prepare_model(self.estimator, seed, keep_seeds=True)
             data, y = model_input(table, model), model_labels(model, target, self.scoring)
@@ -246,6 +245,16 @@ class _Shuffling(Job):
     @property
     def X(self) -> Any:  # type: ignore[override]
         return self.data.X
+
+
+def _default_model(table: Table, target: Target, seed: int) -> Any:
+    model = default_boosting(target.task, seed, table.is_sparse)
+    # With its usual 20 rows in a leaf, it could not split a small table at all.
+    model.set_params(min_samples_leaf=int(np.clip(table.n_rows // 15, 1, 20)))
+    if not table.is_sparse:
+        # Less overfitting makes held-out scores steadier, so that weaker columns stand out.
+        model.set_params(max_features=0.3, l2_regularization=10.0)
+    return model
 
 
 def _fit_fold(

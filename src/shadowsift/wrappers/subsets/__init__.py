@@ -12,11 +12,13 @@ def open_fold(search: Search, split: Split | None) -> Refit:
     return kind(search, split)
 
 
+def has_shortcut(search: Search) -> bool:
+    return LeastSquares.suits(search) or Logistic.suits(search)
+
+
 def is_quick(search: Search) -> bool:
     """Whether a fit takes so little that threads would spend their time waiting for each other."""
-    if not (LeastSquares.suits(search) or Logistic.suits(search)):
-        return False
-    return bool(search.X.shape[0] * search.X.shape[1] < 100_000)
+    return has_shortcut(search) and bool(search.X.shape[0] * search.X.shape[1] < 100_000)
 
 
-__all__ = ["Search", "is_quick", "open_fold"]
+__all__ = ["Search", "has_shortcut", "is_quick", "open_fold"]

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
-from shadowsift.models.fitting import prepare_model
+from shadowsift.models.fitting import can_fit_again, fit_in_place, prepare_model, with_unit_weights
 from shadowsift.models.importances import ImportanceReader
 from shadowsift.models.splits import Split
 from shadowsift.models.workers import Job, Tick
@@ -41,13 +42,11 @@ class Search(Job):
             model = prepare_model(selector.estimator, seed, keep_seeds=True)
         else:
             model = LogisticRegression(max_iter=1000) if target.n_classes else Ridge()
+            target = with_unit_weights(target)
         if not scored or (selector.estimator is None and selector.scoring is None):
             scorer = Scorer.smooth(model, target)
         else:
             scorer = Scorer.of(selector.scoring, model, target)
-        if selector.estimator is None and target.weights is not None:
-            # The penalty of the default model must not depend on the unit of the weights.
-            target = replace(target, weights=target.weights / target.weights.mean())
         return cls(
             model,
             model_input(table, model),
@@ -71,6 +70,7 @@ class Refit:
         self.target = search.target.take(self.train)
         self.y, self.test_y = search.y[self.train], search.y[self.test]
         self.test_weights = search.target.take(self.test).weights
+        self._reusable: Any = None
         self.reader = ImportanceReader(
             search.model, search.getter, search.seed, search.time_ordered
         )
@@ -117,7 +117,12 @@ class Refit:
         return scores
 
     def _fit(self, data: ModelInput) -> Any:
-        return fit_model(self.search.model, data.X, self.y, self.target.weights)
+        if self._reusable is not None:
+            with config_context(skip_parameter_validation=True, assume_finite=data.standardised):
+                return fit_in_place(self._reusable, data.X, self.y, self.target.weights)
+        fitted = fit_model(self.search.model, data.X, self.y, self.target.weights)
+        self._reusable = fitted if can_fit_again(fitted) else None
+        return fitted
 
     def _score(self, fitted: Any, columns: np.ndarray) -> float:
         X = self.test_data.select(columns).X
