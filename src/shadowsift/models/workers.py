@@ -1,63 +1,60 @@
-"""Run folds and resamples through joblib: on threads, or on whatever backend is active."""
+"""Run folds and resamples on threads, or on the joblib backend that the caller has chosen."""
 
 import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any, Self
 
 import joblib
-from scipy import sparse
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-from shadowsift.native.threads import count_threads
+from shadowsift.native.threads import Threads, count_threads
 from shadowsift.selector.progress import Progress
 
 Tick = Callable[[], None]
 
 
 class Job:
-    """What all tasks of a fit share, with the table in `X`."""
-
-    X: Any
-
-    def __sizeof__(self) -> int:
-        # Dask sends an argument to its workers once, not with every task, if it looks large.
-        if sparse.issparse(self.X):
-            return 12 * int(self.X.nnz)
-        shape = self.X.shape if hasattr(self.X, "shape") else self.X.values.shape
-        return 8 * int(shape[0] * shape[1])
+    """What all tasks of a fit share, the table included. Tasks must leave it unchanged."""
 
 
 class Workers:
     """The workers of one fit, and its progress bar.
 
     Every task runs on one core, so that its result does not depend on `n_jobs` or the backend.
+    `n_jobs=1` stays in this process under any backend.
     """
 
     def __init__(self, title: str, n_jobs: int | None, verbose: int = 0) -> None:
         self._title, self._n_jobs, self._verbose = title, n_jobs, verbose
         self._threads = count_threads(n_jobs)
-        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-        self._local = getattr(backend, "uses_threads", False)
+        self._backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        self.is_local = n_jobs == 1 or getattr(self._backend, "uses_threads", False)
+        self._cleanup, self._parcels = ExitStack(), dict[int, tuple[Job, str]]()
         self._progress = Progress(title, None)
         self._lock = threading.Lock()
         self._done, self._stopped = 0, False
 
     def __enter__(self) -> Self:
+        if hasattr(self._backend, "client"):
+            # A model that uses joblib itself would send its rows to the cluster with every fit.
+            self._cleanup.enter_context(joblib.parallel_config("threading"))
+            self.is_local = self.is_local or _cluster().is_on_worker()
         return self
 
     def __exit__(self, *error: object) -> None:
-        with self._lock:
+        with self._lock, self._cleanup:
             self._stopped = True
             self._progress.__exit__()
 
     @property
     def count(self) -> int:
-        return self._threads if self._local else joblib.effective_n_jobs(self._n_jobs)
+        return self._threads if self.is_local else self._backend.effective_n_jobs(self._n_jobs)
 
     def map(
         self, task: Callable[..., Any], job: Job, items: Sequence[Any], quick: bool = False
@@ -66,18 +63,26 @@ class Workers:
 
         `quick` marks tasks so short that threads would only get in each other's way.
         """
-        if not self._local:
-            calls = (delayed(_run_elsewhere)(task, job, item) for item in items)
-            return Parallel(self._n_jobs, prefer="threads")(calls)
+        if not self.is_local:
+            return self._map_elsewhere(task, job, items)
         run = functools.partial(_run, task, job, tick=self.tick, config=get_config())
         with one_blas_thread():
-            if quick or min(self._threads, len(items)) == 1:
+            if quick or min(self._threads, len(items)) <= 1:
                 return [run(item) for item in items]
             # Three folds finish sooner sharing two cores than with one core idle for the third.
             share = self._n_jobs == -1 and len(items) < 2 * self._threads
-            # Not scikit-learn's `delayed`: it resets the warning filters, which threads share.
-            parallel = joblib.Parallel(len(items) if share else self._threads, prefer="threads")
-            return parallel(joblib.delayed(run)(item) for item in items)
+            with Threads(len(items) if share else self._threads) as threads:
+                return list(threads.map(run, items))
+
+    def _map_elsewhere(self, task: Callable[..., Any], job: Job, items: Sequence[Any]) -> list[Any]:
+        sent: Job | str = job
+        if hasattr(self._backend, "client"):
+            if id(job) not in self._parcels:
+                name = self._cleanup.enter_context(_cluster().delivered(self._backend.client, job))
+                self._parcels[id(job)] = job, name  # holding the job keeps its id from reuse
+            sent = self._parcels[id(job)][1]
+        parallel = Parallel(self._n_jobs, self._backend)
+        return parallel(delayed(_run_elsewhere)(task, sent, item) for item in items)
 
     def tick(self) -> None:
         with self._lock:
@@ -97,9 +102,15 @@ def _run(task: Callable[..., Any], job: Job, item: Any, tick: Tick, config: dict
         return task(job, item, tick)
 
 
-def _run_elsewhere(task: Callable[..., Any], job: Job, item: Any) -> Any:
-    with one_blas_thread():
+def _run_elsewhere(task: Callable[..., Any], sent: Job | str, item: Any) -> Any:
+    job = _cluster().collect(sent) if isinstance(sent, str) else sent
+    with one_blas_thread(), joblib.parallel_config("threading"):
         return _run(task, job, item, lambda: None, {})
+
+
+def _cluster() -> Any:
+    """Dask is an extra, and slow to import."""
+    return import_module("shadowsift.models.parcels")
 
 
 @functools.cache
