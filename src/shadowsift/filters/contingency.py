@@ -24,6 +24,7 @@ class Tables(NamedTuple):
     chance_variance: np.ndarray
     pearson: np.ndarray
     degrees: np.ndarray
+    most_g: np.ndarray  # g if the label gave the bin away: 2 * rows * the column's entropy
 
     @property
     def excess(self) -> np.ndarray:

@@ -18,8 +18,8 @@ class MRMR(Filter):
 
     Each pick has the most mutual information with the target, less its mean mutual information
     with the earlier picks. Only columns related to the target beyond chance compete, and one
-    leaves the race once a single pick explains what it tells. By default the picking ends when
-    none is left.
+    leaves the race once it largely repeats a pick and tells nothing beyond it. By default the
+    picking ends when none is left.
 
     Parameters
     ----------

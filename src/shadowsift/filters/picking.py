@@ -12,6 +12,9 @@ from shadowsift.native.threads import Inline
 
 _MAX_PAIR_BINS = 10
 _MAX_LABELS = 2**14  # strata times classes, which bounds the memory of one table
+# Two normal columns share this much when one holds half the variance of the other. Below it, a
+# mixture of two causes can seem to explain one of them, because their effects cancel.
+_NATS_OF_A_REPEAT = math.log(2) / 2
 _LOG_P_OF_ADDING = math.log(0.01)
 
 
@@ -45,12 +48,9 @@ class Picker:
         while len(self.picks) < count and len(columns):
             for step in range(self._n_compared[columns].min(), len(self.picks)):
                 behind = columns[self._n_compared[columns] == step]
-                shared = self._compare(behind, self.picks[step])
+                repeats = self._compare(behind, self.picks[step])
                 if skip_explained:
-                    # A pick that explains a column shares with it all that the column tells of
-                    # the target. Half of that leaves room for the coarser bins of pairs.
-                    suspects = behind[(shared > 0) & (shared >= information[behind] / 2)]
-                    self._mark_explained(suspects, self.picks[step])
+                    self._mark_explained(behind[repeats], self.picks[step])
                     columns = columns[self.explained_by[columns] < 0]
             if len(columns):
                 merit = information[columns] - self._shared[columns] / max(len(self.picks), 1)
@@ -59,13 +59,14 @@ class Picker:
                 columns = columns[columns != self.picks[-1]]
 
     def _compare(self, columns: np.ndarray, pick: int) -> np.ndarray:
+        """Add what `columns` share with `pick`, and mark those that largely repeat it."""
         labels = binnings.column_labels(self._binned, pick, self._n_bins)
         binning = binnings.equal_counts(self._n_bins)
         tables = cross(self._binned, columns, labels, [binning], self._threads)
         shared = tables.information(self._binned.n_rows)[:, 0]
         self._shared[columns] += shared
         self._n_compared[columns] += 1
-        return shared
+        return (shared >= _NATS_OF_A_REPEAT) | (tables.excess > tables.most_g / 2)[:, 0]
 
     def _mark_explained(self, columns: np.ndarray, pick: int) -> None:
         """Test again among rows that agree on `pick`: does a column still tell anything?
@@ -81,6 +82,5 @@ class Picker:
             strata = binnings.column_labels(binned, pick, n_strata) % np.uint16(most)
             tables = cross(binned, group, labels, [binning], self._threads, strata)
             faded = tables.excess[:, 0] < relevance.plainest_excess[group] / 2
-            self.explained_by[group[faded & (tables.log_p_values()[:, 0] > _LOG_P_OF_ADDING)]] = (
-                pick
-            )
+            insignificant = tables.log_p_values()[:, 0] > _LOG_P_OF_ADDING
+            self.explained_by[group[faded & insignificant]] = pick

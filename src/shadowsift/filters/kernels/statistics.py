@@ -11,8 +11,8 @@ import numpy as np
 from shadowsift.filters.kernels.counting import merge_bins
 from shadowsift.native.jit import helper, kernel
 
-G, CHANCE_MEAN, CHANCE_VARIANCE, PEARSON, DEGREES = range(5)
-N_STATISTICS = 5
+G, CHANCE_MEAN, CHANCE_VARIANCE, PEARSON, DEGREES, MOST_G = range(6)
+N_STATISTICS = 6
 _MEAN, _SLOPE, _REST = range(3)
 _SERIES_FROM_VARIANCE = 25.0
 
@@ -88,6 +88,7 @@ def _add_table(
         if in_bin == 0:
             continue
         n_bins += 1
+        out[MOST_G] += 2 * in_bin * np.log(n / in_bin)
         # Bins of one size share their moments, in this column and the next.
         key = in_bin * n_strata + stratum
         slot = key % len(known_keys)
