@@ -85,7 +85,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
         record = Record(table.n_columns, getattr(self, "perc", 100))
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
             scorer = make_scorer(self, table, target, seed, threads, self._calibrated)
-            rule = self._make_rule(table.n_columns, scorer)
+            rule = self._make_rule(table.n_columns, scorer, threads)
             self._play(rule, record, scorer, threads)
         self.n_iter_ = record.n_rounds
         self.hits_ = record.hits
@@ -105,7 +105,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
     def _check_rule(self) -> None:
         """Refuse parameters that do not fit together, before any work."""
 
-    def _make_rule(self, n_columns: int, scorer: Scorer) -> Rule:
+    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> Rule:
         raise NotImplementedError
 
     def _judge(self, rule: Any, record: Record) -> None:

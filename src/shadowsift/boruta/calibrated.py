@@ -10,12 +10,16 @@ from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
 from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE, Record
 from shadowsift.boruta.rules import CalibratedRule
 from shadowsift.boruta.scorers import Scorer
+from shadowsift.native.threads import Inline
 from shadowsift.sklearn_private import Interval, StrOptions
 
 _REASONS = {
-    "importance": "more important to the model than shadows are",
     "trend": "the target changes with it",
-    "shape": "the target differs in some of its values or gaps",
+    "gaps": "the target differs where it is missing",
+    "bend": "the target differs at both of its ends",
+    "rare values": "the target differs in a tail or at one value",
+    "ranges": "the target differs between its ranges",
+    "importance": "more important to the model than shadows are",
     "pair": "matters together with another column",
 }
 
@@ -110,10 +114,10 @@ class CalibratedBoruta(BorutaBase):
                 f"fdr={self.fdr}. Use at least {least} rounds, or 'auto'."
             )
 
-    def _make_rule(self, n_columns: int, scorer: Scorer) -> CalibratedRule:
+    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> CalibratedRule:
         auto = math.ceil(3 / self.fdr - 1e-9)
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
-        return CalibratedRule(n_rounds, self.fdr, scorer.real_tests)
+        return CalibratedRule(n_rounds, self.fdr, scorer.examine(n_rounds, threads))
 
     def _judge(self, rule: CalibratedRule, record: Record) -> None:
         self.p_values_, self.q_values_ = rule.p_values, rule.q_values

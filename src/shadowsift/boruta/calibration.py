@@ -1,69 +1,89 @@
-"""P-values of real columns against the shadows of all rounds."""
+"""P-values of real columns against the shadows of all rounds.
+
+Evidence of one kind is an array (1 + rounds, columns): the real columns, then their shadows in
+each round. NaN marks a column to which the kind does not apply.
+"""
 
 import numpy as np
 
-# The kinds of evidence, plainest first, and the share of the error rate that each may spend.
-EVIDENCE = {"trend": 0.45, "shape": 0.2, "importance": 0.25, "pair": 0.1}
+# The kinds of evidence, plainest first, and the share of the error rate that each starts with.
+SHARES = {
+    "trend": 0.4,
+    "gaps": 0.25,
+    "bend": 0.08,
+    "rare values": 0.08,
+    "ranges": 0.08,
+    "importance": 0.26,
+    "pair": 0.1,
+}
 _TAIL_POINTS = 30
+_STARTING_VOTES = 2.0
+_VOTING_P_VALUE = 0.1  # over all columns
 
 
-def pooled_p_values(
-    real: dict[str, np.ndarray], null: dict[str, np.ndarray]
-) -> dict[str, np.ndarray]:
+def pooled_p_values(evidence: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each kind of evidence, the p-value that it gives each column. The least one counts.
 
-    `real[kind]` is (columns,) and `null[kind]` is (rounds, columns). Every step treats the two
-    alike, and a column is ranked among the shadows at their best, which pays for having looked
-    in several ways.
+    A column is ranked among the shadows at their best, which pays for having looked in several
+    ways.
     """
-    strengths, best_null = {}, np.full(1, -np.inf)
-    for kind in (kind for kind in EVIDENCE if kind in real):
-        own, shadows = _as_surprises(*_relative_to_own_shadows(real[kind], null[kind]))
-        strengths[kind] = own + np.log(EVIDENCE[kind])
-        best_null = np.maximum(best_null, shadows + np.log(EVIDENCE[kind]))
-    ordered = np.sort(best_null, axis=None)
-    return {
-        kind: (1 + len(ordered) - np.searchsorted(ordered, own - 1e-6)) / (1 + len(ordered))
-        for kind, own in strengths.items()
-    }
+    kinds = [kind for kind in SHARES if kind in evidence and not np.isnan(evidence[kind][1]).all()]
+    strengths = np.full((len(kinds), *evidence["importance"].shape), -np.inf, np.float32)
+    for kind, strength in zip(kinds, strengths, strict=True):
+        applies = ~np.isnan(evidence[kind][1])
+        values = np.nan_to_num(evidence[kind][:, applies])
+        strength[:, applies] = _as_surprises(_relative_to_own_shadows(values))
+    _add_log_shares(strengths, np.array([SHARES[kind] for kind in kinds], np.float32))
+    null = np.sort(strengths[:, 1:].max(axis=0), axis=None)
+    at_least = len(null) - np.searchsorted(null, strengths[:, 0] - np.float32(1e-4))
+    return dict(zip(kinds, (1 + at_least) / (1 + len(null)), strict=True))
 
 
-def _relative_to_own_shadows(real: np.ndarray, null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _add_log_shares(surprises: np.ndarray, shares: np.ndarray) -> None:
+    """Move the error rate towards the kinds of evidence that the *other* columns show.
+
+    A shadow gets its column's votes and those of the other shadows of its round, so that
+    correlated noise gains nothing from voting for itself.
+    """
+    applies = surprises[:, 0] > -np.inf
+    level = np.log(surprises.shape[2] / _VOTING_P_VALUE)
+
+    def votes_of_others(row: np.ndarray) -> np.ndarray:
+        odds = np.exp(2 * np.minimum(row - np.float32(level), 4))
+        votes = odds / (1 + odds.sum(axis=0))
+        return np.maximum(votes.sum(axis=1, keepdims=True) - votes, 0)
+
+    of_real = _STARTING_VOTES * shares[:, None] + votes_of_others(surprises[:, 0])
+    for number in range(surprises.shape[1]):
+        votes = of_real + votes_of_others(surprises[:, number]) if number else of_real
+        surprises[:, number] += np.log(votes / (votes * applies).sum(axis=0))
+
+
+def _relative_to_own_shadows(values: np.ndarray) -> np.ndarray:
     """Divide by the size of the column's own shadows, so that unlike columns can be pooled.
 
     A size is drawn towards the common one as far as chance explains their differences, and no
     shadow counts towards its own divisor.
     """
-    n_rounds = len(null)
-    magnitudes = np.abs(null, dtype=np.float64)
-    sizes = magnitudes.mean(axis=0)
+    magnitudes = np.abs(values[1:])
+    n_rounds, sizes = len(magnitudes), magnitudes.mean(axis=0)
     varying = sizes > 0
     if n_rounds < 3 or not varying.any():
-        return real, null
+        return values
     common = np.median(sizes[varying])
-    chance = magnitudes.var(axis=0, ddof=1)[varying] / n_rounds / sizes[varying] ** 2
-    spread = max(np.mean(np.log(sizes[varying] / common) ** 2) - chance.mean(), 0)
-    trust = spread / (spread + chance.mean() + 1e-12)
-
-    def divisor(size: np.ndarray) -> np.ndarray:
-        return np.maximum(size / common, 0.02) ** trust
-
-    return real / divisor(sizes), null / divisor((n_rounds * sizes - magnitudes) / (n_rounds - 1))
+    chance = np.mean(np.var(magnitudes[:, varying] / sizes[varying], axis=0, ddof=1)) / n_rounds
+    spread = max(np.mean(np.log(sizes[varying] / common) ** 2) - chance, 0)
+    divisors = np.vstack([sizes, (n_rounds * sizes - magnitudes) / (n_rounds - 1)])
+    return values / np.maximum(divisors / common, 0.02) ** (spread / (spread + chance + 1e-12))
 
 
-def _as_surprises(real: np.ndarray, null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """-log of the share of shadows above a value, continued as a straight line past the last few."""
-    ordered = np.sort(null, axis=None)
+def _as_surprises(values: np.ndarray) -> np.ndarray:
+    """-log of the share of shadows above a value, continued in a line past the last few."""
+    ordered = np.sort(values[1:], axis=None)
     count = len(ordered)
-    above = np.unique(np.geomspace(min(_TAIL_POINTS, max(count // 10, 1)), count, 16).astype(int))[
-        ::-1
-    ]
+    above = np.geomspace(min(_TAIL_POINTS, max(count // 10, 1)), count, 16).astype(int)
     knots = np.unique(ordered[count - above])
     heights = -np.log((count - np.searchsorted(ordered, knots)) / count)
     excess = ordered[ordered > knots[-1]] - knots[-1]
     scale = excess.mean() if len(excess) else max(abs(float(knots[-1])), 1e-30) * 0.1
-
-    def surprises(values: np.ndarray) -> np.ndarray:
-        return np.interp(values, knots, heights) + np.maximum(values - knots[-1], 0) / scale
-
-    return surprises(real), surprises(null)
+    return np.interp(values, knots, heights) + np.maximum(values - knots[-1], 0) / scale

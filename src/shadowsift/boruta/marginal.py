@@ -1,23 +1,41 @@
 """Evidence that a column matters alone, or once the strongest columns are accounted for."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
-from shadowsift.binning import GAP, BinnedTable
-from shadowsift.boruta.kernels.marginal import scan_dense_columns, scan_sparse_columns
+from shadowsift.binning import BinnedTable
+from shadowsift.boruta.kernels.histograms import sum_dense_columns, sum_sparse_columns
+from shadowsift.boruta.kernels.shapes import SHAPES, examine_columns
+from shadowsift.boruta.remainder import normal_scores, unexplained
 from shadowsift.forest.samples import standardise
 from shadowsift.native.threads import Inline, spans
 from shadowsift.table import Target
 
+LANES = 8
 _NORMAL_SCORES = ndtri((np.arange(2049) + 0.5) / 2049)
-_CHUNK_CELLS = 2**23
+_CHUNK_CELLS = 2**22
+_CHUNK_ROWS = 2**20  # well within what float32 can count
+_HISTOGRAM_BYTES = 2**20
 _ENTRY_P_VALUE = 0.002  # over all columns; so low that entering is as good as confirmed
 _MAX_STEPS = 4
 _ENTRIES_PER_STEP = 8
-_MAX_LEVELS = 16
-_FIT_ROWS = 2**15
+# A few large misses of a logistic fit would pass for these.
+_FRAGILE_SHAPES = [SHAPES.index("rare values"), SHAPES.index("ranges")]
+
+
+class Batch(NamedTuple):
+    """Eight orders of one target, each in a lane."""
+
+    amounts: np.ndarray  # (rows, lanes): the weighted standardised target; for classes, the weight
+    classes: np.ndarray  # (rows, lanes), if there are more than two
+    masses: np.ndarray  # (rows,): the variance of a row's amount, with a mean of 1
+    shares: np.ndarray  # (outputs, lanes): of the weight, by class
+    scales: np.ndarray  # (outputs, lanes): from sums to standard deviations
+    skews: np.ndarray  # (outputs, lanes)
 
 
 def with_normal_scores(target: Target) -> Target:
@@ -25,15 +43,11 @@ def with_normal_scores(target: Target) -> Target:
     if target.n_classes:
         return target
     _, inverse, counts = np.unique(target.values, return_inverse=True, return_counts=True)
-    return replace(target, values=standardise(_normal_scores(counts)[inverse])[0])
-
-
-def _normal_scores(counts: np.ndarray) -> np.ndarray:
-    return ndtri((np.cumsum(counts) - counts / 2 + 0.5) / (counts.sum() + 1))
+    return replace(target, values=standardise(normal_scores(counts)[inverse])[0])
 
 
 class MarginalScan:
-    """Tests every column for a trend and for any other shape, on all rows.
+    """Tests every column for each of `SHAPES`, on all rows. NaN marks a shape it cannot have.
 
     A dominant column hides weak ones, so for independent rows the tests also run on what an
     additive model of the strongest columns leaves unexplained. A column that is unrelated to
@@ -43,134 +57,113 @@ class MarginalScan:
     def __init__(
         self, binned: BinnedTable, target: Target, independent_rows: bool, threads: Inline
     ) -> None:
-        self._binned = binned
-        self._n_classes = target.n_classes
-        self._values = target.values
-        weights = np.ones(binned.n_rows) if target.weights is None else target.weights
-        weights = weights / weights.max()
-        # Scaled to add up to the number of equally weighted rows that would say as much.
-        self._weights = weights * (weights.sum() / np.square(weights).sum())
+        self._binned, self._target, self._threads = binned, _without_class_weights(target), threads
+        self._n_outputs = target.n_classes if target.n_classes > 2 else 1
+        self._weights = self._target.weights
         self._remainder: np.ndarray | None = None
-        self.real = self._scan(self._values, self._weights, self._n_classes, threads)
-        if independent_rows and target.n_classes <= 2:
-            self._account_for_strongest(threads)
+        self.real = self._scan([slice(None)], of_remainder=False)[..., 0]
+        if independent_rows and self._n_outputs == 1:
+            self._account_for_strongest()
 
-    def shuffled(self, order: np.ndarray, threads: Inline) -> np.ndarray:
-        """Like `real`, (2, columns), but against the target's rows taken in `order`."""
-        weights = self._weights[order]
-        surprises = self._scan(self._values[order], weights, self._n_classes, threads)
-        if self._remainder is None:
-            return surprises
-        return np.maximum(surprises, self._scan_remainder(self._remainder[order], weights, threads))
+    def shuffled(self, orders: list[np.ndarray]) -> np.ndarray:
+        """Like `real`, against the target's rows in each of `orders`: (columns, shapes, orders)."""
+        surprises = self._scan(orders, of_remainder=False)
+        if self._remainder is not None:
+            surprises = np.maximum(surprises, self._scan(orders, of_remainder=True))
+        return surprises[..., : len(orders)]
 
-    def _account_for_strongest(self, threads: Inline) -> None:
+    def _account_for_strongest(self) -> None:
         entry = np.log(self._binned.n_columns / _ENTRY_P_VALUE)
-        room = min(_MAX_STEPS * _ENTRIES_PER_STEP, int(self._weights.sum()) // 20)
+        weights = np.ones(self._binned.n_rows) if self._weights is None else self._weights
+        room = int(weights.sum() ** 2 / np.square(weights).sum()) // 20
         alone = latest = self.real
         at_entry = np.zeros_like(alone)
         strongest = np.empty(0, np.intp)
         for _ in range(_MAX_STEPS):
-            strength = latest.max(axis=0)
+            strength = np.nan_to_num(latest).max(axis=1)
             strength[strongest] = 0
-            best = np.argsort(-strength, kind="stable")[
-                : min(_ENTRIES_PER_STEP, room - len(strongest))
-            ]
-            best = best[strength[best] > entry]
+            best = np.argsort(-strength, kind="stable")[: room - len(strongest)]
+            best = best[strength[best] > entry][:_ENTRIES_PER_STEP]
             if len(best) == 0:
                 break
-            at_entry[:, best] = latest[:, best]
+            at_entry[best] = latest[best]
             strongest = np.concatenate([strongest, best])
-            self._remainder = self._unexplained(strongest)
-            latest = self._scan_remainder(self._remainder, self._weights, threads)
+            self._remainder = unexplained(self._binned, strongest, self._target)
+            latest = self._scan([slice(None)], of_remainder=True)[..., 0]
         self.real = np.maximum.reduce([alone, latest, at_entry])
 
-    def _unexplained(self, columns: np.ndarray) -> np.ndarray:
-        """The target less its linear or logistic fit on smooth functions of `columns`."""
-        codes = self._binned.dense_codes(columns)
-        bases = [
-            _basis(c, self._binned.is_category[j]) for c, j in zip(codes, columns, strict=True)
-        ]
-        rows = np.flatnonzero(self._weights)
-        if len(rows) > _FIT_ROWS:
-            rows = np.random.default_rng(0).choice(rows, _FIT_ROWS, replace=False)
-        parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
-        design = np.column_stack([*parts, np.ones(len(rows))])
-        weights = self._weights[rows] / self._weights[rows].mean()
-        slopes = _fit(design, self._values[rows], weights, logistic=self._n_classes == 2)
-        fitted = np.full(self._binned.n_rows, slopes[-1])
-        ends = np.cumsum([basis.shape[1] for basis in bases])
-        for basis, own, end in zip(bases, codes, ends, strict=True):
-            fitted += (basis @ slopes[end - basis.shape[1] : end])[own]
-        if self._n_classes:
-            return self._values - expit(fitted)
-        return self._values - fitted
-
-    def _scan_remainder(
-        self, values: np.ndarray, weights: np.ndarray, threads: Inline
-    ) -> np.ndarray:
-        surprises = self._scan(values, weights, 0, threads)
-        if self._n_classes:
-            surprises[1] = 0  # a few large misses would pass for a shape
-        return surprises
-
-    def _scan(
-        self, values: np.ndarray, weights: np.ndarray, n_classes: int, threads: Inline
-    ) -> np.ndarray:
-        binned = self._binned
-        amounts = np.empty((len(values), 2))
-        if n_classes == 0:
-            total = weights.sum() or 1.0
-            centred = values - (weights * values).sum() / total
-            amounts[:, 0], amounts[:, 1] = weights, weights * centred
-            amounts[:, 1] /= np.sqrt((amounts[:, 1] * centred).sum() / total) or 1.0
-            totals, classes = np.array([total, 0.0]), np.zeros(len(values), np.uint16)
-        else:
-            amounts[:, 1] = weights * (values == 1) if n_classes == 2 else 0
-            amounts[:, 0] = weights - amounts[:, 1]
-            totals, classes = np.bincount(values, weights, n_classes), values.astype(np.uint16)
-        surprises = np.zeros((2, binned.n_columns))
-        scan, codes, n_cells = scan_dense_columns, binned.codes, binned.codes.size
-        if binned.zero_codes is not None:
-            scan, codes = (
-                scan_sparse_columns,
-                (codes.indptr, codes.indices, codes.data, binned.zero_codes),
-            )
+    def _scan(self, orders: list, of_remainder: bool) -> np.ndarray:
+        binned, n_outputs = self._binned, self._n_outputs
+        values = self._remainder if of_remainder else self._target.values
+        batch = _lay_out(np.asarray(values), self._weights, n_outputs, orders)
+        surprises = np.full((binned.n_columns, len(SHAPES), LANES), np.nan, np.float32)
 
         def scan_span(span: slice) -> None:
-            sums = np.zeros((256, len(totals))), np.zeros((257, len(totals) + 1))
-            scan(
-                codes,
-                (span.start, span.stop),
-                (binned.n_bins, binned.is_category),
-                (classes, amounts),
-                totals,
-                n_classes,
-                (*sums, _NORMAL_SCORES, np.empty(256)),
-                surprises,
-            )
+            n_bins = binned.n_bins[span]
+            shape = len(n_bins), int(n_bins.max()) + 1
+            sums, masses = np.zeros((*shape, n_outputs, LANES), np.float32), np.zeros(shape)
+            _sum_columns(binned, span, batch, sums, masses)
+            running = np.zeros(shape[1] + 1), np.zeros((shape[1] + 1, n_outputs, LANES), np.float32)
+            scratch = *running, _NORMAL_SCORES, np.empty(256, np.float32)
+            categories = binned.is_category[span]
+            examine_columns(sums, masses, n_bins, categories, batch, scratch, surprises[span])
 
-        per_column = n_cells // binned.n_columns + 1000 * len(totals)
-        threads.run(scan_span, spans(binned.n_columns, _CHUNK_CELLS // per_column))
-        return np.nan_to_num(surprises)
-
-
-def _basis(codes: np.ndarray, is_category: bool) -> np.ndarray:
-    """Functions of a code, (256, functions): common levels, or a cubic and a mark for gaps."""
-    counts = np.bincount(codes, minlength=256)
-    if is_category or np.count_nonzero(counts) <= 3:
-        commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
-        return (np.arange(256)[:, None] == commonest[1:]).astype(float)
-    z = np.append(0, _normal_scores(counts[1:]))
-    functions = [z, z * z / 2, (z**3 - 3 * z) / 6]
-    return np.column_stack(functions + [np.arange(256) == GAP] * bool(counts[GAP]))
+        fitting = _HISTOGRAM_BYTES // (4 * LANES * n_outputs * (int(binned.n_bins.max()) + 1))
+        width = max(8, _CHUNK_CELLS * binned.n_columns // max(binned.codes.size, 1))
+        self._threads.run(scan_span, spans(binned.n_columns, min(width, fitting)))
+        if of_remainder and self._target.n_classes:
+            surprises[:, _FRAGILE_SHAPES] *= 0
+        return surprises
 
 
-def _fit(design: np.ndarray, values: np.ndarray, weights: np.ndarray, logistic: bool) -> np.ndarray:
-    """Ridge regression by Newton steps; scikit-learn's overhead would rival a small selection."""
-    slopes = np.zeros(design.shape[1])
-    for _ in range(6 if logistic else 1):
-        fitted = expit(design @ slopes) if logistic else design @ slopes
-        scaled = design * np.sqrt(weights * fitted * (1 - fitted) if logistic else weights)[:, None]
-        gradient = design.T @ (weights * (values - fitted)) - 0.3 * slopes
-        slopes += np.linalg.solve(scaled.T @ scaled + 0.3 * np.eye(len(slopes)), gradient)
-    return slopes
+def _without_class_weights(target: Target) -> Target:
+    """Weighing a class as a whole adds no evidence, and would make its few rows look noisy."""
+    if target.weights is None:
+        return target
+    weights = target.weights / target.weights.max()
+    if target.n_classes:
+        means = np.bincount(target.values, weights)[target.values]
+        means /= np.maximum(np.bincount(target.values, weights > 0), 1)[target.values]
+        weights = np.divide(weights, means, out=weights, where=weights > 0)
+    return replace(target, weights=weights / np.sqrt(np.mean(weights**2)))
+
+
+def _lay_out(
+    values: np.ndarray, weights: np.ndarray | None, n_outputs: int, orders: Iterable
+) -> Batch:
+    n_rows = len(values)
+    amounts, masses = np.zeros((n_rows, LANES), np.float32), np.ones(n_rows, np.float32)
+    classes = np.zeros((n_rows * (n_outputs > 1), LANES), np.uint16)
+    shares, scales, skews = np.ones((3, n_outputs, LANES), np.float32)
+    for lane, order in enumerate(orders):
+        own, own_weights = values[order], None if weights is None else weights[order]
+        if own_weights is not None and isinstance(order, slice):
+            # A column may be tied to the weights; a shuffle spreads them evenly.
+            masses[:] = own_weights**2
+        if n_outputs > 1:
+            classes[:, lane], amounts[:, lane] = own, 1 if own_weights is None else own_weights
+            totals = np.bincount(own, own_weights, n_outputs)
+            shares[:, lane] = totals / (totals.sum() or 1.0)
+            scales[:, lane] = skews[:, lane] = (totals > 0) / np.sqrt(shares[:, lane] + 1e-30)
+            continue
+        if own_weights is None:
+            own = own - own.mean()
+        else:
+            own = own_weights * (own - (own_weights * own).sum() / (own_weights.sum() or 1.0))
+        squares = own * own
+        spread = np.sqrt(squares.mean()) or 1.0
+        amounts[:, lane], skews[0, lane] = own / spread, (squares * own).mean() / spread**3
+    return Batch(amounts, classes, masses, shares, scales, skews)
+
+
+def _sum_columns(
+    binned: BinnedTable, span: slice, batch: Batch, sums: np.ndarray, masses: np.ndarray
+) -> None:
+    codes = binned.codes
+    if binned.zero_codes is None:
+        for rows in spans(binned.n_rows, _CHUNK_ROWS):
+            sum_dense_columns(codes[span], rows.start, rows.stop, batch, sums, masses)
+    else:
+        pointers = codes.indptr[span.start : span.stop + 1]
+        matrix = pointers, codes.indices, codes.data, binned.zero_codes[span]
+        sum_sparse_columns(matrix, batch, sums, masses)

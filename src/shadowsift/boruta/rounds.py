@@ -11,7 +11,6 @@ REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
 class Round(NamedTuple):
     real: np.ndarray  # the importance of each active column
     shadows: np.ndarray
-    tests: dict[str, np.ndarray]  # the shadows' results in any further tests
 
 
 class Record:

@@ -61,21 +61,20 @@ class GreedyRule:
 class CalibratedRule:
     """Ranks each column among the shadows of all rounds, and confirms by Benjamini-Hochberg."""
 
-    def __init__(self, n_rounds: int, fdr: float, real_tests: dict[str, np.ndarray]) -> None:
+    def __init__(self, n_rounds: int, fdr: float, tests: dict[str, np.ndarray]) -> None:
         self.max_rounds = self.safe_rounds = n_rounds
-        self._fdr, self._real_tests = fdr, real_tests
-        self._null: dict[str, list[np.ndarray]] = {}
+        self._fdr, self._tests = fdr, tests
+        self._shadows: list[np.ndarray] = []
 
     def decide(self, record: Record, scores: Round) -> bool:
         n_columns = len(record.hits)
-        for kind, values in {"importance": scores.shadows[:n_columns], **scores.tests}.items():
-            self._null.setdefault(kind, []).append(values)
+        self._shadows.append(scores.shadows[:n_columns].astype(np.float32))
         if record.n_rounds <= greedy_rounds(self._fdr, "rounds", n_columns):
             self._early_hits = record.hits.copy()
         if record.n_rounds == self.max_rounds:
-            real = {"importance": np.mean(record.importances, axis=0), **self._real_tests}
-            null = {kind: np.array(rounds) for kind, rounds in self._null.items()}
-            by_kind = pooled_p_values(real, null)
+            real = sum(record.importances, np.zeros(n_columns)) / record.n_rounds
+            importances = np.array([real, *self._shadows], np.float32)
+            by_kind = pooled_p_values({"importance": importances, **self._tests})
             p_values = np.array(list(by_kind.values()))
             self.p_values = p_values.min(axis=0)
             self.q_values = benjamini_hochberg(self.p_values)

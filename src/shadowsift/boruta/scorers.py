@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from shadowsift.boruta.marginal import MarginalScan, with_normal_scores
+from shadowsift.boruta.kernels.shapes import SHAPES
+from shadowsift.boruta.marginal import LANES, MarginalScan, with_normal_scores
 from shadowsift.boruta.rounds import Round
 from shadowsift.forest import Forest, pairs
 from shadowsift.forest.engine import TILE_BYTES
 from shadowsift.forest.forest import start_engine
 from shadowsift.forest.shadows import Shadows, Shuffler
-from shadowsift.native.threads import Inline
+from shadowsift.native.threads import Inline, spans
 from shadowsift.table import Table, Target
 
 MIN_SHADOWS = 5
@@ -56,35 +57,34 @@ class Scorer:
         self._shuffler = Shuffler(n_rows, target.groups, time_ordered)
         self._calibrated = calibrated
         self._seed = seed
-        self.real_tests: dict[str, np.ndarray] = {}
 
     def __call__(self, number: int, active: np.ndarray, threads: Inline) -> Round:
-        rng = np.random.default_rng([self._seed, number + 1])
+        rng = self._rng(number)
         columns = np.tile(active, math.ceil(MIN_SHADOWS / len(active)))
-        tests = {}
         if self._calibrated:
-            shadows, inverse = self._shuffler.together(active, rng)
-            tests = self._test_shadows(shadows, inverse, threads)
+            shadows, _ = self._shuffler.together(active, rng)
             if len(columns) > len(active):
                 shadows = _joined(shadows, self._shuffler.apart(columns[len(active) :], rng))
         else:
             shadows = self._shuffler.apart(columns, rng)
         importances = self._importances(active, shadows, rng, threads)
-        return Round(importances[: len(active)], importances[len(active) :], tests)
+        return Round(importances[: len(active)], importances[len(active) :])
 
     def without_shadows(self, active: np.ndarray, threads: Inline) -> np.ndarray:
-        rng = np.random.default_rng([self._seed, 1])
+        rng = self._rng(0)
         return self._importances(active, self._shuffler.apart(active[:0], rng), rng, threads)
+
+    def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
+        """Evidence besides importance, on the calibrated rule's shadows; see `calibration`."""
+        return {}
+
+    def _rng(self, number: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, number + 1])
 
     def _importances(
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
     ) -> np.ndarray:
         raise NotImplementedError
-
-    def _test_shadows(
-        self, shadows: Shadows, inverse: np.ndarray, threads: Inline
-    ) -> dict[str, np.ndarray]:
-        return {}
 
 
 def _joined(first: Shadows, second: Shadows) -> Shadows:
@@ -112,16 +112,28 @@ class ForestScorer(Scorer):
             target = with_normal_scores(target)
         self._engine = engine = start_engine(forest, table, target, seed, threads)
         self.side_by_side = engine.working_bytes(2 * table.n_columns) <= TILE_BYTES // 4
-        self._pairs = None
-        if calibrated:
-            independent_rows = target.groups is None and not time_ordered
-            self._marginal = MarginalScan(engine.binned, target, independent_rows, threads)
-            self.real_tests = dict(zip(("trend", "shape"), self._marginal.real, strict=True))
-            if 1 < table.n_columns <= pairs.MAX_COLUMNS:
-                self._pairs = pairs.PairScan(
-                    engine.binned, engine.samples[0], np.random.default_rng(seed)
-                )
-                self.real_tests["pair"] = self._pairs.scores(None)
+        self._target = target
+        self._independent_rows = target.groups is None and not time_ordered
+
+    def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
+        binned = self._engine.binned
+        columns = np.arange(binned.n_columns)
+
+        def shuffle(number: int) -> tuple[Shadows, np.ndarray]:
+            return self._shuffler.together(columns, self._rng(number))
+
+        alone = MarginalScan(binned, self._target, self._independent_rows, threads)
+        surprises = np.empty((len(SHAPES), 1 + n_rounds, len(columns)), np.float32)
+        surprises[:, 0] = alone.real.T
+        for span in spans(n_rounds, LANES):
+            orders = [shuffle(number)[1] for number in range(n_rounds)[span]]
+            surprises[:, 1:][:, span] = alone.shuffled(orders).transpose(1, 2, 0)
+        tests = dict(zip(SHAPES, surprises, strict=True))
+        if 1 < len(columns) <= pairs.MAX_COLUMNS:
+            scan = pairs.PairScan(binned, self._engine.samples[0], self._rng(-1))
+            null = threads.map(lambda number: scan.scores(shuffle(number)[0]), range(n_rounds))
+            tests["pair"] = np.array([scan.scores(None), *null])
+        return tests
 
     def _importances(
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
@@ -131,16 +143,6 @@ class ForestScorer(Scorer):
             turns = {"root_turns": _CALIBRATED_ROOT_TURNS} if self._calibrated else {}
             n_trees = self._engine.count_trees(len(active) + len(shadows.columns), **turns)
         return self._engine.importances(active, shadows, int(n_trees), rng, threads)
-
-    def _test_shadows(
-        self, shadows: Shadows, inverse: np.ndarray, threads: Inline
-    ) -> dict[str, np.ndarray]:
-        tests = dict(
-            zip(("trend", "shape"), self._marginal.shuffled(inverse, threads), strict=True)
-        )
-        if self._pairs is not None:
-            tests["pair"] = self._pairs.scores(shadows)
-        return tests
 
 
 class ModelScorer(Scorer):

@@ -87,7 +87,7 @@ class TreeImportance(Selector):
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
             scorer = make_scorer(self, table, target, draw_seed(self.random_state), threads)
             if count is None:
-                scores, shadows, _ = scorer(0, columns, threads)
+                scores, shadows = scorer(0, columns, threads)
             else:
                 scores = scorer.without_shadows(columns, threads)
         if count is None:

@@ -55,7 +55,9 @@ class Shuffler:
             inverse = np.empty_like(order)
             inverse[order] = rows
         zeros = np.zeros(len(columns), np.intp)
-        return Shadows(columns, zeros, zeros, order.astype(np.uint32)[None]), inverse
+        return Shadows(columns, zeros, zeros, order.astype(np.uint32)[None]), inverse.astype(
+            np.int32
+        )
 
     def _rotations(self, count: int, rng: np.random.Generator) -> np.ndarray:
         margin = max(1, self._n_rows // 20)  # a short one would leave a slow series where it was

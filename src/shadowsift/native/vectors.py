@@ -4,6 +4,7 @@ Arithmetic, bitwise and comparison operators work lane by lane, and a scalar on 
 for every lane. Indices into arrays are never negative. `NUMBA_BOUNDSCHECK=1` checks them.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -156,7 +157,18 @@ def lowest_bit(context: Any, builder: Any, signature: Any, word: Any) -> Any:
 
 @_operation(lambda vector: vector)
 def log(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
-    return _call(builder, "log", vector.type, vector)
+    """Of positive float32 lanes. LLVM's own would call the C library once for each lane."""
+    floats, whole = vector.type, ir.VectorType(_INT32, vector.type.count)
+    # vector = 2 ** exponent * near_one, with near_one from √½ (whose bits are 0x3F3504F3) to √2
+    bits = builder.bitcast(vector, whole)
+    exponent = builder.ashr(builder.sub(bits, whole(0x3F3504F3)), whole(23))
+    near_one = builder.bitcast(builder.sub(bits, builder.shl(exponent, whole(23))), floats)
+    ratio = builder.fdiv(builder.fsub(near_one, floats(1.0)), builder.fadd(near_one, floats(1.0)))
+    square, series = builder.fmul(ratio, ratio), floats(2 / 7)
+    for coefficient in (2 / 5, 2 / 3, 2.0):  # of 2 artanh(ratio)
+        series = builder.fadd(builder.fmul(series, square), floats(coefficient))
+    octaves = builder.fmul(builder.sitofp(exponent, floats), floats(math.log(2)))
+    return builder.fadd(octaves, builder.fmul(series, ratio))
 
 
 @_operation(lambda vector: vector.dtype)
