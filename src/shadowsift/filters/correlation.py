@@ -149,7 +149,7 @@ class CorrelationFilter(Filter):
         scores, log_p = filled, np.zeros(table.n_columns)
         if target is not None:
             scores, log_p, *_ = measure_relevance(binned, target, threads)
-        extent = moments.high - moments.low
+        extent = moments.high / 2 - moments.low / 2
         evenness = np.round(moments.deviation / np.where(extent > 0, extent, 1), 5)
         # The bins of a continuous column differ in number by accident.
         n_values = np.minimum(binned.n_bins, 128)

@@ -61,8 +61,8 @@ def _of_dense(block: np.ndarray, has_gaps: bool) -> Moments:
         total[columns] += tile.sum(axis=0, dtype=np.float64)
     centre, unit = _choose_scale(count, low, high, total)
     for tile, columns in tiles:
-        offsets = tile - centre[columns]
-        offsets /= unit[columns]
+        offsets = tile / unit[columns]
+        offsets -= centre[columns]
         if has_gaps:
             offsets[np.isnan(offsets)] = 0
         first[columns] += offsets.sum(axis=0)
@@ -85,20 +85,20 @@ def _of_sparse(block: Any) -> Moments:
     low, high = (pick(by_column(pick, block.data), zero) for pick in (np.fmin, np.fmax))
     total = by_column(np.add, np.where(gaps, 0, block.data))
     centre, unit = _choose_scale(count, low, high, total)
-    offsets = block.data - np.repeat(centre, n_stored)
-    offsets /= np.repeat(unit, n_stored)
+    offsets = block.data / np.repeat(unit, n_stored)
+    offsets -= np.repeat(centre, n_stored)
     offsets[gaps] = 0
-    first = by_column(np.add, offsets) - n_zeros * (centre / unit)
-    second = by_column(np.add, offsets * offsets) + n_zeros * (centre / unit) ** 2
+    first = by_column(np.add, offsets) - n_zeros * centre
+    second = by_column(np.add, offsets * offsets) + n_zeros * centre**2
     return _finish(count, low, high, centre, unit, first, second)
 
 
 def _choose_scale(
     count: np.ndarray, low: np.ndarray, high: np.ndarray, total: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A centre, which is a constant's own value, and a power of two that keeps squares in range."""
-    centre = np.fmin(np.fmax(total / count, low), high)
-    return centre, np.ldexp(0.5, np.frexp(np.fmax(high, -low))[1])
+    """A centre, which is a constant's own value, in a unit that keeps squares in range."""
+    unit = np.ldexp(0.5, np.frexp(np.fmax(high, -low))[1])  # a power of two divides exactly
+    return np.fmin(np.fmax(total / count, low), high) / unit, unit
 
 
 def _finish(
@@ -112,5 +112,5 @@ def _finish(
 ) -> Moments:
     drift = first / count
     spread = np.fmax(second / count - drift**2, 0)
-    measures = low, high, centre + drift * unit, spread * unit * unit, np.sqrt(spread) * unit
+    measures = low, high, (centre + drift) * unit, spread * unit * unit, np.sqrt(spread) * unit
     return Moments(count, *(np.where(count > 0, measure, 0) for measure in measures))

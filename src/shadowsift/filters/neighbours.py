@@ -35,7 +35,8 @@ def neighbour_information(
     def in_values(column: int) -> float:
         values = dense_column(table, column)
         present = ~np.isnan(values)
-        x, y = values[present, None], target.values[present]
+        # Halves, whose range cannot overflow.
+        x, y = values[present, None] / 2, target.values[present]
         if (np.bincount(y).max() if target.n_classes else len(y)) <= n_neighbors:
             return 0.0
         x = (x - x.min()) / np.ptp(x)  # scikit-learn takes a very small spread for none

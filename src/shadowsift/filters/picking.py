@@ -71,7 +71,8 @@ class Picker:
     def _mark_explained(self, columns: np.ndarray, pick: int) -> None:
         """Test again among rows that agree on `pick`: does a column still tell anything?
 
-        It is explained if what remains is both insignificant and less than half of what it told.
+        It is explained if under a twentieth of what it told remains, or under half and no more than
+        chance gives. The rows agree only roughly, so what `pick` itself still tells is taken off.
         """
         binned, relevance = self._binned, self._relevance
         for view in np.unique(relevance.plainest_view[columns]):
@@ -80,7 +81,8 @@ class Picker:
             most = _MAX_LABELS // (int(labels.max()) + 1)
             n_strata = min(binnings.count_bins("sqrt", binned.n_rows), most)
             strata = binnings.column_labels(binned, pick, n_strata) % np.uint16(most)
-            tables = cross(binned, group, labels, [binning], self._threads, strata)
-            faded = tables.excess[:, 0] < relevance.plainest_excess[group] / 2
-            insignificant = tables.log_p_values()[:, 0] > _LOG_P_OF_ADDING
-            self.explained_by[group[faded & insignificant]] = pick
+            tables = cross(binned, np.append(group, pick), labels, [binning], self._threads, strata)
+            tables = tables._replace(g=tables.g - max(tables.excess[-1, 0], 0))
+            insignificant = tables.log_p_values()[:-1, 0] > _LOG_P_OF_ADDING
+            allowed = relevance.plainest_excess[group] * np.where(insignificant, 0.5, 0.05)
+            self.explained_by[group[tables.excess[:-1, 0] < allowed]] = pick

@@ -27,21 +27,23 @@ class Scaled:
         mean, deviation = moments.mean, moments.deviation
         if ranked:
             self._source, mean, deviation = _rank(table, threads)
-        self._shift = mean
+        # A power of two that keeps differences and norms of huge values in range.
+        self._unit = np.where(deviation > 1e150, 2.0**-500, 1)
+        self._shift, deviation = mean * self._unit, deviation * self._unit
         if table.is_sparse:
             stored = read_block(self._source, slice(None), slice(None)).indptr
-            self._shift = np.where(np.diff(stored) == table.n_rows, mean, 0)
+            self._shift = np.where(np.diff(stored) == table.n_rows, self._shift, 0)
         self._norm = np.where(deviation > 0, deviation * np.sqrt(moments.count), np.inf)
 
     def read(self, rows: slice, columns: np.ndarray) -> tuple[Any, Any]:
         """The values with 0 for a gap, and a matrix with 1 for each gap (None without any)."""
         raw = read_block(self._source, rows, columns)
-        shift, norm, cells = self._shift[columns], self._norm[columns], raw
+        cells, owners = raw, columns
         if self.table.is_sparse:
-            n_stored = np.diff(raw.indptr)
-            shift, norm, cells = np.repeat(shift, n_stored), np.repeat(norm, n_stored), raw.data
-        values, gaps = cells - shift, None
-        values /= norm
+            cells, owners = raw.data, np.repeat(columns, np.diff(raw.indptr))
+        values, gaps = cells * self._unit[owners], None
+        values -= self._shift[owners]
+        values /= self._norm[owners]
         if self.table.has_gaps[columns].any():
             missing = cells == 0 if self._zero_is_gap else np.isnan(cells)
             values[missing] = 0
