@@ -1,13 +1,13 @@
 """Choose the L1 penalty by cross-validation."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from scipy import special
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from shadowsift.embedded.lasso import Problem
-from shadowsift.models import Scorer
+from shadowsift.models import Scorer, model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.models.splits import Split
 from shadowsift.models.workers import Job, Tick, Workers
@@ -23,9 +23,24 @@ class Lassos(Job):
     """What the fits on folds and resamples share."""
 
     X: Any
+    owners: np.ndarray
     target: Target
     y: np.ndarray  # the labels that the scorer expects
     scorer: Scorer
+    splits: list[Split]
+
+    @classmethod
+    def of(
+        cls, X: Any, owners: np.ndarray, target: Target, splits: list[Split], scoring: Any = None
+    ) -> Self:
+        like = LogisticRegression() if target.n_classes else LinearRegression()
+        scorer = Scorer.of(scoring, like, target) if scoring else Scorer.smooth(like, target)
+        if not scorer.needs_responses_only:
+            raise ValueError(
+                "scoring must be the name of a score, or come from make_scorer with a "
+                "response_method of predict or predict_proba."
+            )
+        return cls(X, owners, target, model_labels(like, target, scoring), scorer, splits)
 
     @property
     def is_quick(self) -> bool:
@@ -42,22 +57,17 @@ def alpha_grid(problem: Problem) -> np.ndarray:
     )
 
 
-def cross_validate(
-    job: Lassos, problem: Problem, splits: list[Split], workers: Workers
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The alphas tried, their scores (folds, alphas), and the position of the one chosen.
+def cross_validate(job: Lassos, problem: Problem, workers: Workers) -> tuple[np.ndarray, int]:
+    """The alphas tried, and the position of the one chosen.
 
     Small alphas are the slowest to fit, so the descent ends once they have stopped helping.
     """
     alphas = alpha_grid(problem)
-    scores = np.empty((len(splits), 0))
-    starts: list[Any] = [None] * len(splits)
+    scores = np.empty((len(job.splits), 0))
+    starts: list[Any] = [None] * len(job.splits)
     stage = 4 * _STAGE if problem.has_whole_gram else _STAGE
     for first in range(0, len(alphas), stage):
-        tasks = [
-            (split, alphas[first : first + stage], start)
-            for split, start in zip(splits, starts, strict=True)
-        ]
+        tasks = [(fold, alphas[first : first + stage], start) for fold, start in enumerate(starts)]
         found = workers.map(_score_fold, job, tasks, job.is_quick)
         starts = [last for _, last in found]
         scores = np.hstack([scores, [fold_scores for fold_scores, _ in found]])
@@ -67,11 +77,12 @@ def cross_validate(
         is_flat = len(means) > 2 * _STAGE and np.ptp(means[-_STAGE:]) < 0.1 * errors[best]
         if is_past_best or (is_flat and means[best] > means[0]):
             break
-    return alphas[: scores.shape[1]], scores, one_standard_error_choice(scores)
+    return alphas[: scores.shape[1]], one_standard_error_choice(scores)
 
 
 def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndarray, np.ndarray]:
-    (train, test), alphas, start = task
+    fold, alphas, start = task
+    train, test = job.splits[fold]
     problem = Problem.of(job.X, job.target, train)
     empty = problem.empty_model()
     models = problem.path(alphas, empty if start is None else start)
@@ -80,11 +91,11 @@ def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndar
     tick()
     flat = models.reshape(-1, models.shape[2])
     raw = (flat[:, 1:] @ job.X[test].T + flat[:, :1]).reshape(len(alphas), -1, len(test))
-    responses, classes = raw.transpose(0, 2, 1), None
+    classes = None
     if job.target.n_classes:
         classes = job.y[np.unique(job.target.values, return_index=True)[1]]
-        if len(classes) == 2:
-            responses = np.concatenate([-responses, responses], axis=2)
-        responses = special.softmax(special.log_expit(responses), axis=2)
+        raw = 1 / (1 + np.exp(np.minimum(-raw, 500)))
+        raw = np.hstack([1 - raw, raw]) if len(classes) == 2 else raw / raw.sum(1, keepdims=True)
+    responses = raw.transpose(0, 2, 1)
     weights = job.target.take(test).weights
     return job.scorer.of_responses(responses, classes, job.y[test], weights), models[-1]

@@ -4,19 +4,17 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import Problem
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import Scorer, make_splits, model_labels
+from shadowsift.models import make_splits
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
 from shadowsift.models.workers import Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, StrOptions
-from shadowsift.table import Target
 
 
 class L1Selection(Selector):
@@ -24,6 +22,9 @@ class L1Selection(Selector):
 
     Columns are standardised. By default alpha is the largest whose cross-validated score is within
     one standard error of the best. More than two classes are fitted one against the rest.
+
+    A column with several coefficients, for levels or classes, has as many chances to enter. By
+    default it is kept only if it enters by a margin that evens this out.
 
     Parameters
     ----------
@@ -111,13 +112,13 @@ class L1Selection(Selector):
         count = requested_count(self.n_features_to_select, table.n_columns)
         inputs, owners = standardised(table)
         problem = Problem.of(inputs, target)
+        automatic = self.alpha == "auto" and count is None
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers, one_blas_thread():
-            if self.alpha == "auto" and count is None:
-                splits = make_splits(
-                    self.cv, target, draw_seed(self.random_state), self.time_ordered
-                )
-                job = lassos(inputs, target, self.scoring)
-                alphas, _, chosen = cross_validate(job, problem, splits, workers)
+            if automatic:
+                seed = draw_seed(self.random_state)
+                splits = make_splits(self.cv, target, seed, self.time_ordered)
+                job = Lassos.of(inputs, owners, target, splits, self.scoring)
+                alphas, chosen = cross_validate(job, problem, workers)
                 models = problem.path(alphas, problem.empty_model())
             else:
                 alphas, models = self._descend(problem, owners, count)
@@ -132,7 +133,12 @@ class L1Selection(Selector):
             self.coef_path_[:, owners[alone]] = models[:, 0, 1 + alone]
         pulls = np.zeros(table.n_columns)
         np.maximum.at(pulls, owners, problem.pulls(models[chosen]))
-        self._decide(sizes[chosen], pulls, count)
+        entered = sizes[chosen] > 0
+        if automatic:
+            entered &= (
+                np.bincount(owners, problem.beats_chance(models[chosen], self.alpha_, owners)) > 0
+            )
+        self._decide(entered, sizes[chosen], pulls, count)
         return self
 
     def _descend(
@@ -154,12 +160,14 @@ class L1Selection(Selector):
                     return alphas[: step + 1], models[: step + 1]
         return alphas, models
 
-    def _decide(self, sizes: np.ndarray, pulls: np.ndarray, count: int | None) -> None:
-        ranking = np.argsort(np.lexsort((-pulls, -sizes))) + 1
-        selected = (sizes > 0) & (ranking <= (count or len(sizes)))
+    def _decide(
+        self, entered: np.ndarray, sizes: np.ndarray, pulls: np.ndarray, count: int | None
+    ) -> None:
+        ranking = np.argsort(np.lexsort((-pulls, -sizes, ~entered))) + 1
+        selected = entered & (ranking <= (count or len(sizes)))
         reasons = np.select(
-            [selected, sizes > 0],
-            ["has a coefficient", f"not among the top {count}"],
+            [selected, entered, sizes > 0],
+            ["has a coefficient", f"not among the top {count}", "its coefficients may be chance"],
             "its coefficient is 0",
         )
         if count is not None and selected.sum() < count:
@@ -169,14 +177,3 @@ class L1Selection(Selector):
                 f"{'X has no more' if selected.all() else cause}."
             )
         self._conclude(selected, sizes, reasons, ranking=ranking)
-
-
-def lassos(inputs: Any, target: Target, scoring: Any = None) -> Lassos:
-    like = LogisticRegression() if target.n_classes else LinearRegression()
-    scorer = Scorer.smooth(like, target) if scoring is None else Scorer.of(scoring, like, target)
-    if not scorer.needs_responses_only:
-        raise ValueError(
-            "scoring must be the name of a score, or come from make_scorer with a response_method "
-            "of predict or predict_proba."
-        )
-    return Lassos(inputs, target, model_labels(like, target, scoring), scorer)

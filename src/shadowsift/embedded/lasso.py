@@ -34,6 +34,8 @@ class Problem:
     def of(cls, X: Any, target: Target, rows: np.ndarray | None = None) -> Self:
         if rows is not None:
             X, target = X[rows], target.take(rows)
+        if target.n_classes and not sparse.issparse(X):
+            X = np.asfortranarray(X)  # each Newton step takes some of the columns
         outputs = target.values[None]
         if target.n_classes:
             classes = np.arange(int(target.n_classes == 2), target.n_classes)
@@ -60,6 +62,20 @@ class Problem:
         residuals = self.outputs - self._link(model[:, 1:] @ self.X.T + model[:, :1])
         return np.abs((residuals * self.shares) @ self.X).max(axis=0)
 
+    def beats_chance(self, model: np.ndarray, alpha: float, owners: np.ndarray) -> np.ndarray:
+        """Which inputs are in the model by more than their column's extra chances explain.
+
+        A column with m coefficients (levels times classes) has m chances to enter. It gets the
+        odds of a column with one if its squared z-score must pass that of alpha by 2 ln m.
+        """
+        predicted = self._link(model[:, 1:] @ self.X.T + model[:, :1])
+        variances = ((self.shares * (self.outputs - predicted)) ** 2).sum(axis=1)
+        excess = np.abs(model[:, 1:])  # of the pull over alpha, were the coefficient 0
+        if self.is_logistic:
+            excess *= ((predicted * (1 - predicted)) @ self.shares)[:, None]
+        chances = np.bincount(owners)[owners] * len(model)
+        return (excess * (excess + 2 * alpha) > 2 * np.outer(variances, np.log(chances))).any(0)
+
     def path(self, alphas: np.ndarray, start: np.ndarray) -> np.ndarray:
         """A model for each of `alphas`, which fall, starting near the model `start`."""
         models = np.empty((len(alphas), *start.shape))
@@ -76,7 +92,7 @@ class Problem:
         return models
 
     def _link(self, raw: np.ndarray) -> np.ndarray:
-        return special.expit(raw) if self.is_logistic else raw
+        return 0.5 + 0.5 * np.tanh(raw / 2) if self.is_logistic else raw  # expit, but vectorised
 
     def _descend(
         self, y: np.ndarray, alpha: float, model: np.ndarray, raw: np.ndarray
@@ -103,7 +119,8 @@ class Problem:
             old = model[places]
             new = _lasso(X, working, self.shares * curvatures, np.array([alpha]), old[1:])[0]
             new_raw = X @ new[1:] + new[0]
-            if self.is_logistic:
+            # The curvature changes too little over a shorter step for it to overshoot.
+            if self.is_logistic and np.abs(new_raw - raw).max() > 1:
                 before = self._objective(y, raw, alpha, old)
                 for _ in range(30):
                     if self._objective(y, new_raw, alpha, new) <= before + 1e-12:
@@ -115,7 +132,8 @@ class Problem:
         return raw
 
     def _objective(self, y: np.ndarray, raw: np.ndarray, alpha: float, model: np.ndarray) -> float:
-        return self.shares @ (np.logaddexp(0, raw) - y * raw) + alpha * np.abs(model[1:]).sum()
+        losses = np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
+        return self.shares @ losses + alpha * np.abs(model[1:]).sum()
 
 
 def _lasso(

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.embedded.alpha import Lassos, cross_validate
-from shadowsift.embedded.l1 import lassos
 from shadowsift.embedded.lasso import Problem
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models import make_splits, model_labels, prepare_model
@@ -161,17 +160,14 @@ class StabilitySelection(Selector):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Who was chosen, (resamples, columns), and a strength of each column to break ties."""
         inputs, owners = standardised(table)
-        job, problem = lassos(inputs, target), Problem.of(inputs, target)
+        job = Lassos.of(inputs, owners, target, make_splits(5, target, seed))
+        problem = Problem.of(inputs, target)
         with one_blas_thread():
-            alphas, _, chosen = cross_validate(job, problem, make_splits(5, target, seed), workers)
+            alphas, chosen = cross_validate(job, problem, workers)
             start = problem.path(alphas[: chosen + 1], problem.empty_model())[-1]
         varied = alphas[chosen] * np.geomspace(*_ALPHA_FACTORS, 2 * len(seeds) + 1)[1::2]
-        resamples = _LassoResamples(job, self.sample_fraction, start)
-        tasks = list(zip(seeds, varied, strict=True))
-        found = workers.map(_lasso_vote, resamples, tasks, job.is_quick)
-        votes = np.zeros((len(seeds), table.n_columns), bool)
-        for vote, chosen_inputs in zip(votes, found, strict=True):
-            vote[owners[chosen_inputs]] = True
+        tasks = [(self.sample_fraction, start, *one) for one in zip(seeds, varied, strict=True)]
+        votes = np.array(workers.map(_lasso_vote, job, tasks, job.is_quick))
         strengths = np.zeros(table.n_columns)
         np.maximum.at(strengths, owners, problem.pulls(start) + np.abs(start[:, 1:]).max(axis=0))
         return votes, strengths
@@ -218,17 +214,6 @@ class StabilitySelection(Selector):
 
 
 @dataclass(frozen=True)
-class _LassoResamples(Job):
-    lassos: Lassos
-    fraction: float
-    start: np.ndarray
-
-    @property
-    def X(self) -> Any:  # type: ignore[override]
-        return self.lassos.X
-
-
-@dataclass(frozen=True)
 class _SelectorResamples(Job):
     X: Any
     y: np.ndarray
@@ -237,13 +222,12 @@ class _SelectorResamples(Job):
     fraction: float
 
 
-def _lasso_vote(job: _LassoResamples, task: tuple[int, float], tick: Tick) -> np.ndarray:
-    seed, alpha = task
-    target = job.lassos.target
-    problem = Problem.of(job.X, target, subsample(target, job.fraction, seed))
-    model = problem.path(np.array([alpha]), job.start)[0]
+def _lasso_vote(job: Lassos, task: tuple[float, np.ndarray, int, float], tick: Tick) -> np.ndarray:
+    fraction, start, seed, alpha = task
+    problem = Problem.of(job.X, job.target, subsample(job.target, fraction, seed))
+    model = problem.path(np.array([alpha]), start)[0]
     tick()
-    return np.flatnonzero(model[:, 1:].any(axis=0))
+    return np.bincount(job.owners, problem.beats_chance(model, alpha, job.owners)) > 0
 
 
 def _selector_vote(job: _SelectorResamples, seed: int, tick: Tick) -> np.ndarray:

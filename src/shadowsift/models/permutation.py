@@ -31,12 +31,12 @@ def score_drops(
     Blocks do not overlap. `shuffles` holds a permutation of the rows in each of its rows.
     """
     drops = np.zeros((len(blocks), len(shuffles)))
-    is_read = trees.columns_read(fitted, X.shape[1])
+    flat = trees.flatten(fitted, X) if scorer.needs_responses_only else None
+    is_read = trees.columns_read(fitted, X.shape[1]) if flat is None else flat.columns_read
     numbers = [number for number, block in enumerate(blocks) if is_read[block].any()]
     if not numbers:
         return drops
     blocks = [blocks[number] for number in numbers]
-    flat = trees.flatten(fitted, X) if scorer.needs_responses_only else None
     if flat is None:
         scores = _predicted_scores(fitted, X, y, weights, scorer, blocks, shuffles)
     else:

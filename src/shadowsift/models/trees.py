@@ -55,6 +55,10 @@ class FlatTrees:
             for block in range(changes.shape[1]):
                 yield self.link(sums + changes[:, block].transpose(1, 0, 2))
 
+    @property
+    def columns_read(self) -> np.ndarray:
+        return np.isin(self.places, self.nodes["feature"])
+
     def first_responses(self, n_rows: int) -> np.ndarray:
         return self.link(self._walk([], np.empty((0, 0), np.intp), n_rows)[0])
 

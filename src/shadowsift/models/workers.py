@@ -3,6 +3,7 @@
 import functools
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -71,7 +72,11 @@ class Workers:
                 return [run(item) for item in items]
             # Three folds finish sooner sharing two cores than with one core idle for the third.
             share = self._n_jobs == -1 and len(items) < 2 * self._threads
-            with Threads(len(items) if share else self._threads) as threads:
+            # scikit-learn swaps the warning filters as it fits, which threads can leave undone.
+            with (
+                warnings.catch_warnings(),
+                Threads(len(items) if share else self._threads) as threads,
+            ):
                 return list(threads.map(run, items))
 
     def _map_elsewhere(self, task: Callable[..., Any], job: Job, items: Sequence[Any]) -> list[Any]:

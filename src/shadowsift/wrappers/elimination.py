@@ -7,9 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import make_splits
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
-from shadowsift.models.splits import Split
 from shadowsift.models.workers import Tick, Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
@@ -131,9 +129,8 @@ class RecursiveElimination(Selector):
         self.curve_ = None
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
             if count is None:
-                splits = make_splits(self.cv, target, seed, self.time_ordered)
-                workers.say(f"scoring {len(sizes)} counts on each of {len(splits)} folds")
-                tasks = [(split, sizes, kept) for split in splits]
+                workers.say(f"scoring {len(sizes)} counts on each of {len(search.splits)} folds")
+                tasks = [(fold, sizes, kept) for fold in range(len(search.splits))]
                 paths = workers.map(_eliminate, search, tasks, is_quick(search))
                 scores = np.array([path.scores[::-1] for path in paths])
                 means, errors = mean_and_error(scores)
@@ -181,23 +178,36 @@ class _Path:
 
 
 def _eliminate(
-    search: Search, task: tuple[Split | None, np.ndarray, np.ndarray], tick: Tick
+    search: Search, task: tuple[int | None, np.ndarray, np.ndarray], tick: Tick
 ) -> _Path:
-    split, sizes, kept = task
-    fold, path = open_fold(search, split), _Path(search.n_columns, len(sizes))
-    columns = np.arange(search.n_columns)
+    number, sizes, kept = task
+    fold, path = open_fold(search, number), _Path(search.n_columns, len(sizes))
+    columns, keeps_any = np.arange(search.n_columns), kept.any()
+    importances = path.importances
     for step, size in enumerate(sizes):
         if step:
-            strengths = path.importances[columns]
             # Rounded, so that of two copies the earlier one stays, whatever their units.
-            strengths = np.round(strengths / (np.abs(strengths).max() or 1), 9)
-            best_first = columns[np.argsort(-strengths, kind="stable")]
-            path.saved[best_first[size:]] |= kept[best_first[size:]]
-            columns = np.sort(best_first[np.argsort(~kept[best_first], kind="stable")[:size]])
+            strengths = np.rint(importances / (np.abs(importances).max() or 1) * 1e9)
+            going = _weakest(strengths, len(columns) - size)
+            if keeps_any:
+                path.saved[columns[going]] |= kept[columns[going]]
+                going = _weakest(np.where(kept[columns], np.inf, strengths), len(going))
+            path.importances[columns[going]] = importances[going]
+            path.last_step[columns[going]] = step - 1
+            columns = np.delete(columns, going)
         if size:
-            importances, path.scores[step] = fold.shrink_to(columns)
-            path.importances[columns], path.last_step[columns] = importances[columns], step
-        elif split is not None:
+            found, path.scores[step] = fold.shrink_to(columns)
+            importances = found[columns]
+        elif number is not None:
             path.scores[step] = fold.score_of(columns)
         tick()
+    if len(columns):
+        path.importances[columns], path.last_step[columns] = importances, len(sizes) - 1
     return path
+
+
+def _weakest(strengths: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` least values; of equal ones, the last."""
+    backwards = strengths[::-1]
+    found = [backwards.argmin()] if count == 1 else np.argsort(backwards, kind="stable")[:count]
+    return len(strengths) - 1 - np.asarray(found)

@@ -6,9 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import make_splits
 from shadowsift.models.scoring import mean_and_error
-from shadowsift.models.splits import Split
 from shadowsift.models.workers import Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
@@ -21,7 +19,8 @@ class ForwardSelection(Selector):
 
     By default it stops when the best gain is no more than its standard error over the folds, or
     than the best of that many useless columns would show by chance: 2 ln(candidates) / rows of the
-    distance to a perfect score.
+    distance to a perfect score. For classes, that distance counts as no less than two thirds of
+    what it was at the start.
 
     Parameters
     ----------
@@ -112,9 +111,8 @@ class ForwardSelection(Selector):
         seed = draw_seed(self.random_state)
         count = requested_count(self.n_features_to_select, table.n_columns)
         search = Search.of(self, table, target, seed, scored=True)
-        splits = make_splits(self.cv, target, seed, self.time_ordered)
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
-            steps = _Steps(search, splits, workers, np.flatnonzero(self._always_kept))
+            steps = _Steps(search, workers, np.flatnonzero(self._always_kept))
             selected = np.zeros(table.n_columns, bool)
             stopped = False
             while len(steps.chosen) < table.n_columns:
@@ -162,15 +160,13 @@ class ForwardSelection(Selector):
 class _Steps:
     """The state of a forward search."""
 
-    def __init__(
-        self, search: Search, splits: list[Split], workers: Workers, first: np.ndarray
-    ) -> None:
-        self.search, self.splits, self.workers = search, splits, workers
+    def __init__(self, search: Search, workers: Workers, first: np.ndarray) -> None:
+        self.search, self.folds, self.workers = search, range(len(search.splits)), workers
         self.chosen: list[int] = first.tolist()
-        self.gains = np.zeros((len(splits), search.n_columns))  # when each column was last tried
+        self.gains = np.zeros((len(self.folds), search.n_columns))  # when each was last tried
         self.scores = self._scores(self.chosen, None)[:, 0]  # of the chosen columns, by fold
         self.curve = [self.scores]
-        tested = np.unique(np.concatenate([test for _, test in splits]))
+        tested = np.unique(np.concatenate([test for _, test in search.splits]))
         groups, weights = search.target.groups, search.target.take(tested).weights
         # The rows that count as independent evidence.
         self.n_rows = len(tested) if groups is None else len(np.unique(groups[tested]))
@@ -200,6 +196,9 @@ class _Steps:
         """What the best of the candidates would gain if all were useless, as for least squares."""
         n_candidates = max(2, self.search.n_columns - len(self.chosen))
         headroom = self.search.scorer.headroom(self.scores.mean())
+        if self.search.target.n_classes:
+            # However well the classes part, the rows at their border stay open to chance.
+            headroom = max(headroom, 2 / 3 * self.search.scorer.headroom(self.curve[0].mean()))
         rounding = 1e-9 * abs(self.scores.mean() - self.curve[0].mean())
         return float(2 * np.log(n_candidates) / self.n_rows * headroom + rounding)
 
@@ -212,17 +211,17 @@ class _Steps:
             n_parts = len(candidates) // 250 if has_shortcut(self.search) else self.workers.count
             parts = np.array_split(candidates, np.clip(n_parts, 1, min(8, len(candidates))))
         base = np.array(sorted(columns), np.intp)
-        tasks = [(split, base, part) for split in self.splits for part in parts]
+        tasks = [(fold, base, part) for fold in self.folds for part in parts]
         quick = is_quick(self.search) or (candidates is None and not columns)
         found = self.workers.map(_score, self.search, tasks, quick)
-        return np.concatenate(found).reshape(len(self.splits), -1)
+        return np.concatenate(found).reshape(len(self.folds), -1)
 
 
 def _score(
-    search: Search, task: tuple[Split, np.ndarray, np.ndarray | None], tick: Tick
+    search: Search, task: tuple[int, np.ndarray, np.ndarray | None], tick: Tick
 ) -> np.ndarray:
-    split, columns, candidates = task
-    fold = open_fold(search, split)
+    number, columns, candidates = task
+    fold = open_fold(search, number)
     if candidates is None:
         return np.array([fold.score_of(columns)])
     return fold.score_additions(columns, candidates, tick)

@@ -1,15 +1,14 @@
 """Fit one model on many subsets of columns: by refitting, or by a shortcut with the same result."""
 
-from shadowsift.models.splits import Split
 from shadowsift.wrappers.subsets.least_squares import LeastSquares
 from shadowsift.wrappers.subsets.logistic import Logistic
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 
-def open_fold(search: Search, split: Split | None) -> Refit:
+def open_fold(search: Search, fold: int | None) -> Refit:
     """The quickest way to fit the search's model on a fold, or on all rows."""
     kind = next(kind for kind in (LeastSquares, Logistic, Refit) if kind.suits(search))
-    return kind(search, split)
+    return kind(search, fold)
 
 
 def has_shortcut(search: Search) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
 from shadowsift.models.linear import add_outer, centred_gram, eliminate, invert, product
-from shadowsift.models.splits import Split
 from shadowsift.wrappers.subsets.linear import MAX_UNKNOWNS, LinearFold, times_inputs
 from shadowsift.wrappers.subsets.refit import Search
 
@@ -14,8 +13,8 @@ from shadowsift.wrappers.subsets.refit import Search
 class LeastSquares(LinearFold):
     """With more inputs than rows, a ridge works on the Gram matrix of the rows instead."""
 
-    def __init__(self, search: Search, split: Split | None) -> None:
-        super().__init__(search, split)
+    def __init__(self, search: Search, fold: int | None) -> None:
+        super().__init__(search, fold)
         self.ridge = getattr(search.model, "alpha", 0.0)
         self.mean_y = np.average(self.y, weights=self.weights)
         self.weighted_y = self.weights * (self.y - self.mean_y)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from shadowsift.models.importances import term_sizes
-from shadowsift.models.splits import Split
 from shadowsift.models.workers import Tick
 from shadowsift.native.threads import spans
 from shadowsift.wrappers.subsets.refit import Refit, Search
@@ -27,8 +26,8 @@ class LinearFold(Refit, ABC):
 
     classes: np.ndarray | None = None
 
-    def __init__(self, search: Search, split: Split | None) -> None:
-        super().__init__(search, split)
+    def __init__(self, search: Search, fold: int | None) -> None:
+        super().__init__(search, fold)
         self.owners = search.data.owners
         given = self.target.weights
         self.weights = np.ones(len(self.train)) if given is None else given

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
 from shadowsift.models.linear import eliminate, invert, product, scale_rows
-from shadowsift.models.splits import Split
 from shadowsift.wrappers.subsets.descent import minimise
 from shadowsift.wrappers.subsets.linear import LinearFold, times_extra, times_inputs
 from shadowsift.wrappers.subsets.refit import Search
@@ -25,8 +24,8 @@ class Logistic(LinearFold):
 
     classes: np.ndarray
 
-    def __init__(self, search: Search, split: Split | None) -> None:
-        super().__init__(search, split)
+    def __init__(self, search: Search, fold: int | None) -> None:
+        super().__init__(search, fold)
         self.classes, numbers = np.unique(self.y, return_inverse=True)
         if (by_class := search.model.class_weight) is not None:
             options = {"classes": self.classes, "y": self.y, "sample_weight": self.weights}

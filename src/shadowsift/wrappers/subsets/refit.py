@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
 from shadowsift.models.fitting import can_fit_again, fit_in_place, prepare_model, with_unit_weights
 from shadowsift.models.importances import ImportanceReader
-from shadowsift.models.splits import Split
+from shadowsift.models.splits import Split, make_splits
 from shadowsift.models.workers import Job, Tick
 from shadowsift.table import Table, Target
 
@@ -30,14 +30,15 @@ class Search(Job):
     seed: int
     time_ordered: bool
     getter: Any
+    splits: list[Split]
 
     @property
-    def X(self) -> Any:  # type: ignore[override]
+    def X(self) -> Any:
         return self.data.X
 
     @classmethod
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
-        """Read a selector's parameters. Unless `scored`, the model need not be able to predict."""
+        """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
         if selector.estimator is not None:
             model = prepare_model(selector.estimator, seed, keep_seeds=True)
         else:
@@ -57,16 +58,17 @@ class Search(Job):
             seed,
             selector.time_ordered,
             getattr(selector, "importance_getter", "auto"),
+            make_splits(selector.cv, target, seed, selector.time_ordered) if scored else [],
         )
 
 
 class Refit:
-    """One fold of a search. `columns` are always positions in the table, in rising order."""
+    """One fold of a search, or all rows for None. `columns` are rising positions in the table."""
 
-    def __init__(self, search: Search, split: Split | None) -> None:
-        self.search = search
-        self.train, self.test = split or (np.arange(len(search.y)), np.empty(0, np.intp))
-        self.has_all_rows = split is None
+    def __init__(self, search: Search, fold: int | None) -> None:
+        self.search, self.has_all_rows = search, fold is None
+        everything = np.arange(len(search.y)), np.empty(0, np.intp)
+        self.train, self.test = everything if fold is None else search.splits[fold]
         self.target = search.target.take(self.train)
         self.y, self.test_y = search.y[self.train], search.y[self.test]
         self.test_weights = search.target.take(self.test).weights
