@@ -15,7 +15,7 @@ import warnings
 from fnmatch import fnmatchcase
 
 import pandas as pd
-from harness import RESULTS, print_header, print_machine, print_row, timed
+from harness import RESULTS, print_header, print_machine, print_row
 from peers import PEERS
 from scenarios import SCENARIOS
 
@@ -39,7 +39,8 @@ def select(method, case, seed, n_jobs):
 
 def measure(method, name, seed, n_jobs):
     case = SCENARIOS[name].make(seed)
-    picked, seconds = timed(lambda: select(method, case, seed, n_jobs))
+    start = time.process_time()  # of all threads, and unmoved by other work on the machine
+    picked = select(method, case, seed, n_jobs)
     return {
         "scenario": name,
         "recipe": SCENARIOS[name].recipe,
@@ -48,7 +49,7 @@ def measure(method, name, seed, n_jobs):
         "relevant": int(case.relevant.sum()),
         "found": int((picked & case.relevant).sum()),
         "false": int((picked & ~case.relevant).sum()),
-        "seconds": seconds,
+        "seconds": time.process_time() - start,
     }
 
 
@@ -135,7 +136,7 @@ def figure(value, digits=3):
 def print_table(method, runs):
     print(f"## {method}\n")
     print_header(
-        "Scenario", "Recall", "Specificity", "F1", "False picks", "FDR", "s.e.", "Seconds", "Seeds"
+        "Scenario", "Recall", "Specificity", "F1", "False picks", "FDR", "s.e.", "CPU s", "Seeds"
     )
     for name, of_scenario in runs.groupby("scenario", sort=False):
         print_row(
@@ -239,7 +240,7 @@ def main(arguments=None):
     add("--seeds", type=int, default=200, help="the most seeds of a scenario (200)")
     add("--peer-seeds", type=int, default=10, help="the most seeds for a peer (10)")
     add("--minutes", type=float, default=math.inf, help="start no run after this long")
-    add("--threads", type=int, default=-1, help="for each fit (all cores)")
+    add("--threads", type=int, default=1, help="for each fit (1)")
     add("--fresh", action="store_true", help="first forget these methods' runs of these scenarios")
     options = parser.parse_args(arguments)
     for pattern in options.scenarios:

@@ -2,15 +2,19 @@
 
 import copy
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
+from shadowsift import limits
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round, Rule, play
 from shadowsift.boruta.scorers import Scorer, make_scorer
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
@@ -19,6 +23,10 @@ from shadowsift.native.threads import Inline, Threads
 from shadowsift.selector import Selector
 from shadowsift.selector.progress import Progress
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.streaming.cluster import Cluster
+from shadowsift.streaming.frames import takes_partitions
+from shadowsift.streaming.remote import is_remote, start_beside
+from shadowsift.table import Table, Target
 
 BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
     **SHARED_CONSTRAINTS,
@@ -76,6 +84,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
     random_state: Any
     verbose: int
 
+    @takes_partitions
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Decide on every column of `X`. `groups` names the subject that each row comes from."""
         table = self._read_table(X)
@@ -83,10 +92,18 @@ class BorutaBase(_BorutaPyOutput, Selector):
         target = self._read_target(y, table, sample_weight, groups)
         seed = draw_seed(self.random_state)
         record = Record(table.n_columns, getattr(self, "perc", 100))
-        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
-            scorer = make_scorer(self, table, target, seed, threads, self._calibrated)
-            rule = self._make_rule(table.n_columns, scorer, threads)
-            self._play(rule, record, scorer, threads)
+        if is_remote(table):
+            cluster = table.values.cluster
+            prepared = start_beside(table, partial(self._prepare, target, seed))
+            scorer, rule = (cluster.submit(itemgetter(at), prepared) for at in range(2))
+            rule = cluster.result(rule)
+        else:
+            cluster = Cluster.active(self.n_jobs)
+            scorer, rule = self._prepare(target, seed, table)
+        if cluster is None:
+            self._play_here(rule, record, scorer)
+        else:
+            self._play_on(cluster, rule, record, scorer)
         self.n_iter_ = record.n_rounds
         self.hits_ = record.hits
         self.decided_at_ = record.decided_at
@@ -112,11 +129,38 @@ class BorutaBase(_BorutaPyOutput, Selector):
         """Call `_report` with the rule's reasons and evidence."""
         raise NotImplementedError
 
-    def _play(self, rule: Rule, record: Record, scorer: Scorer, threads: Threads) -> None:
+    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Scorer, Rule]:
+        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
+            scorer = make_scorer(self, table, target, seed, threads, self._calibrated)
+            return scorer, self._make_rule(table.n_columns, scorer, threads)
+
+    def _play_here(self, rule: Rule, record: Record, scorer: Scorer) -> None:
         def score(numbers: range, active: np.ndarray) -> Iterable[Round]:
             if scorer.side_by_side:
                 return threads.map(lambda n: scorer(n, active, Inline(threads.stop)), numbers)
             return (scorer(number, active, threads) for number in numbers)
+
+        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
+            self._play(rule, record, score, threads.count if scorer.side_by_side else 1)
+
+    def _play_on(self, cluster: Cluster, rule: Rule, record: Record, scorer: Any) -> None:
+        """Each round is a task. `scorer` may be a future."""
+
+        def score(numbers: range, active: np.ndarray) -> Iterable[Round]:
+            return cluster.map(partial(_score_round, active), scorer, numbers)
+
+        with cluster:
+            self._play(rule, record, score, cluster.count_threads())
+
+    def _play(
+        self,
+        rule: Rule,
+        record: Record,
+        score: Callable[[range, np.ndarray], Iterable[Round]],
+        lookahead: int,
+    ) -> None:
+        history_bytes = 16 * rule.safe_rounds * len(record.hits)  # as a list, and as an array
+        limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
 
         def report(record: Record) -> None:
             rejected, tentative, confirmed = np.bincount(record.decisions + 1, minlength=3)
@@ -130,7 +174,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
                 print(f"{line}: {counts}" if self.verbose > 1 else line, file=sys.stderr)
 
         with Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress:
-            play(rule, record, score, threads.count if scorer.side_by_side else 1, report)
+            play(rule, record, score, lookahead, report)
 
     def _report(
         self,
@@ -165,3 +209,8 @@ class BorutaBase(_BorutaPyOutput, Selector):
         counts = (divmod(key, self.n_iter_ + 1) for key in keys.tolist())
         words = [f"beat the shadows in {hits} of {played} rounds" for hits, played in counts]
         return np.array(words, dtype=object)[inverse]
+
+
+def _score_round(active: np.ndarray, scorer: Scorer, number: int) -> Round:
+    with joblib.parallel_config("threading"):  # for an outside model that uses joblib itself
+        return scorer(number, active, Inline())

@@ -9,7 +9,7 @@ import numpy as np
 # The kinds of evidence, plainest first, and the share of the error rate that each starts with.
 SHARES = {
     "trend": 0.4,
-    "gaps": 0.25,
+    "gaps": 0.4,
     "bend": 0.08,
     "rare values": 0.08,
     "ranges": 0.08,
@@ -17,7 +17,7 @@ SHARES = {
     "pair": 0.1,
 }
 _TAIL_POINTS = 30
-_STARTING_VOTES = 2.0
+_STARTING_VOTES = 1.0
 _VOTING_P_VALUE = 0.1  # over all columns
 
 

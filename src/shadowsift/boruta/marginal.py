@@ -62,6 +62,8 @@ class MarginalScan:
         self._weights = self._target.weights
         self._remainder: np.ndarray | None = None
         self.real = self._scan([slice(None)], of_remainder=False)[..., 0]
+        self._entry = np.log(binned.n_columns / _ENTRY_P_VALUE)
+        self.strong = independent_rows & (np.nan_to_num(self.real).max(axis=1) > self._entry)
         if independent_rows and self._n_outputs == 1:
             self._account_for_strongest()
 
@@ -73,7 +75,6 @@ class MarginalScan:
         return surprises[..., : len(orders)]
 
     def _account_for_strongest(self) -> None:
-        entry = np.log(self._binned.n_columns / _ENTRY_P_VALUE)
         weights = np.ones(self._binned.n_rows) if self._weights is None else self._weights
         room = int(weights.sum() ** 2 / np.square(weights).sum()) // 20
         alone = latest = self.real
@@ -83,7 +84,7 @@ class MarginalScan:
             strength = np.nan_to_num(latest).max(axis=1)
             strength[strongest] = 0
             best = np.argsort(-strength, kind="stable")[: room - len(strongest)]
-            best = best[strength[best] > entry][:_ENTRIES_PER_STEP]
+            best = best[strength[best] > self._entry][:_ENTRIES_PER_STEP]
             if len(best) == 0:
                 break
             at_entry[best] = latest[best]

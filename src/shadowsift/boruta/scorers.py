@@ -130,7 +130,7 @@ class ForestScorer(Scorer):
             surprises[:, 1:][:, span] = alone.shuffled(orders).transpose(1, 2, 0)
         tests = dict(zip(SHAPES, surprises, strict=True))
         if 1 < len(columns) <= pairs.MAX_COLUMNS:
-            scan = pairs.PairScan(binned, self._engine.samples[0], self._rng(-1))
+            scan = pairs.PairScan(binned, self._engine.samples[0], alone.strong, self._rng(-1))
             null = threads.map(lambda number: scan.scores(shuffle(number)[0]), range(n_rounds))
             tests["pair"] = np.array([scan.scores(None), *null])
         return tests

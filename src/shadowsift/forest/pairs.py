@@ -17,9 +17,17 @@ _LEAST_SIDE = 4.5  # rows
 
 
 class PairScan:
-    """Halves every column at its median, and tries it on both sides of every real column."""
+    """Halves every column at its median, and tries it on both sides of every real column.
 
-    def __init__(self, binned: BinnedTable, sample: Sample, rng: np.random.Generator) -> None:
+    Columns that matter alone are the likeliest partners, so together the `favoured` ones count
+    for as much as all columns do.
+    """
+
+    def __init__(
+        self, binned: BinnedTable, sample: Sample, favoured: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        odds = favoured * len(favoured) / max(favoured.sum(), 1)
+        self._head_starts = (2 * np.log1p(odds)).astype(np.float32)
         sample = _thin(
             sample, max(_LEAST_ROWS, int(64 * _WORDS_PER_SCAN / binned.n_columns**2)), rng
         )
@@ -68,9 +76,8 @@ class PairScan:
         )
         rows = layout.root, layout.weights, layout.bounds, np.float32(_LEAST_SIDE * layout.lightest)
         best = np.zeros(len(bits) + 8, np.float32)
-        scan_pairs(
-            bits, self._real, self._halves, self._scales, rows, self._criterion, scratch, best
-        )
+        partners = self._real, self._halves, self._scales, self._head_starts
+        scan_pairs(bits, *partners, rows, self._criterion, scratch, best)
         return best[: len(bits)]
 
     def _gather(self, views: Views) -> np.ndarray:

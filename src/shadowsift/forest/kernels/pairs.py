@@ -1,12 +1,12 @@
 """Scan all pairs of columns, for effects that neither shows alone."""
 
 import numpy as np
-from numba import float32, uint64
+from numba import uint64
 
 from shadowsift.forest.kernels.bit_trees import count_left
 from shadowsift.forest.kernels.gains import gains, sum_outputs, total_weight
 from shadowsift.native.jit import kernel
-from shadowsift.native.vectors import load, store, where
+from shadowsift.native.vectors import load, splat, store, where
 
 
 @kernel
@@ -15,6 +15,7 @@ def scan_pairs(
     partners: np.ndarray,
     halves: np.ndarray,
     scales: np.ndarray,
+    head_starts: np.ndarray,
     rows: tuple,
     criterion: int,
     scratch: tuple,
@@ -23,7 +24,8 @@ def scan_pairs(
     """For each bitset of `bits`, the most that it gains on the two sides of any partner together.
 
     `halves[partner, side]` holds the outputs of a side, and `scales[partner, side]` turns a gain
-    there into a chi-square. `best` starts at 0 and has a multiple of eight slots.
+    there into a chi-square, to which `head_starts[partner]` is added. `best` starts at 0 and has
+    a multiple of eight slots.
     """
     root, weights, bounds, least = rows
     starts, counts, whole, sums = scratch
@@ -39,7 +41,7 @@ def scan_pairs(
         for partner in range(len(partners)):
             count_left(bits, starts, 0, n_lanes, partners[partner], counts)
             sum_outputs(counts, weights, bounds, n_outputs, criterion, sums, 0)
-            total = top * float32(0)
+            total = splat(head_starts[partner], 8)
             for side in range(2):
                 totals = halves[partner, side]
                 weight = total_weight(totals, n_outputs, criterion)
