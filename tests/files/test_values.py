@@ -124,7 +124,10 @@ class TestRowsFarDown:
         assert "'A/0' on line 62" in frame.attrs["notes"]
 
     def test_words_below_gaps(self, read):
-        assert read(column(*[""] * 40, "north", "none"))["x"].iloc[-2:].tolist() == ["north", "none"]
+        assert read(column(*[""] * 40, "north", "none"))["x"].iloc[-2:].tolist() == [
+            "north",
+            "none",
+        ]
 
     def test_a_late_day_settles_the_order(self, read):
         frame = read(column(*["01/01/2024"] * 9, *["01/02/2024"] * 9, "01/13/2024"))

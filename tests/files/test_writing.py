@@ -31,7 +31,8 @@ def copy(path, name, names=None):
 
 
 def cells(path):
-    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+    header, *rows = sheet.to_python()
     return dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
 
 
@@ -59,7 +60,9 @@ def test_compressed_output(save, ending):
 
 def test_a_spreadsheets_csv_stays_one(save):
     content = "größe;b\n1,5;x\n"
-    assert copy(save(content.encode("utf-16")), "out.csv").read_bytes() == content.encode("utf-8-sig")
+    assert copy(save(content.encode("utf-16")), "out.csv").read_bytes() == content.encode(
+        "utf-8-sig"
+    )
 
 
 def test_parquet_gets_types_only_where_nothing_is_lost(table):

@@ -82,7 +82,12 @@ def parse_settings(assignments: Iterable[str] | None) -> dict[str, Any]:
         option = {"task": "--task", "random_state": "--seed"}.get(name)
         if option and not method:
             raise ValueError(f"Give {name} with {option}, not with --set.")
-        settings[method + dot + name] = _parse_value(value.strip())
+        parsed = _parse_value(value.strip())
+        if name == "selector" and isinstance(parsed, str):
+            from shadowsift.chains import build_selector
+
+            parsed = build_selector(parsed, seed=None)
+        settings[method + dot + name] = parsed
     return settings
 
 

@@ -1,13 +1,12 @@
 """`shadowsift recommend`."""
 
-import shutil
 import sys
 import textwrap
 
 from shadowsift.cli.arguments import Reading, Roles
 from shadowsift.cli.loading import load_problem
 from shadowsift.cli.repeat import command_line
-from shadowsift.cli.terminal import show
+from shadowsift.cli.terminal import printable, show
 from shadowsift.evaluation import recommend
 from shadowsift.files.opening import open_source
 from shadowsift.files.selection import to_json
@@ -32,7 +31,7 @@ def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json:
         return
     show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
     show(f"Recommended for the goal '{goal}': {advice.method}")
-    print(f"\n{textwrap.fill(advice.reason, min(shutil.get_terminal_size().columns, 100))}\n")
-    show("On the command line:")
-    show(f"    {command}")
+    show()
+    show(advice.reason)
+    print(f"\nOn the command line:\n    {printable(command)}")
     print(f"\nIn Python:\n{textwrap.indent(advice.python, '    ')}")

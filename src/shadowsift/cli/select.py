@@ -90,7 +90,11 @@ def run_select(
             if outputs.as_json:
                 sys.stdout.write(document)
             else:
-                _show_selection(selector, problem, summary, seed, outputs.show_all)
+                show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
+                show(
+                    f"Method: {chains.method_name(selector)}, seed {seed}, {_rows(problem, roles)}."
+                )
+                _show_selection(selector, summary, outputs.show_all)
             sys.stdout.flush()
             tell_notes(note.text for note in notes)
             for what in written:
@@ -144,11 +148,14 @@ def _report(
     )
 
 
-def _show_selection(
-    selector: Any, problem: Problem, summary: pd.DataFrame, seed: int, show_all: bool
-) -> None:
-    show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
-    show(f"Method: {chains.method_name(selector)}, seed {seed}, {count_of(len(problem.X), 'row')}.")
+def _rows(problem: Problem, roles: Roles) -> str:
+    rows = count_of(len(problem.y), "row")
+    if problem.groups is not None:
+        rows += f" in {count_of(problem.groups.nunique(), 'group')}"
+    return rows + " in time order" * roles.time_ordered
+
+
+def _show_selection(selector: Any, summary: pd.DataFrame, show_all: bool) -> None:
     show()
     n_open = int((summary["selected"] | (summary["decision"] == "tentative")).sum())
     n_shown = min(max(n_open + _FEWEST_DROPPED, _FILLED_TO), _MOST_SHOWN)
@@ -176,8 +183,8 @@ def _show_selection(
     for name, step in chains.deciding_steps(selector):
         if hasattr(step, "n_chance_picks_"):
             show(
-                f"Chance alone would give about {step.n_chance_picks_:.1f} of the "
-                f"{step.n_features_:,} that {name} kept."
+                f"By chance alone, {name} would keep about {step.n_chance_picks_:.1f} columns; "
+                f"it kept {step.n_features_:,}."
             )
 
 

@@ -1,8 +1,10 @@
 """Print to a terminal. Names and values from a file are never taken as markup or control codes."""
 
+import os
 import sys
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 _INVISIBLE_BUT_HARMLESS = {"\u200c", "\u200d", "\xa0", "\u202f", "\u3000"}
 _WIDEST_NAME, _NARROWEST_NAME = 60, 16
@@ -24,7 +26,7 @@ def printable(text: str) -> str:
 
 def tell(message: str) -> None:
     """Anything that is not the result goes to standard error."""
-    print(printable(message), file=sys.stderr, flush=True)
+    print(_wrapped(message, sys.stderr), file=sys.stderr, flush=True)
 
 
 def tell_notes(notes: Iterable[str], most: int = 20) -> None:
@@ -36,7 +38,20 @@ def tell_notes(notes: Iterable[str], most: int = 20) -> None:
 
 
 def show(text: str = "") -> None:
-    print(printable(text))
+    print(_wrapped(text, sys.stdout))
+
+
+def _wrapped(text: str, stream: TextIO) -> str:
+    """Broken between words in a terminal; elsewhere a message is one line."""
+    if not stream.isatty():
+        return printable(text)
+    return textwrap.fill(
+        printable(text),
+        os.get_terminal_size(stream.fileno()).columns or 80,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def show_table(header: Sequence[str], lines: Sequence[Line], right: Collection[int]) -> None:

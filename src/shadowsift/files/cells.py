@@ -47,7 +47,7 @@ class Text:
         cells = without(cells, pc.is_in(cells, pa.array([""]) if self.verbatim else _GAP_SET))
         if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
             return cells
-        return pc.utf8_normalize(cells, "NFC")
+        return pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\xa0", " ")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def convert(cells: pa.Array, rule: Rule) -> pa.Array | None:
         if values is not None:
             return values
     cells = tidy(cells)
-    if takes_plain and (values := cast_floats(cells)) is not None:
+    if takes_plain and ((values := cast_floats(cells)) is not None or rule == PlainNumbers()):
         return values
     values = rule.parse(cells)
     return values if values.null_count == cells.null_count else None

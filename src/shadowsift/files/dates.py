@@ -14,7 +14,7 @@ _DAY_AND_CLOCK = rf"^(?P<day>[^:]*?)(?:,? +(?P<clock>{_CLOCK})(?: UTC| GMT)?)?$"
 # A pattern that a day must match, and its formats once the punctuation is turned into spaces.
 _Spellings = list[tuple[str, list[str]]]
 _UNAMBIGUOUS: _Spellings = [
-    (r"\d{4}(-\d\d?-|/\d\d?/|\. ?\d\d?\. ?|\p{L} ?\d\d?\p{L} ?)\d\d?[.日일]?", ["%Y %m %d"]),
+    (r"\d{4}(-\d\d?-|/\d\d?/|\. ?\d\d?\. ?|[年년] ?\d\d?[月월] ?)\d\d?[.日일]?", ["%Y %m %d"]),
     (r"(1[89]|2\d)\d\d[-/]\d\d", ["%Y %m"]),
     (r"\d\d?[-/](1[89]|2\d)\d\d", ["%m %Y"]),
     (r"\d\d?[-/. ]*[A-Za-z]{3,9}[-/., ]*\d{4}", ["%d %b %Y", "%d %B %Y"]),

@@ -14,8 +14,10 @@ from typing import TextIO
 import chardet
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from shadowsift.files.cells import without
 from shadowsift.files.compression import DAMAGE_ERRORS, open_compressed
 from shadowsift.files.numerals import find_decimal_mark
 from shadowsift.files.options import ReadOptions
@@ -25,6 +27,9 @@ from shadowsift.files.source import Batch, count_of
 MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a table may have
 BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wide
 _SAMPLE_LENGTH = 2**20
+# Plain ASCII says nothing about the encoding, and would outweigh a header in Russian above many
+# numbers. It is cut out in pairs of bytes, which keeps UTF-16 in step.
+_PLAIN_RUN = re.compile(rb"([\t\r\n -~]{2})(?:[\t\r\n -~]{2})+([\t\r\n -~]{2})")
 
 # In the order that settles a tie: a decimal comma can look like a separator, but not the reverse.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
@@ -64,10 +69,8 @@ class Delimited(Sheet):
         if encoding is None:
             with self._explaining_errors(), open_compressed(self._path) as stream:
                 start = stream.read(_SAMPLE_LENGTH)
-            # Among all the numbers, a header in Russian would be too small a share to count.
-            cells = [] if start.isascii() else re.split(rb"[,;\t\r\n]", start)
             encoding = chardet.detect(
-                b" ".join(cell for cell in cells if not cell.isascii()) or start,
+                _PLAIN_RUN.sub(rb"\1  \2", start),
                 encoding_era=chardet.EncodingEra.MODERN_WEB,
                 prefer_superset=False,
             )["encoding"]
@@ -181,16 +184,15 @@ class Delimited(Sheet):
     def _parse_irregular(self, block: str, rest: TextIO, first_line: int) -> tuple[Batch, int]:
         """The block, with as much of `rest` as closes its last quote; and the next line."""
         lines = io.StringIO(block, newline="").readlines()
-        width, rows, starts, line = len(self.names), [], [], first_line
+        width, cells, starts, line = len(self.names), [], [], first_line
         for row, line in self._records(chain(lines, self._lines(rest)), first_line):
-            rows.append(row.cells if len(row.cells) == width else self._mend(row))
+            cells += row.cells if len(row.cells) == width else self._mend(row)
             starts.append(row.line)
             if line >= first_line + len(lines):
                 break
-        columns = [
-            pa.array([cell or None for cell in cells], pa.string())
-            for cells in zip(*rows, strict=True)
-        ]
+        by_row = pa.array(cells, pa.string())
+        by_row = without(by_row, pc.equal(by_row, ""))
+        columns = [by_row.take(np.arange(start, len(cells), width)) for start in range(width)]
         return Batch(columns, np.array(starts)), line
 
     def _mend(self, row: Row) -> list[str]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from shadowsift.files.cells import Booleans, PlainNumbers, Rule, Text, spread, tidy
 from shadowsift.files.dates import Dates, Times
-from shadowsift.files.numerals import Integers, Numbers
+from shadowsift.files.numerals import LETTERS, Integers, Numbers
 from shadowsift.files.source import Source, count_of, quote
 
 # A column with this share of numbers or dates, and more distinct ones than a category has, is a
@@ -33,7 +33,7 @@ def families(source: Source, sample: pa.Array) -> Iterator[list[Rule]]:
     """Groups of rules, from the most cautious. The rules of a group exclude one another."""
     marks = [source.options.decimal] if source.options.decimal else [".", ","]
     orders = [source.options.date_order] if source.options.date_order else ["dmy", "mdy"]
-    if not pc.match_substring_regex(sample, r"\p{Nd}").true_count:
+    if not has_digits(sample):
         yield [Booleans()]
         return
     yield [Numbers(None).with_usual_unit(sample)]
@@ -95,6 +95,10 @@ def choose_rule(source: Source, name: str, cells: pa.Array, lines: np.ndarray) -
     return Choice(Text(), note)
 
 
+def has_digits(cells: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(cells, r"\p{Nd}").true_count)
+
+
 def has_long_integers(cells: pa.Array) -> bool:
     """Whether all are whole numbers, and some too long for a float to tell apart."""
     return bool(
@@ -109,7 +113,7 @@ def _n_unread(entry: tuple[Rule, pa.Array]) -> int:
 
 def _note_on_digits(name: str, sample: pa.Array) -> str:
     """Say so if a column of text is mostly amounts or dates, in spellings that we do not read."""
-    amounts = r"^[<>~≈≤≥=$€£ +-]*\d[\d.,/ -]*( ?[\p{L}%°]{1,8}\.?)?( \d{4})?$"
+    amounts = rf"^[<>~≈≤≥=$€£ (+-]*\d[\d.,/ )-]*( ?[{LETTERS}%°]{{1,9}}\.?)?( \d{{4}})?$"
     numeric = sample.filter(pc.match_substring_regex(sample, amounts))
     if len(numeric) < len(sample) / 4 or pc.count_distinct(numeric).as_py() <= _MOST_LEVELS:
         return ""

@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from shadowsift.files.source import DecimalHint
 
 _SPACERS = " '\u2019"  # between thousands
+# Near enough to \p{L}, which takes Arrow milliseconds to compile, again for each column.
+LETTERS = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}"
 _SIGN = r"[-+−–]"
-# A sign, a currency, the digits and a unit; accountants put a negative amount in brackets.
+# A sign, a currency, the digits and a unit. Accountants use brackets, or put the minus last.
 _AMOUNT = (
     rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:[A-Z]{{0,2}}\p{{Sc}})?) ?"
-    rf"(?P<late_sign>{_SIGN}?)(?P<digits>{{digits}})"
-    r" ?(?P<unit>(?:\p{Sc}|[%‰°\p{L}][\p{L}/°]{0,7}[23]?)?)(?P<close>\)?)$"
+    rf"(?P<late_sign>{_SIGN}?)(?P<digits>{{digits}})(?P<last_sign>[-−]?)"
+    rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23]?)?)(?P<close>\)?)$"
 )
 _NO_TEXT = pa.scalar(None, pa.string())
 
@@ -58,7 +60,7 @@ class Numbers:
             fits = pc.or_(fits, pc.equal(unit, ""))  # 0 beside $5 is plain, but 5 beside 5k is not
         bracketed = pc.equal(pc.struct_field(parts, "open"), "(")
         fits = pc.and_(fits, pc.equal(bracketed, pc.equal(pc.struct_field(parts, "close"), ")")))
-        signs = _joined(parts, "sign", "late_sign")
+        signs = _joined(parts, "sign", "late_sign", "last_sign")
         negative = pc.or_(bracketed, pc.match_substring_regex(signs, "[-−–]"))
         values = self._to_floats(pc.if_else(fits, pc.struct_field(parts, "digits"), _NO_TEXT))
         values = pc.if_else(negative, pc.negate(values), values)
@@ -94,10 +96,8 @@ class Integers:
         return pc.if_else(short, cells, _NO_TEXT).cast(pa.int64())
 
 
-def _joined(parts: pa.Array, first: str, second: str) -> pa.Array:
-    return pc.binary_join_element_wise(
-        pc.struct_field(parts, first), pc.struct_field(parts, second), ""
-    )
+def _joined(parts: pa.Array, *fields: str) -> pa.Array:
+    return pc.binary_join_element_wise(*(pc.struct_field(parts, field) for field in fields), "")
 
 
 def looks_like_number(cell: str) -> bool:

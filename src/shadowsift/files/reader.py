@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from shadowsift import limits
 from shadowsift.files.cells import Rule, Text, convert, is_text, spread, tidy, trim, without
 from shadowsift.files.inference import choose_rule, first_guess, has_long_integers
-from shadowsift.files.source import Batch, Source
+from shadowsift.files.numerals import looks_like_number
+from shadowsift.files.source import Batch, Source, quote
 
 Result = TypeVar("Result")
 
+_FEW_LEVELS = 20
 _FEWER = "Leave out columns with --ignore, or select on a sample of the rows."
 
 
@@ -39,6 +41,7 @@ class Reader:
         self._rules: dict[str, Rule] = dict.fromkeys(text, Text(verbatim=True))
         self._final = set(text)  # columns whose rule is certain
         self._doubtful: set[str] = set()
+        self._known_levels: set[frozenset[str | None]] = set()
         self._usual_rule = first_guess(source)
 
     def settle(self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
@@ -91,7 +94,9 @@ class Reader:
             if table[name].null_count == len(table)
         ]
         table = table.drop_columns(void)
-        frame = table.to_pandas(date_as_object=False)
+        frame = table.to_pandas(
+            date_as_object=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get
+        )
         for field, column in zip(table.schema, table.columns, strict=True):
             # Beside a gap, integers become floats, in which long ones run together.
             if field.type == pa.int64() and column.null_count and _too_large(frame[field.name]):
@@ -100,10 +105,10 @@ class Reader:
         return frame
 
     def _read_column(self, name: str, cells: pa.Array, lines: np.ndarray) -> pa.Array:
+        if not is_text(cells):
+            cells = _as_plain_type(cells, name, name in self._text)
         if self.source.options.na:
             cells = self._without_own_gaps(cells)
-        if name in self._text and not is_text(cells):
-            cells = cells.cast(pa.string())
         if self.source.is_typed or not is_text(cells):
             return cells
         if name not in self._doubtful:
@@ -138,10 +143,18 @@ class Reader:
         return None if surprising else values
 
     def _choose(self, name: str, cells: pa.Array, lines: np.ndarray) -> None:
-        self._rules[name], note = choose_rule(self.source, name, cells, lines)
         self.source.notes.pop(_about(name), None)
+        # Thousands of columns may share a few levels, as genotypes and answers to a survey do.
+        levels = frozenset(cells.unique()[: _FEW_LEVELS + 1].to_pylist())
+        if levels in self._known_levels:
+            self._rules[name] = Text()
+            return
+        self._rules[name], note = choose_rule(self.source, name, cells, lines)
         if note:
             self.source.notes[_about(name)] = note
+        elif self._rules[name] == Text() and len(levels) <= _FEW_LEVELS:
+            if not any(looks_like_number(level.strip()) for level in levels if level):
+                self._known_levels.add(levels)
 
     def _without_own_gaps(self, cells: pa.Array) -> pa.Array:
         """Blank the values given with --na."""
@@ -154,6 +167,22 @@ class Reader:
         if is_text(cells) or pa.types.is_large_string(cells.type):
             return without(cells, pc.is_in(trim(cells), pa.array(gaps, cells.type)))
         return cells
+
+
+def _as_plain_type(cells: pa.Array, name: str, as_text: bool) -> pa.Array:
+    kind = cells.type
+    if pa.types.is_decimal(kind) and not as_text:
+        return cells.cast(pa.float64())
+    is_plain = pa.types.is_primitive(kind) or pa.types.is_dictionary(kind)
+    if not as_text and (is_plain or kind == pa.large_string()):
+        return cells
+    try:
+        return cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise ValueError(
+            f"Column {quote(name)} holds {kind} values, not numbers, dates or text. Spread it "
+            "over plain columns, or leave it out with --ignore."
+        ) from None
 
 
 def _mostly_numbers(cells: pa.Array) -> bool:

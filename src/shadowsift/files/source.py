@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shadowsift.files.names import match_name, nearest_name
+from shadowsift.files.names import match_name, match_names, nearest_name
 from shadowsift.files.options import ReadOptions
 
 
@@ -54,7 +54,9 @@ class Source(ABC):
         if found is not None:
             return found
         nearest = nearest_name(name, self.names)
-        if nearest:
+        if "," in name and all(match_names(name.split(","), self.names)):
+            remedy = "Give one column at a time; an option that takes several can be repeated."
+        elif nearest:
             remedy = f"Did you mean {' or '.join(map(repr, nearest))}?"
         else:
             remedy = f"Its columns are {list_names(self.names)}. {self.advice}".rstrip()

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from shadowsift.files.cells import Booleans, Rule, convert, is_text, spread, tidy, trim
 from shadowsift.files.dates import Dates
-from shadowsift.files.inference import first_guess
+from shadowsift.files.inference import first_guess, has_digits
 from shadowsift.files.numerals import Integers, Numbers
 from shadowsift.files.source import Batch, Source
 
@@ -16,7 +16,7 @@ from shadowsift.files.source import Batch, Source
 # time zone, fractions of a microsecond.
 _NOT_A_NUMBER = r"^(-?0\d|\+)"
 _NOT_A_FLOAT = rf"{_NOT_A_NUMBER}|^-?\d{{16,}}$|[1-9]([.,]?\d){{19}}|[eE]\+?\d{{3}}"
-_NOT_A_MOMENT = r":.*(Z|[-+]\d\d(:?\d\d)?|UTC|GMT)$|[.,]\d{7}|^\d+[-/]\d+$|^\p{L}+[- ]\d+$"
+_NOT_A_MOMENT = r":.*(Z|[-+]\d\d(:?\d\d)?|UTC|GMT)$|[.,]\d{7}|^\d+[-/]\d+$|^[A-Za-z]+[- ]\d+$"
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class _Storage:
     type: pa.DataType
     refused: str = ""  # the pattern of cells that the rule reads but the type would change
 
-    def store(self, cells: pa.Array) -> pa.Array | None:
-        if self.refused and pc.match_substring_regex(trim(cells), self.refused).true_count:
-            return None
-        values = convert(cells, self.rule)
-        return None if values is None else values.cast(self.type)
+    def fits(self, cells: pa.Array) -> bool:
+        changed = self.refused and pc.match_substring_regex(trim(cells), self.refused).true_count
+        return not changed and convert(cells, self.rule) is not None
+
+    def store(self, cells: pa.Array) -> pa.Array:
+        return pc.cast(convert(cells, self.rule), self.type)
 
 
 def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
@@ -96,12 +97,10 @@ def _candidates(source: Source) -> list[list[_Storage]]:
 def _narrow(groups: list[list[_Storage]], cells: pa.Array) -> list[list[_Storage]]:
     """The groups from the first that fits `cells`, of which only the fitting members."""
     sample = spread(cells, 20)
+    if not has_digits(sample) and tidy(sample).null_count < len(sample):
+        groups = [group for group in groups if group[0].type == pa.bool_()]
     for position, group in enumerate(groups):
-        fitting = [
-            storage
-            for storage in group
-            if storage.store(sample) is not None and storage.store(cells) is not None
-        ]
+        fitting = [storage for storage in group if storage.fits(sample) and storage.fits(cells)]
         if fitting:
             return [fitting, *groups[position + 1 :]]
     return []

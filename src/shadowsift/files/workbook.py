@@ -1,7 +1,8 @@
 """One sheet of an Excel workbook."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from shadowsift.files.names import match_name
 from shadowsift.files.numerals import find_decimal_mark
 from shadowsift.files.options import ReadOptions
 from shadowsift.files.sheet import HEAD_ROWS, Row, Sheet
-from shadowsift.files.source import Batch, list_names, quote
+from shadowsift.files.source import Batch, DecimalHint, list_names, quote
 
 
 class Workbook(Sheet):
@@ -49,7 +50,7 @@ class Workbook(Sheet):
         self._rows = _cells_of(sheet)[n_skipped:]
         self._first_line = top + n_skipped + 1
         rows = (
-            Row(line, [as_text(cell) or "" for cell in cells])
+            Row(line, [_as_text(cell) or "" for cell in cells])
             for line, cells in enumerate(self._rows, self._first_line)
         )
         n_head = min(HEAD_ROWS, max(20, 100_000 // max(sheet.width, 1)))
@@ -57,10 +58,9 @@ class Workbook(Sheet):
         self._name_columns(header.cells, body)
         n_above = self._last_line_above_data + 1 - self._first_line
         self._rows, self._first_line = self._rows[n_above:], self._first_line + n_above
-        self._columns = [_as_array(cells) for cells in zip(*self._rows, strict=True)]
         if options.decimal is None:
-            cells = chain.from_iterable(self._rows[:n_head])
-            self.decimal = find_decimal_mark((c for c in cells if isinstance(c, str)), None)
+            self.decimal = _decimal_hint(chain.from_iterable(self._rows[:n_head]))
+        self._columns = [self._as_array(cells) for cells in zip(*self._rows, strict=True)]
 
     def original_rows(self, names: Sequence[str]) -> Iterator[list[Any]]:
         """The cells with their own types, for another workbook."""
@@ -73,6 +73,21 @@ class Workbook(Sheet):
     def _read(self) -> Iterator[Batch]:
         if self._rows:
             yield Batch(self._columns, np.arange(len(self._rows)) + self._first_line)
+
+    def _as_array(self, cells: Sequence[Any]) -> pa.Array:
+        types = set(map(type, cells)) - {type(None)}
+        if types and types <= {int, float}:
+            numbers = pa.array(cells, pa.float64())
+            with suppress(pa.ArrowInvalid):
+                return numbers.cast(pa.int64())
+            return numbers
+        if types in ({bool}, {dt.date}, {dt.timedelta}):
+            return pa.array(cells)
+        if dt.datetime in types and types <= {dt.date, dt.datetime}:
+            return pa.array(list(map(_as_text, cells))).cast(pa.timestamp("ms"))
+        # A true number among text is spelled as that text would be read.
+        mark = self.options.decimal or _decimal_hint(cells).mark or self.decimal.mark or "."
+        return pa.array([_as_text(cell, mark) for cell in cells], pa.string())
 
     def _choose_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
         """The sheet asked for, or else the first visible one that has rows and columns."""
@@ -109,25 +124,15 @@ def _cells_of(sheet: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _as_array(cells: Sequence[Any]) -> pa.Array:
-    types = set(map(type, cells)) - {type(None)}
-    if types and types <= {int, float}:
-        numbers = pa.array(cells, pa.float64())
-        values = numbers.drop_null().to_numpy()
-        whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
-        return numbers.cast(pa.int64()) if whole else numbers
-    if types in ({bool}, {dt.date}, {dt.timedelta}):
-        return pa.array(cells)
-    if dt.datetime in types and types <= {dt.date, dt.datetime}:
-        return pa.array(list(map(as_text, cells))).cast(pa.timestamp("ms"))
-    return pa.array(list(map(as_text, cells)), pa.string())
+def _decimal_hint(cells: Iterable[Any]) -> DecimalHint:
+    return find_decimal_mark((cell for cell in cells if isinstance(cell, str)), None)
 
 
-def as_text(cell: Any) -> str | None:
+def _as_text(cell: Any, mark: str = ".") -> str | None:
     if cell is None or isinstance(cell, str):
         return cell or None
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return str(int(cell))
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0").replace(".", mark)
     if isinstance(cell, dt.datetime) and cell.microsecond:
         return cell.isoformat(" ", "milliseconds")
     return cell.value if isinstance(cell, CellError) else str(cell)
