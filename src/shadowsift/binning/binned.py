@@ -58,19 +58,23 @@ def bin_table(
     quantiles = cut_quantiles(max_bins, equal_counts)
     if table.is_sparse:
         return _bin_sparse(table, quantiles, max_bins)
-    limits.require_memory(table.n_rows * table.n_columns, "Binning X", "Use fewer rows or columns.")
+    values = table.values
+    if table.is_binned and not equal_counts and values.n_bins.max() <= max_bins:
+        return BinnedTable(values.codes, values.n_bins, table.has_gaps, table.is_category)
+    limits.require_binned(table.n_rows, table.n_columns)
     codes = np.empty((table.n_columns, table.n_rows), np.uint8)
     n_bins = np.empty(table.n_columns, np.int32)
     is_category = table.is_category
 
     def bin_span(span: slice) -> None:
-        block = _column_block(table.values[:, span])
+        cells = values.decode(slice(None), span) if table.is_binned else values[:, span]
+        block = _column_block(cells)
         if not is_category[span].all():
             edges, n_bins[span] = find_edges(block, quantiles, max_bins)
-            kernels.assign_codes(_read_only(block), edges, codes[span])
+            assign_codes(block, edges, codes[span])
         for offset in np.flatnonzero(is_category[span]):
             column = span.start + offset
-            slots = _level_slots(block[offset])
+            slots = level_slots(block[offset])
             counts = np.bincount(slots, minlength=table.n_levels[column] + 1)
             level_codes = bin_levels(counts[1:], max_bins)
             codes[column], n_bins[column] = level_codes[slots], level_codes.max()
@@ -97,6 +101,12 @@ def find_edges(
     return edges, n_bins
 
 
+def assign_codes(block: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Fill and return `codes`, which is contiguous and has the shape of `block`."""
+    kernels.assign_codes(_read_only(block), edges, codes)
+    return codes
+
+
 def bin_levels(counts: np.ndarray, max_bins: int) -> np.ndarray:
     """The code of a gap, then of each level of a category, given how often each occurs.
 
@@ -116,7 +126,7 @@ def bin_levels(counts: np.ndarray, max_bins: int) -> np.ndarray:
     return codes
 
 
-def _level_slots(levels: np.ndarray) -> np.ndarray:
+def level_slots(levels: np.ndarray) -> np.ndarray:
     """Level numbers from 1, and 0 for a gap."""
     return np.fmax(levels + 1, 0).astype(np.intp)
 
@@ -150,12 +160,12 @@ def _bin_sparse(table: Table, quantiles: np.ndarray, max_bins: int) -> BinnedTab
         values[0, :n_stored] = matrix.data[stored]
         codes = np.empty(values.shape, np.uint8)
         if table.n_levels[column]:
-            slots = _level_slots(values[0])
+            slots = level_slots(values[0])
             level_codes = bin_levels(np.bincount(slots[:-1], minlength=2)[1:], max_bins)
             codes[0], n_bins[column] = level_codes[slots], level_codes.max()
         else:
             edges, n_bins[column : column + 1] = find_edges(values[:, :-1], quantiles, max_bins)
-            kernels.assign_codes(_read_only(values), edges, codes)
+            assign_codes(values, edges, codes)
         data[stored], zero_codes[column] = codes[0, :n_stored], codes[0, -1]
     by_column = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape[::-1])
     return BinnedTable(by_column, n_bins, table.has_gaps, table.is_category, zero_codes)

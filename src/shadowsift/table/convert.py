@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift import limits
+from shadowsift.table.coded import NEEDS_NUMBERS
 from shadowsift.table.columns import as_category, read_column
 from shadowsift.table.table import Table, find_columns
 
@@ -21,15 +22,17 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
     """Validate `X`. Text is always a category; `categorical_features` adds numeric columns."""
     if isinstance(X, Table):
         return X
+    if nw.dependencies.is_dask_dataframe(X):
+        raise TypeError(NEEDS_NUMBERS)
     if sparse.issparse(X):
         table = _from_sparse(X)
     elif isinstance(X, pd.DataFrame):
         table = _from_pandas(X)
     elif nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
-        _check_shape(frame.shape)
+        check_shape(frame.shape)
         table = _from_columns(
-            lambda position: frame[:, position].to_native(),
+            lambda position, names=frame.columns: frame.get_column(names[position]).to_native(),
             frame.columns,
             len(frame),
             np.float32 if set(frame.schema.dtypes()) == {nw.Float32()} else np.float64,
@@ -37,14 +40,32 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
         table = replace(table, frame=X)
     else:
         table = _from_array(as_array(X))
-    if isinstance(categorical_features, str) and categorical_features == "auto":
-        return table
-    chosen = find_columns(categorical_features, table.names, "categorical_features")
+    chosen = find_categories(categorical_features, table.names)
     return _with_categories(table, chosen[table.n_levels[chosen] == 0])
 
 
-def as_array(X: Any) -> np.ndarray:
-    """`X` as a two-dimensional array in which numbers beside text stay numbers."""
+def find_categories(categorical_features: Any, names: Sequence[str]) -> np.ndarray:
+    """The positions of the columns that are categories whatever their type."""
+    auto = isinstance(categorical_features, str) and categorical_features == "auto"
+    return find_columns(None if auto else categorical_features, names, "categorical_features")
+
+
+def column_names(frame: Any) -> list[str]:
+    """Those of a pandas or Dask frame, as text."""
+    names = [str(name) for name in frame.columns.tolist()]
+    if len(set(names)) < len(names):
+        repeated = next(name for name, count in Counter(names).items() if count > 1)
+        raise ValueError(f"X has a duplicate column name, {repeated!r}. Rename or drop one.")
+    return names
+
+
+def as_array(X: Any) -> Any:
+    """`X` as a two-dimensional array in which numbers beside text stay numbers.
+
+    A `Table` or a Dask frame may be far too large for that, and stays as it is.
+    """
+    if isinstance(X, Table) or nw.dependencies.is_dask_dataframe(X):
+        return X
     if hasattr(X, "collect"):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
     if isinstance(X, np.ma.MaskedArray):
@@ -67,7 +88,7 @@ def _check_two_dimensions(shape: tuple[int, ...]) -> None:
         )
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
     _check_two_dimensions(shape)
     if shape[1] == 0:
         raise ValueError(
@@ -75,8 +96,8 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         )
     if shape[0] == 0:
         raise ValueError(f"X has no rows (shape={shape}). Check how it was read or filtered.")
-    limits.require_at_most(shape[0], limits.MAX_ROWS, "rows", "Select on a sample of them.")
-    limits.require_at_most(shape[1], limits.MAX_COLUMNS, "columns", "Select on parts of them.")
+    limits.require_rows(shape[0])
+    limits.require_columns(shape[1])
 
 
 def _numbered(n_columns: int) -> list[str]:
@@ -84,12 +105,8 @@ def _numbered(n_columns: int) -> list[str]:
 
 
 def _from_pandas(frame: pd.DataFrame) -> Table:
-    _check_shape(frame.shape)
-    names = [str(name) for name in frame.columns.tolist()]
-    if len(set(names)) < len(names):
-        repeated = next(name for name, count in Counter(names).items() if count > 1)
-        raise ValueError(f"X has a duplicate column name, {repeated!r}. Rename or drop one.")
-    types = set(frame.dtypes)
+    check_shape(frame.shape)
+    names, types = column_names(frame), set(frame.dtypes)
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in types):
         table = _from_sparse(frame.sparse.to_coo(), names)
     elif all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in types) and (
@@ -112,7 +129,7 @@ def _float_type(dtype: np.dtype) -> np.dtype:
 
 
 def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
-    _check_shape(array.shape)
+    check_shape(array.shape)
     names = names or _numbered(array.shape[1])
     if array.dtype.kind not in "biufc" or (array.dtype.kind in "iu" and _has_long_integers(array)):
         return _from_columns(lambda position: array[:, position], names, len(array))
@@ -123,7 +140,7 @@ def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
 
 
 def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
-    _check_shape(matrix.shape)
+    check_shape(matrix.shape)
     values = sparse.csc_array(matrix, dtype=_float_type(matrix.dtype), copy=True)
     values.sum_duplicates()
     values.eliminate_zeros()
@@ -141,9 +158,7 @@ def _from_columns(
         values[:, position] = column.values
         if column.levels is not None:
             n_levels[position] = len(column.levels)
-            limits.require_at_most(
-                len(column.levels), limits.MAX_LEVELS, f"levels in column {name!r}", "Leave it out."
-            )
+            limits.require_levels(len(column.levels), name)
     return _checked(values, names, n_levels)
 
 

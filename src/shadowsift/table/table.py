@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from shadowsift.table.coded import HiddenValues
+
 
 @dataclass(frozen=True)
 class Table:
@@ -18,11 +20,17 @@ class Table:
     numbers of its levels, from 0.
     """
 
-    values: Any  # (rows, columns), float32 or float64: an array in any layout, or a CSC array
+    # (rows, columns), float32 or float64: an array in any layout, or a CSC array. Of a table that
+    # was binned as it was read: `HiddenValues`.
+    values: Any
     names: Sequence[str]
     n_levels: np.ndarray  # per column; 0 unless it is a category
     has_gaps: np.ndarray  # per column
     frame: Any = None  # the caller's data frame, for models that take its types
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, self.n_columns
 
     @property
     def n_rows(self) -> int:
@@ -39,6 +47,17 @@ class Table:
     @property
     def is_category(self) -> np.ndarray:
         return self.n_levels > 0
+
+    @property
+    def is_binned(self) -> bool:
+        return isinstance(self.values, HiddenValues)
+
+    def __getitem__(self, where: tuple[slice, np.ndarray]) -> "Table":
+        """`table[:, positions]`, which is how a binned table passes along a chain."""
+        rows, columns = where
+        values = self.values.take(columns) if self.is_binned else self.values[rows, columns]
+        names = [self.names[column] for column in columns]
+        return Table(values, names, self.n_levels[columns], self.has_gaps[columns])
 
 
 def find_columns(wanted: Any, names: Sequence[str], parameter: str) -> np.ndarray:

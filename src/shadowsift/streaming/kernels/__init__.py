@@ -1,0 +1,1 @@
+"""Numba kernels of the first pass."""

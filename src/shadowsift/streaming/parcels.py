@@ -1,0 +1,43 @@
+"""Put a fit's data on every worker of a Dask cluster, once.
+
+joblib would scatter it again for every batch of tasks, and to one worker, whose death would lose
+it. The scheduler keeps a plugin, and gives it also to workers that join or restart later.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+from distributed import Client, WorkerPlugin, get_worker
+from distributed.utils import thread_state
+
+
+class _Parcel(WorkerPlugin):
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+
+@contextmanager
+def delivered(client: Client, contents: Any) -> Iterator[str]:
+    """The name under which tasks find the contents, until the block ends."""
+    name = f"shadowsift-{uuid4().hex}"
+    try:
+        try:
+            client.register_plugin(_Parcel(contents), name=name)
+        except OSError:  # a worker died meanwhile, and the others may not have been served
+            client.register_plugin(_Parcel(contents), name=name)
+        yield name
+    finally:
+        # A worker or a scheduler that has gone holds nothing.
+        with suppress(OSError, ValueError, RuntimeError):
+            client.unregister_worker_plugin(name)
+
+
+def call_with(name: str, function: Callable[[Any, Any], Any], item: Any) -> Any:
+    return function(get_worker().plugins[name].contents, item)
+
+
+def is_on_worker() -> bool:
+    """Whether this is already a task on a cluster, such as one fit of a grid search."""
+    return hasattr(thread_state, "execution_state")

@@ -1,0 +1,39 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from shadowsift.streaming import pieces
+
+
+@pytest.fixture(scope="session")
+def mixed():
+    """Every kind of column. `y` depends on signal, colour and the gaps of holey."""
+    rng, n = np.random.default_rng(0), 3000
+    X = pd.DataFrame(
+        {
+            "signal": rng.normal(size=n),
+            "noise": rng.lognormal(size=n).astype(np.float32),
+            "holey": np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n)),
+            "count": rng.poisson(3, n),
+            "colour": rng.choice(["red", "Green", "blå", None], n),
+            "town": [f"town {number}" for number in rng.zipf(1.3, n) % 900],
+            "flag": rng.random(n) < 0.01,
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(900, size=n), "D"),
+            "serial": 2**60 + rng.integers(7, size=n),
+            "late": [None] * (n - 50) + ["a", "b"] * 25,
+            "constant": 0.1,
+        }
+    )
+    score = X["signal"] + (X["colour"] == "red") + X["holey"].isna() + 0.5 * rng.normal(size=n)
+    return X, pd.Series(np.where(score > 0.5, "yes", "no"), name="y")
+
+
+@pytest.fixture
+def stream_above(monkeypatch):
+    """Make a table count as large, with a sample of its rows, from this many rows on."""
+
+    def lower(n_rows):
+        monkeypatch.setattr(pieces, "SAMPLE_CELLS", 1)
+        monkeypatch.setattr(pieces, "MIN_SAMPLE_ROWS", n_rows)
+
+    return lower

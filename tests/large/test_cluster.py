@@ -1,0 +1,163 @@
+"""A real cluster of two worker processes on loopback."""
+
+import os
+import signal
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
+
+from shadowsift import Boruta, CalibratedBoruta, GreedyBoruta, L1Selection
+from shadowsift.boruta.rounds import Record
+from shadowsift.boruta.scorers import Scorer
+from shadowsift.streaming import cluster
+from shadowsift.streaming.codebook import Codes
+from shadowsift.streaming.survey import Survey
+from shadowsift.table.coded import CodedValues
+
+distributed = pytest.importorskip("distributed")
+dd = pytest.importorskip("dask.dataframe")
+
+
+def start_cluster(n_workers):
+    return distributed.LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=50,
+    )
+
+
+@pytest.fixture(scope="module")
+def address():
+    with start_cluster(2) as local:
+        yield local.scheduler_address
+
+
+@pytest.fixture
+def client(address):
+    with distributed.Client(address) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+@pytest.fixture
+def nothing_comes_here(monkeypatch):
+    """Fail if this process summarises rows, receives codes or plays a round."""
+
+    def forbid():
+        def fail(*arguments):
+            raise AssertionError("The table came to the client.")
+
+        monkeypatch.setattr(Survey, "read", fail)
+        monkeypatch.setattr(Scorer, "__call__", fail)
+        for kind in (Survey, Codes, CodedValues, Scorer):
+            monkeypatch.setattr(kind, "__setstate__", fail, raising=False)
+
+    return forbid
+
+
+def assert_same(found, expected):
+    pd.testing.assert_frame_equal(found.summary(), expected.summary(), check_exact=True)
+
+
+def count_tasks(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [CalibratedBoruta(), Boruta(max_iter=20), GreedyBoruta(ExtraTreesClassifier(), n_estimators=3)],
+    ids=["calibrated", "classic", "outside model"],
+)
+def test_rounds_go_to_both_workers_and_the_data_goes_once(selector, client, mixed, monkeypatch):
+    expected = clone(selector.set_params(random_state=0)).fit(*mixed)
+    sent, before = [], count_tasks(client)
+    monkeypatch.setattr(Scorer, "__getstate__", lambda self: sent.append(1) or vars(self))
+    with joblib.parallel_config(backend="dask"):
+        assert_same(selector.fit(*mixed), expected)
+    assert len(sent) == 1
+    assert all(count > before[worker] for worker, count in count_tasks(client).items())
+    plugins = client.run(lambda dask_worker: [*dask_worker.plugins])
+    assert "shadowsift" not in str(plugins)
+
+
+def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_here):
+    X, y = mixed
+    weights, groups = np.arange(len(X)) % 3, X.index.to_series() // 4
+    selector = GreedyBoruta(categorical_features=["count"], random_state=0)
+    expected = clone(selector).fit(X, y, weights, groups)
+    frame = dd.from_pandas(X.assign(y=y), npartitions=11)
+    nothing_comes_here()
+    selector.fit(frame.drop(columns="y"), frame["y"], weights, groups=dd.from_pandas(groups, 2))
+    assert_same(selector, expected)
+    assert selector.feature_names_in_.tolist() == X.columns.tolist()
+    reduced = selector.transform(frame.drop(columns="y"))
+    assert isinstance(reduced, dd.DataFrame)
+    assert reduced.columns.tolist() == expected.get_feature_names_out().tolist()
+
+
+def test_partitions_do_not_change_a_sampled_result(address, mixed, stream_above):
+    stream_above(500)
+    X, y = mixed
+    selector = GreedyBoruta(random_state=0)
+    without_cluster = clone(selector).fit(dd.from_pandas(X, 1), y)
+    with distributed.Client(address):
+        assert_same(selector.fit(dd.from_pandas(X, 4), y), without_cluster)
+
+
+def test_the_target_stays_with_its_rows_in_a_shuffled_frame(client, mixed):
+    X, y = mixed
+    frame = dd.from_pandas(X[["signal", "noise", "count"]].assign(y=y), 4).shuffle("count")
+    frame = frame[frame["count"] > 0]
+    selector = CalibratedBoruta(random_state=0).fit(frame[["signal", "noise"]], frame["y"])
+    assert selector.hits_[0] == selector.n_iter_
+
+
+@pytest.mark.parametrize("selector", [L1Selection(), GreedyBoruta(ExtraTreesClassifier())])
+def test_methods_that_need_values_refuse_a_dask_frame(selector, mixed):
+    with pytest.raises(TypeError, match=r"X\.compute\(\)"):
+        selector.fit(dd.from_pandas(mixed[0], 2), mixed[1])
+
+
+def test_bad_cells_in_a_partition_are_named(client):
+    X = pd.DataFrame({"a": np.arange(40.0), "b": np.where(np.arange(40) == 32, -np.inf, 1)})
+    with pytest.raises(ValueError, match="Column 'b' contains infinity in row 33"):
+        GreedyBoruta().fit(dd.from_pandas(X, 3), X["a"] > 9)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples: 40 rows and 39"):
+        GreedyBoruta().fit(dd.from_pandas(X[["a"]], 3), X["a"][1:])
+
+
+def test_a_cluster_without_workers_is_not_awaited_for_ever(mixed, monkeypatch):
+    monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.1)
+    with (
+        start_cluster(0) as empty,
+        cluster.connect(empty.scheduler_address),
+        pytest.raises(ConnectionError, match=r"no worker.*dask worker"),
+    ):
+        GreedyBoruta().fit(*mixed)
+
+
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatch):
+    X, y = mixed
+    selector = Boruta(max_iter=30, random_state=0)
+    expected = clone(selector).fit(X, y)
+    processes, add, killed = client.run(os.getpid), Record.add, []
+
+    def add_and_kill(record, *scores):
+        add(record, *scores)
+        if record.n_rounds == 2:
+            held = client.has_what()
+            killed.append(processes[max(held, key=lambda worker: len(held[worker]))])
+            os.kill(killed[0], signal.SIGKILL)
+
+    monkeypatch.setattr(Record, "add", add_and_kill)
+    with joblib.parallel_config(backend="dask"):
+        assert_same(selector.fit(dd.from_pandas(X, 3) if partitioned else X, y), expected)
+    assert killed[0] not in client.run(os.getpid).values()

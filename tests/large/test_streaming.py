@@ -1,0 +1,163 @@
+"""Binning piece by piece, against binning in memory."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shadowsift import Boruta, CalibratedBoruta, Forest, GreedyBoruta, L1Selection, TreeImportance
+from shadowsift.binning import bin_table
+from shadowsift.evaluation import find_notes
+from shadowsift.files import delimited
+from shadowsift.files.opening import open_source
+from shadowsift.native.threads import Inline
+from shadowsift.streaming import pieces
+from shadowsift.streaming.codebook import Codebook, Codes
+from shadowsift.streaming.files import Request, bin_file
+from shadowsift.streaming.pieces import Group
+from shadowsift.streaming.survey import Survey
+from shadowsift.table import as_table
+
+
+def binned_file(path, categories=()):
+    with open_source(path) as source:
+        names = [name for name in source.names if name != "y"]
+        return bin_file(Request(source, names, ["y"], (), categories), lambda labels: None)
+
+
+def binned_frame(frame, folder):
+    frame.to_parquet(folder / "table.parquet", row_group_size=len(frame) // 3, index=False)
+    return binned_file(folder / "table.parquet")[0]
+
+
+def survey_of(values, cuts, sample_rows):
+    """One survey for each piece of a column, merged."""
+    surveys = [
+        Survey(Group(["x"], (), sample_rows)).read([([pa.array(values[rows])], rows + 1)])
+        for rows in np.split(np.arange(len(values)), cuts)
+    ]
+    for other in surveys[1:]:
+        surveys[0].merge(other)
+    return surveys[0]
+
+
+@pytest.mark.parametrize("form", ["parquet", "folder", "csv"])
+def test_a_streamed_file_gets_the_bins_of_memory(form, mixed, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_LENGTH", 2**16)
+    monkeypatch.setattr(pieces, "_MIN_GROUP_WIDTH", 4)
+    monkeypatch.setattr(pieces, "_GROUP_CELLS", 1)
+    X, y = mixed
+    frame, path = X.assign(y=y.mask(X.index % 7 == 0)), tmp_path / f"table.{form}"
+    if form == "csv":
+        frame.to_csv(path, index=False)
+    elif form == "parquet":
+        frame.to_parquet(path, row_group_size=700)
+    else:
+        path.mkdir()
+        for start in range(0, len(frame), 1000):
+            frame[start : start + 1000].to_parquet(path / f"{start}.parquet", index=False)
+    table, labels = binned_file(path, categories=["count"])
+
+    whole = as_table(X[frame["y"].notna()], ["count"])
+    found, expected = bin_table(table, Inline()), bin_table(whole, Inline())
+    for field in ("codes", "n_bins", "has_gaps", "is_category"):
+        np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)
+    np.testing.assert_array_equal(table.n_levels, whole.n_levels)
+    np.testing.assert_allclose(table.values.moments[:, 4], np.nanvar(whole.values, 0), 1e-6, 1e-20)
+    assert labels["y"].dropna().tolist() == frame["y"].dropna().tolist()
+
+
+@given(
+    st.lists(st.one_of(st.floats(-1e6, 1e6), st.sampled_from([0, 1, np.nan])), min_size=1),
+    st.lists(st.integers(0, 40), max_size=4),
+    st.sampled_from([1, 2.0**-700, 2.0**700]),
+)
+def test_merged_surveys_know_the_whole_column(values, cuts, unit):
+    values = np.array(values, float).round(3)
+    present = values[~np.isnan(values)]
+    survey = survey_of(values * unit, sorted(cuts), sample_rows=4)
+    assert survey.count == len(present)
+    assert set(np.unique(present * unit)) == set(survey.extremes()[np.isfinite(survey.extremes())])
+    if len(present):
+        assert survey.mean / unit == pytest.approx(present.mean(), abs=1e-6)
+        assert survey.deviation / unit == pytest.approx(present.std(), abs=1e-6)
+
+
+def test_the_sample_is_even_and_does_not_depend_on_the_pieces():
+    values = np.arange(100_000.0)
+    one, many = (survey_of(values, cuts, 2000) for cuts in ([], [5, 40_000, 40_001, 99_000]))
+    np.testing.assert_array_equal(one.sample(slice(None)), many.sample(slice(None)))
+    sample = one.sample(slice(None))[0, : one.n_sampled]
+    assert 1000 <= len(sample) <= 2000
+    assert np.ptp(np.histogram(sample, 20)[0]) <= 5
+    assert np.ptp(np.bincount(sample.astype(int) % 8)) <= 10  # rows that alternate
+
+
+def test_rare_values_and_tails_outside_the_sample_get_bins(tmp_path, stream_above):
+    stream_above(200)
+    rng, n = np.random.default_rng(1), 30_000
+    rare = np.isin(np.arange(n), rng.choice(n, 12))
+    X = pd.DataFrame(
+        {
+            "level": np.where(rare, 2.5, rng.integers(6, size=n)),
+            "refund": np.where(rare, -rng.random(n), rng.exponential(size=n).round(3)),
+            "tail": rng.normal(size=n) + 9 * rare,
+        }
+    )
+    for codes in binned_frame(X.assign(y=rare), tmp_path).values.codes:
+        assert np.isin(codes, codes[rare]).sum() <= 4 * rare.sum()
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [CalibratedBoruta(), GreedyBoruta(), Boruta(max_iter=12), TreeImportance()],
+    ids=lambda selector: type(selector).__name__,
+)
+def test_forest_methods_agree_with_memory(selector, mixed, tmp_path):
+    X, y = mixed
+    expected = selector.set_params(random_state=0).fit(X, y).summary()
+    found = selector.fit(binned_frame(X.assign(y=y), tmp_path), y).summary()
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_fewer_bins_are_merged_from_the_streamed_ones(mixed, tmp_path):
+    X, y = mixed
+    table = binned_frame(X.assign(y=y), tmp_path)
+    assert bin_table(table, Inline(), 16).n_bins.max() <= 16
+    selector = CalibratedBoruta(Forest(max_bins=16), fdr=0.02, random_state=0).fit(table, y)
+    assert {*X.columns[selector.support_]} >= {"signal", "holey", "colour"}
+
+
+def test_methods_that_need_values_refuse_bins(mixed, tmp_path):
+    X, y = mixed
+    with pytest.raises(TypeError, match=r"held as bins.*X\.compute"):
+        L1Selection().fit(binned_frame(X[["signal", "noise"]].assign(y=y), tmp_path), y)
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_notes_agree_with_memory(repeated, tmp_path, stream_above):
+    stream_above(2000)
+    rng, n = np.random.default_rng(2), 8000
+    # Slow series, whose neighbouring rows share all their bins.
+    X = pd.DataFrame(np.sin(np.arange(n)[:, None] / 3000 + np.arange(6) / 9)).add_prefix("slow")
+    X = X.assign(leak=np.cos(X["slow0"] * 5), copy=X["slow0"])
+    X = pd.concat([X, X[: 2000 * repeated]], ignore_index=True)
+    X = X.assign(number=rng.permutation(len(X)), key=[f"k{row}" for row in range(len(X))])
+    y = X["leak"] > 0
+    found, expected = (
+        [(note.kind, sorted(note.columns)) for note in find_notes(table, y, ["slow1", "slow2"])]
+        for table in (binned_frame(X.assign(y=y), tmp_path), X)
+    )
+    assert found == expected
+    assert ("id", ["key", "number"]) in found
+    assert (("duplicate-rows", []) in found) == repeated
+
+
+def test_a_table_that_changes_between_the_passes_is_refused():
+    values = np.arange(10.0)
+    codes = Codes([Codebook(survey_of(values, [], 100))], len(values))
+    for changed in (values[1:], np.append(values, 1)):
+        with pytest.raises(ValueError, match="changed while"):
+            codes.fill(0, [([pa.array(changed)], changed)])
