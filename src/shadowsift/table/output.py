@@ -19,7 +19,7 @@ def as_indexable(X: Any) -> Any:
 
 def take_columns(X: Any, positions: np.ndarray) -> Any:
     X = as_indexable(X)
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame) or nw.dependencies.is_dask_dataframe(X):
         return X.iloc[:, positions]
     if nw.dependencies.is_into_dataframe(X):
         return nw.from_native(X, eager_only=True)[:, positions.tolist()].to_native()
