@@ -5,6 +5,7 @@ python benchmarks/compare.py
 
 import pandas as pd
 from harness import PUBLIC_DATA, print_header, print_machine, print_row, timed
+from sklearn.ensemble import ExtraTreesClassifier
 
 from shadowsift import compare
 
@@ -18,3 +19,7 @@ print_header("Method", "Columns", "Error", "Spread", "Stability", "Seconds to se
 for row in result.scores.itertuples():
     print_row(row.Index, row.n_features, 1 - row.score, row.score_std, row.stability, row.seconds)
 print(f"\n{len(X):,} rows and {X.shape[1]} columns: {seconds:.1f} s in all")
+
+forest = compare(X, y, "calibrated", estimator=ExtraTreesClassifier())
+before, after = 1 - forest.scores["score"]
+print(f"Error of extra trees: {before:.3f} with all columns, {after:.3f} with calibrated's")

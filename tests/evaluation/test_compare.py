@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -55,16 +56,15 @@ def test_scores_equal_those_of_a_scikit_learn_pipeline():
     )
 
 
-def test_noise_scores_near_chance_because_selection_is_refitted_in_each_fold():
+@pytest.mark.parametrize("selector", [SelectKBest(k=20), MutualInfoFilter(n_features_to_select=20)])
+def test_noise_scores_near_chance_because_selection_is_refitted_in_each_fold(selector):
     y, fair, leaky = np.arange(60) % 2, [], []
     for seed in range(4):
         X = np.random.default_rng(seed).normal(size=(60, 2000))
-        scores = compare(X, y, [SelectKBest(k=20)], **QUICK).scores.iloc[1]
+        scores = compare(X, y, selector, **QUICK).scores.iloc[1]
         assert scores["stability"] < 0.3
         fair.append(scores["score"])
-        leaky.append(
-            cross_val_score(LogisticRegression(), SelectKBest(k=20).fit_transform(X, y), y)
-        )
+        leaky.append(cross_val_score(LogisticRegression(), clone(selector).fit_transform(X, y), y))
     assert np.mean(fair) == pytest.approx(0.5, abs=0.12)
     assert np.mean(leaky) > 0.8
 

@@ -1,4 +1,6 @@
+import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from shadowsift import recommend
 from shadowsift.chains import method_name, support_of
 from shadowsift.datasets import make_drivers
+from shadowsift.methods import METHODS
 
 X, y, RELEVANT = make_drivers()
 GROUPS = pd.Series(np.arange(len(X)) // 2, name="pair")
@@ -43,6 +46,11 @@ def test_names_stay_single_words_of_the_command():
     assert shlex.split(command)[2:] == [
         f"./{file}", "--target", target, "--method", "calibrated", "--groups=--site",
     ]  # fmt: skip
+
+
+def test_the_guide_has_a_row_for_every_method():
+    guide = (Path(__file__).parents[2] / "docs" / "choosing.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w[\w-]*)` \|", guide, re.MULTILINE)) == set(METHODS)
 
 
 def test_an_unknown_goal_lists_the_goals():

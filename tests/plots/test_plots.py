@@ -95,7 +95,7 @@ def test_the_calibrated_picture_names_the_evidence():
     selector = CalibratedBoruta(random_state=0).fit(X, y)
     remarks = [text.get_text() for text in selector.plot(Figure()).texts]
     confirmed = selector.summary().query("selected")
-    expected = [f"q = {row.q_value:.2g}, by {row.evidence}" for row in confirmed.itertuples()]
+    expected = [f"q = {row.q_value:.2g} ({row.evidence})" for row in confirmed.itertuples()]
     assert remarks[: len(expected)] == expected
     assert len(expected) >= 8
 

@@ -107,6 +107,19 @@ def test_the_python_on_the_page_repeats_the_run(comparison):
     pd.testing.assert_frame_equal(space["result"].fold_scores, comparison.fold_scores)
 
 
+@pytest.mark.parametrize(
+    ("selector", "verdict"),
+    [
+        (ChiSquareFilter(), "about as well or better without the rest"),
+        (ChiSquareFilter(n_features_to_select=1), "better with all the columns"),
+    ],
+)
+def test_a_comparison_of_one_method_adds_a_verdict_to_its_own_page(selector, verdict):
+    source = render_report(compare(X, y, selector, estimator=LogisticRegression(), cv=3))
+    assert source.index("of 20 columns") < source.index(verdict) < source.index("p-value")
+    assert "compare(X, y" in code_in(source)
+
+
 def test_a_run_without_a_seed_says_so():
     assert "no fixed" in render_report(GreedyBoruta().fit(X, y))
 
@@ -124,10 +137,12 @@ def test_a_failure_leaves_the_old_page(tmp_path):
 
 
 # The report runs in a frame, under its own security policy, and this page uses it as a reader does.
-READER = """<iframe src="r.html" width="1000" onload="read(this.contentDocument)"></iframe><pre></pre>
+READER = """<iframe src="r.html" width="1000" onload="read(this.contentDocument)"></iframe>
+<pre></pre>
 <script>function read(page) {
   const names = () => [...page.querySelectorAll("tbody tr")].map((row) => row.cells[0].textContent);
-  const click = (text) => [...page.querySelectorAll("button")].find((b) => b.textContent == text).click();
+  const buttons = [...page.querySelectorAll("button")];
+  const click = (text) => buttons.find((b) => b.textContent == text).click();
   const seen = {title: page.title, first: names()};
   click("Show more"); seen.more = names();
   click("score"); seen.rising = names();
@@ -136,8 +151,9 @@ READER = """<iframe src="r.html" width="1000" onload="read(this.contentDocument)
   const search = page.querySelector("input");
   search.value = "<SCRIPT>"; search.dispatchEvent(new Event("input"));
   seen.found = names(); seen.status = page.querySelector("[role=status]").textContent;
+  document.querySelector("iframe").width = 360;  // a phone
   seen.overflow = page.documentElement.scrollWidth - page.documentElement.clientWidth;
-  seen.picture = page.querySelector("svg").getBoundingClientRect().height;
+  seen.picture = page.querySelector("svg").getBoundingClientRect().width;
   document.querySelector("pre").textContent = JSON.stringify(seen);
 }</script>"""
 
@@ -165,4 +181,4 @@ def test_sorting_and_searching_in_a_browser(tmp_path):
     assert seen["by_name"] == [names[-1], *names[:-1]]
     assert (seen["found"], seen["status"]) == ([names[-1]], "1 matching")
     assert seen["overflow"] == 0
-    assert seen["picture"] > 300
+    assert 300 < seen["picture"] < 360

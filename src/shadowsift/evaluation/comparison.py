@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -166,9 +167,7 @@ def compare(
         truth[find_columns(relevant, table.names, "relevant")] = True
     defaults = {"task": target.task, "random_state": seed}
     if not (isinstance(categorical_features, str) and categorical_features == "auto"):
-        defaults["categorical_features"] = [
-            table.names[column] for column in np.flatnonzero(table.is_category)
-        ]
+        defaults["categorical_features"] = list(compress(table.names, table.is_category))
     selectors = {
         label: _prepared(method, defaults, time_ordered, n_jobs)
         for label, method in _labelled(methods).items()
@@ -283,6 +282,8 @@ def _study(
         # Leaves of the usual 20 rows would allow a small table hardly any split.
         n_train = min(len(train) for train, _ in splits)
         model.set_params(min_samples_leaf=int(np.clip(n_train // 10, 1, model.min_samples_leaf)))
+        if hasattr(model, "max_bins"):  # bins beyond one for each row stay empty, yet cost time
+            model.set_params(max_bins=min(model.max_bins, table.n_rows))
     else:
         model = prepare_model(estimator, seed, keep_seeds=True)
     labels = target.values
@@ -316,7 +317,7 @@ def _score_table(
             "n_features": kept.sum(axis=1),
             "score": score,
             "score_std": by_fold.std(axis=1).fillna(0.0),
-            "gain": score - score.iloc[0],
+            "gain": (score - score.iloc[0]).mask(np.isclose(score, score.iloc[0], 1e-12, 0), 0.0),
             "stability": [1.0, *stability],
             "seconds": [0.0, *seconds],
         }

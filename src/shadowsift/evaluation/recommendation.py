@@ -99,8 +99,7 @@ def _choose(table: Table, task: str, goal: str, dependence: str) -> tuple[str, s
         if task == "classification" and table.is_category.all():
             return "chi2", (
                 "Every column and the target are categories, so a chi-square test of each "
-                "column is exact enough and takes one pass. It misses columns that act only "
-                "together."
+                "column fits, and takes one pass. It misses columns that act only together."
             )
         return "mutual-info", (
             f"Mutual information reads the {shape} once, takes any type and sees non-linear "

@@ -28,7 +28,7 @@ def find_identifiers(table: Table) -> np.ndarray:
         whole = (block == np.rint(block)).all(axis=1)
         ordered = np.sort(block[whole], axis=1)
         suspects.extend(numbers[span][whole][(ordered[:, 1:] > ordered[:, :-1]).all(axis=1)])
-    return np.array(sorted(c for c in suspects if _is_identifier(table, c)), np.intp)
+    return np.array(sorted(c for c in suspects if _is_identifier(table, int(c))), np.intp)
 
 
 def _is_identifier(table: Table, column: int) -> bool:

@@ -105,7 +105,7 @@ def _draw_box(ax: Any, place: int, values: np.ndarray, colour: str, marker: str)
         low, lower, median, upper, high = np.percentile(values, [0, 25, 50, 75, 100])
         ax.plot([low, high], [place] * 2, color=colour, lw=1)
         ax.plot([lower, upper], [place] * 2, color=colour, lw=8, alpha=0.4, solid_capstyle="butt")
-        ax.plot(median, place, marker=marker, color=colour, ms=5.5)
+        ax.plot(median, place, marker=marker, color=colour, ms=7, mew=0)
 
 
 def _tick_roundly(ax: Any, bar: float, top: float) -> None:
@@ -128,7 +128,7 @@ def _verdict(selector: Any, row: Row) -> str:
         q_value = f"q = {selector.q_values_[column]:.2g}"
         evidence = selector._evidence.get("evidence")
         if row.decision == "confirmed" and evidence is not None:
-            return f"{q_value}, by {evidence[column]}"
+            return f"{q_value} ({evidence[column]})"
         return f"{q_value}, {hits}"
     decided_at = selector.decided_at_[column]
     return f"decided in round {decided_at}, {hits}" if decided_at else f"undecided, {hits}"

@@ -47,8 +47,8 @@ def _plot_scores(comparison: Any, ax: Any) -> Any:
         handles.append(ax.axvline(comparison.chance, color=GREY, ls=":", label="no column"))
     name_rows(ax, scores.index)
     pairs = zip(scores["score"], scores["n_features"], strict=True)
-    write_beside(ax, [f"{score:.3g} with {n:,} column{'s' * (n != 1)}" for score, n in pairs])
-    ax.set_xlabel(f"Held-out {comparison.scoring}, higher is better", **literal())
+    write_beside(ax, [f"{score:#.3g} with {n:,} column{'s' * (n != 1)}" for score, n in pairs])
+    ax.set_xlabel(f"Held-out {comparison.scoring.replace('_', ' ')}, higher is better", **literal())
     set_title(ax, "A model on each method's columns", handles)
     return ax
 
@@ -62,8 +62,8 @@ def _plot_selections(comparison: Any, ax: Any) -> Any:
     _draw_grid(ax, 0.55 * shares[shown], comparison.selections.columns)
     rows, methods = np.nonzero(kept[shown])
     handles = ax.plot(methods, rows, "o", color=INK, ms=5, label="kept on the whole table")
-    shade = {"marker": "s", "ms": 9, "ls": "", "label": "darker: kept in more folds"}
-    handles.append(Line2D([], [], color=BLUE, alpha=0.5, **shade))
+    shade = "darker: kept in more folds"
+    handles.append(Line2D([], [], color=BLUE, alpha=0.5, marker="s", ms=9, ls="", label=shade))
     name_rows(ax, comparison.selections.index[shown])
     part = f" (the top {len(shown)} of {n_chosen:,})" if n_chosen > len(shown) else ""
     set_title(ax, "Which method keeps which column" + part, handles)

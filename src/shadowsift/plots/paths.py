@@ -40,10 +40,19 @@ def plot_curve(selector: Any, ax: Any = None) -> Any:
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
+    ax.set_xlabel("Columns" + " (log scale)" * int(is_wide))
     # The same folds chose the count, so the peak flatters: `compare` gives a fair score.
-    ax.set(xlabel="Columns" + " (log scale)" * int(is_wide), ylabel="Score during the search")
+    ax.set_ylabel(f"{_score_name(selector)} during the search")
     set_title(ax, f"{type(selector).__name__}: score against the number of columns", handles)
     return ax
+
+
+def _score_name(selector: Any) -> str:
+    if isinstance(selector.scoring, str):
+        return selector.scoring
+    if selector.scoring is not None or selector.estimator is not None:
+        return "Score"
+    return "R²" if selector.task_ == "regression" else "1 − Brier score"
 
 
 def plot_l1_path(selector: Any, ax: Any = None) -> Any:

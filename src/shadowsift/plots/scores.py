@@ -50,7 +50,7 @@ def plot_scores(selector: Any, ax: Any = None) -> Any:
             ax.errorbar(centre, place, xerr=spreads[row.columns], color=colour, capsize=2.5)
         else:
             ax.plot([0, centre], [place] * 2, color=colour, lw=1.2, alpha=0.6)
-        ax.plot(centre, place, marker=marker, color=colour, ms=6, clip_on=False)
+        ax.plot(centre, place, marker=marker, color=colour, ms=7, mew=0, clip_on=False)
     handles = decision_handles(selector._decisions)
     threshold = getattr(selector, "threshold_", None)
     if threshold is not None and np.ndim(threshold) == 0 and np.isfinite(threshold):

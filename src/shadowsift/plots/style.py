@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -80,11 +81,11 @@ def set_title(ax: Any, title: str, handles: Sequence[Any] = ()) -> None:
 
 
 def decision_handles(decisions: Iterable[str]) -> list[Line2D]:
-    found = list(decisions)
+    counts = Counter(decisions)
     return [
-        Line2D([], [], color=colour, marker=marker, ls="", label=f"{name} ({found.count(name):,})")
+        Line2D([], [], color=colour, marker=marker, ls="", ms=7, mew=0, label=f"{name} ({n:,})")
         for name, (colour, marker) in LOOKS.items()
-        if name in found
+        if (n := counts[name])
     ]
 
 

@@ -1,8 +1,9 @@
 """What a report says, as plain values for the template."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shadowsift import chains
@@ -10,6 +11,7 @@ from shadowsift.plots.selectors import plot_kinds
 from shadowsift.report.figures import Figure, comparison_figure, selector_figure
 from shadowsift.report.recipe import comparison_code, lacks_seed, selection_code
 from shadowsift.report.tables import TextTable, text_table
+from shadowsift.selector import Selector
 
 _MEANINGS = {
     "calibrated": (
@@ -36,6 +38,13 @@ _MEANINGS = {
     "tree": "Columns were judged by how much a forest gains from splitting on them.",
     "permutation": "Shuffling a kept column makes a model worse on rows that it has not seen.",
 }
+_HEADERS = {
+    "feature": "column",
+    "n_features": "columns",
+    "p_value": "p-value",
+    "q_value": "q-value",
+    "score_std": "spread",
+}
 
 
 @dataclass
@@ -60,7 +69,17 @@ class Content:
     lacks_seed: bool
 
 
-def selection_content(selector: Any, comparison: Any = None) -> Content:
+def content_of(result: Any, comparison: Any = None) -> Content:
+    if not hasattr(result, "fold_scores"):
+        return _selection_content(result, comparison)
+    first, *others = result.selectors.values()
+    if others or not all(isinstance(step, Selector) for _, step in chains.named_steps(first)):
+        return _comparison_content(result)
+    # With one method there is nothing to set side by side, and room for its own evidence.
+    return replace(_selection_content(first, result), python=comparison_code(result))
+
+
+def _selection_content(selector: Any, comparison: Any) -> Content:
     summary = chains.summarize(selector)
     steps = chains.deciding_steps(selector)
     names = summary.groupby("decision")["feature"].agg(list).to_dict()
@@ -73,7 +92,11 @@ def selection_content(selector: Any, comparison: Any = None) -> Content:
         "forced": "Kept on request",
         "tentative": "Tentative, with too little evidence either way",
     }
-    explanation = [_meaning(step) for _, step in steps if n_selected]
+    explanation = [
+        f"Step {at}, {name}: " * (len(steps) > 1) + _meaning(step)
+        for at, (name, step) in enumerate(steps, 1)
+        if n_selected
+    ]
     if n_selected and any(
         hasattr(step, "fdr") and any(hasattr(earlier, "task_") for _, earlier in steps[:at])
         for at, (_, step) in enumerate(steps)
@@ -85,9 +108,13 @@ def selection_content(selector: Any, comparison: Any = None) -> Content:
     if comparison is not None:
         text = " ".join(_held_out(comparison, method) for method in comparison.selectors)
         figures = [comparison_figure(comparison, "scores")]
-        sections.insert(0, Section("Does a model do as well without the rest?", text, figures))
-    table = text_table(summary.drop(columns="selected").rename(columns={"feature": "column"}))
-    sections.append(Section("Every column", table=table, searchable=True))
+        sections.append(Section("Does a model do as well without the rest?", text, figures))
+        if 0 < n_selected < n_columns and len(comparison.selectors) == 1:
+            explanation.append(_verdict(comparison))
+    # The reason goes last, where it has room to wrap, and already says what the evidence is.
+    shown = summary.drop(columns=["selected", "reason", "evidence"], errors="ignore")
+    shown["reason"] = summary["reason"]
+    sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
     facts = {"Method": chains.method_name(selector), "Task": chains.task_of(selector)}
     return Content(
         title="Which columns matter",
@@ -102,20 +129,20 @@ def selection_content(selector: Any, comparison: Any = None) -> Content:
     )
 
 
-def comparison_content(comparison: Any) -> Content:
+def _comparison_content(comparison: Any) -> Content:
     scores, selections, best = comparison.scores, comparison.selections, comparison.best
     n_columns, n_folds = len(selections), comparison.fold_scores.shape[1]
     lists = []
-    top = scores.loc[scores["score"].idxmax()]
-    if top["score"] - comparison.chance <= top["score_std"]:
+    if not _beats_a_guess(comparison):
         answer = "No choice of columns predicts clearly better than a guess."
         explanation = []
     elif best in selections:
-        answer = f"{best} keeps {scores['n_features'][best]:,} of {_columns(n_columns)}."
+        answer = (
+            f"{scores['n_features'][best]:,} of {_columns(n_columns)} will do, as chosen by {best}."
+        )
         lists.append((f"Kept by {best}", "kept", list(selections.index[selections[best]])))
         explanation = [
-            "That is the fewest among the methods whose score is within a standard error of the "
-            "best.",
+            "No method keeps fewer and still scores within a standard error of the best.",
             _held_out(comparison, best),
         ]
     else:
@@ -125,7 +152,6 @@ def comparison_content(comparison: Any) -> Content:
     if selections.shape[1] > 1 and (agreed := list(selections.index[selections.all(axis=1)])):
         lists.append(("Kept by every method", "kept", agreed))
     kinds = ["selections", "agreement"] if selections.shape[1] > 1 else ["selections"]
-    headers = {"n_features": "columns", "score_std": "spread"}
     return Content(
         title="Selection methods compared",
         answer=answer,
@@ -137,7 +163,7 @@ def comparison_content(comparison: Any) -> Content:
                 "Spread is the standard deviation over the folds, and gain the score minus that of "
                 "all columns. Stability is 1 if every fold chose the same columns.",
                 [comparison_figure(comparison, "scores")],
-                text_table(scores.rename(columns=headers).reset_index()),
+                text_table(_worded(scores.reset_index())),
             ),
             Section("What each keeps", figures=[comparison_figure(comparison, k) for k in kinds]),
             Section("Every column", table=_votes(selections), searchable=True),
@@ -156,6 +182,23 @@ def comparison_content(comparison: Any) -> Content:
         },
         lacks_seed=False,
     )
+
+
+def _beats_a_guess(comparison: Any) -> bool:
+    top = comparison.scores.loc[comparison.scores["score"].idxmax()]
+    return bool(top["score"] - comparison.chance > top["score_std"])
+
+
+def _verdict(comparison: Any) -> str:
+    if not _beats_a_guess(comparison):
+        return "On new rows, though, a model predicts no better than a guess."
+    if comparison.best in comparison.selectors:
+        return "On new rows, a model does about as well or better without the rest."
+    return "On new rows, though, a model does better with all the columns."
+
+
+def _worded(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.rename(columns=lambda name: _HEADERS.get(name, name.replace("_", " ")))
 
 
 def _columns(count: int) -> str:
@@ -189,6 +232,7 @@ def _held_out(comparison: Any, method: str) -> str:
 
 
 def _votes(selections: pd.DataFrame) -> TextTable:
-    votes = pd.concat([selections.sum(axis=1).rename("kept by"), selections], axis=1)
+    marks = pd.DataFrame(np.where(selections, "kept", ""), selections.index, selections.columns)
+    votes = pd.concat([selections.sum(axis=1).rename("kept by"), marks], axis=1)
     order = (-votes.iloc[:, 0].to_numpy()).argsort(kind="stable")
     return text_table(votes.iloc[order].reset_index(names="column", allow_duplicates=True))

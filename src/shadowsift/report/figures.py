@@ -19,7 +19,7 @@ _CAPTIONS = {
     ),
     "decisions": "A decision is made as soon as the rounds so far allow it.",
     "curve": (
-        "These folds also chose the columns, so the curve flatters them. For a fair score, "
+        "These folds also decided what to keep, so the curve can flatter it. For a fair score, "
         "run compare."
     ),
     "path": "The earlier a line leaves zero, the more the linear model needs that column.",
@@ -27,9 +27,9 @@ _CAPTIONS = {
     "steps": "Each step sees only the columns that the step before it kept.",
 }
 _CALIBRATED_CAPTION = (
-    " q is the lowest rate of false picks at which the column is confirmed. Besides its "
-    "importance, a trend or a shape in its link with the target can confirm it, or its effect as "
-    "one of a pair."
+    " q is the lowest rate of false picks at which the column is confirmed. The test that "
+    "confirmed it is named in brackets: importance is only one of several, so a column left of "
+    "the line can be confirmed too."
 )
 _COMPARISON_CAPTIONS = {
     "scores": "The columns were chosen anew in each fold, without the rows that score them.",
@@ -57,7 +57,7 @@ def comparison_figure(comparison: Any, kind: str) -> Figure:
 
 def _draw(plot: Any, subject: Any, kind: str, key: str, caption: str) -> Figure:
     # Text stays text, so the browser draws any script for which Matplotlib lacks a font.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": f"{key} {kind}"}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": f"{key} {kind}"}
     output = io.StringIO()
     with mpl.style.context("default"), mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")

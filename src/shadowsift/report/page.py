@@ -12,7 +12,7 @@ import shadowsift
 from shadowsift import chains
 from shadowsift.evaluation.notes import Note, find_notes
 from shadowsift.files.atomic import atomic_path
-from shadowsift.report.content import comparison_content, selection_content
+from shadowsift.report.content import content_of
 from shadowsift.table import as_table
 
 _NOTE_TITLES = {
@@ -38,6 +38,7 @@ def render_report(
     Parameters
     ----------
     result : a fitted selector or chain, or a `Comparison`
+        A comparison of one method gives that method's page, with its held-out score.
     notes : list of Note
         From `shadowsift.evaluation.find_notes`.
     title : str, optional
@@ -56,8 +57,7 @@ def render_report(
         lstrip_blocks=True,
     )
     script = environment.get_template("tables.js").render()
-    is_comparison = hasattr(result, "fold_scores")
-    content = comparison_content(result) if is_comparison else selection_content(result, comparison)
+    content = content_of(result, comparison)
     return environment.get_template("page.html").render(
         content=content,
         title=title or content.title,
@@ -102,8 +102,8 @@ def write_report(
         table = as_table(X)
         if table.n_columns != len(selected):
             raise ValueError(
-                f"X has {table.n_columns} columns, but the selection was fitted on {len(selected)}. "
-                "Give the table as it was before the selection."
+                f"X has {table.n_columns} columns, but the selection was fitted on "
+                f"{len(selected)}. Give the table as it was before the selection."
             )
         if "notes" not in options:
             options["notes"] = find_notes(table, y, selected, task)

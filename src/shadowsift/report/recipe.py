@@ -24,11 +24,9 @@ def selection_code(selector: Any) -> str:
 def comparison_code(comparison: Any) -> str:
     methods = [f"    {label!r}: {_code(step)}," for label, step in comparison.selectors.items()]
     options = "".join(f", {name}={_code(value)}" for name, value in comparison.options.items())
-    imports = _imports([*comparison.selectors.values(), *comparison.options.values()])
+    imports = _imports([*comparison.selectors.values(), *comparison.options.values()], "compare")
     call = f"result = compare(X, y, methods{options})"
-    return "\n".join(
-        [*imports, "from shadowsift import compare", "", "methods = {", *methods, "}", call]
-    )
+    return "\n".join([*imports, "", "methods = {", *methods, "}", call])
 
 
 def lacks_seed(selector: Any) -> bool:
@@ -44,8 +42,8 @@ def _code(value: Any) -> str:
     return " ".join(line.strip() for line in text.splitlines())
 
 
-def _imports(value: Any) -> list[str]:
-    homes: dict[str, set[str]] = {}
+def _imports(value: Any, *our_names: str) -> list[str]:
+    homes = {"shadowsift": set(our_names)} if our_names else {}
     for kind in _classes(value):
         homes.setdefault(kind.__module__.split("._")[0], set()).add(kind.__name__)
     return [f"from {home} import {', '.join(sorted(homes[home]))}" for home in sorted(homes)]

@@ -23,6 +23,8 @@ def text_table(frame: pd.DataFrame) -> TextTable:
 
 
 def _texts(column: pd.Series) -> list[str]:
+    if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and column.abs().max() < 1e9:
+        column = column.astype("Int64")  # counts become floats where a chain leaves gaps
     pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
     return ["" if is_gap else _text(value) for value, is_gap in pairs]
 
@@ -31,5 +33,5 @@ def _text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.3g}"
+        return f"{value:.0f}" if value == 0 or 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
     return str(value)

@@ -10,6 +10,7 @@ for (const listing of document.querySelectorAll(".listing")) {
   const rows = written.concat(JSON.parse(listing.querySelector("script").textContent));
   const byText = new Intl.Collator(undefined, { numeric: true }).compare;
   const asNumber = (text) => Number(text.replace("inf", "Infinity"));
+  const hasDecisions = headers[1].textContent === "decision";
   let sorted = rows;
   let limit = written.length;
 
@@ -19,6 +20,7 @@ for (const listing of document.querySelectorAll(".listing")) {
     body.replaceChildren();
     for (const row of found.slice(0, limit)) {
       const line = body.appendChild(document.createElement("tr"));
+      if (hasDecisions) line.dataset.decision = row[1];
       row.forEach((text, at) => {
         Object.assign(line.insertCell(), { textContent: text, className: headers[at].className });
       });
