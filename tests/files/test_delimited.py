@@ -111,6 +111,8 @@ def test_a_company_called_total_is_data(read):
         ("cp949", "나이,소득,지역"),
         ("cp1252", "Größe,Preis €,durée"),
         ("utf-16-le", "возраст,доход,город"),
+        ("utf-16-be", "a,b €,c"),
+        ("utf-16", "나이,소득,지역"),
     ],
 )
 def test_a_header_in_a_code_page_above_plain_numbers(read, encoding, header):

@@ -1,4 +1,5 @@
 import datetime as dt
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -88,3 +89,18 @@ def test_a_folder_is_one_table_in_natural_order(read, tmp_path):
     pq.write_table(pa.table({"x": [1], "extra": [1]}), tmp_path / "year=2024" / "part-2.parquet")
     with pytest.raises(ValueError, match=r"part-2\.parquet.*'extra'"):
         read(tmp_path)
+
+
+def test_parquet_decimals_are_numbers_and_views_are_text(read, tmp_path):
+    columns = {"price": [Decimal("2.50"), None], "town": pa.array(["Oslo", "?"], pa.string_view())}
+    pq.write_table(pa.table(columns), path := tmp_path / "table.parquet")
+    frame = read(path, na=["?"])
+    assert (frame["price"].dtype, frame.iloc[0].tolist()) == (float, [2.5, "Oslo"])
+    assert frame.iloc[1].isna().all()
+
+
+@pytest.mark.parametrize("value", [[1, 2], {"a": 1}, b"\xff"])
+def test_a_parquet_column_that_is_no_feature_is_named(read, tmp_path, value):
+    pq.write_table(pa.table({"odd": [value]}), path := tmp_path / "table.parquet")
+    with pytest.raises(ValueError, match=r"'odd' holds .*--ignore"):
+        read(path)

@@ -17,6 +17,7 @@ def column(*cells, separator=";"):
         (["1'234.50", "+3", ".5"], [1234.5, 3, 0.5]),
         (["$5.25", "-$3", "$-4", "(1,200.50)", "0"], [5.25, -3, -4, -1200.5, 0]),
         (["12,5 €", "3 €"], [12.5, 3]),
+        (["12,5-", "3"], [-12.5, 3]),
         (["5%", "12.5 %"], [5, 12.5]),
         (["5 kg", "7.5kg"], [5, 7.5]),
         (["−2.5", "\uff11\uff12"], [-2.5, 12]),
@@ -145,3 +146,17 @@ def test_a_number_as_a_gap(read):
 def test_dates_that_we_cannot_read_are_noted(read):
     frame = read(column(*(f"{day} janvier 2024" for day in range(1, 31))))
     assert "read as text" in frame.attrs["notes"]
+
+
+def test_a_no_break_space_is_a_space(read):
+    assert read(column("New York", "New\xa0York"))["x"].nunique() == 1
+
+
+def test_truth_values_with_a_gap(read):
+    assert read(column("true", "", "FALSE"))["x"].tolist() == [True, pd.NA, False]
+
+
+def test_columns_with_the_same_levels_are_each_judged_by_their_numbers(read):
+    frame = read("a,b,c,d\n" + "x,1,AA,AG\n" * 8 + "1,x,AG,AA\n")
+    assert frame.iloc[-1].tolist() == ["1", "x", "AG", "AA"]
+    assert "Column 'b' is read as text" in frame.attrs["notes"]

@@ -58,33 +58,43 @@ def show_table(header: Sequence[str], lines: Sequence[Line], right: Collection[i
     """Aligned columns, those in `right` flush right. Only a terminal has cells cut to fit it."""
     from rich.cells import cell_len
     from rich.console import Console
+    from rich.text import Text
 
     console = Console()
     rows = [[printable(cell) for cell in line.cells] for line in [Line(header), *lines]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     widths[0] = min(widths[0], _WIDEST_NAME)
-    if console.is_terminal:
-        excess = sum(widths) + 2 * (len(widths) - 1) - console.width
-        widths[0] = max(
-            widths[0] - max(excess, 0), min(widths[0], max(_NARROWEST_NAME, console.width // 4))
+
+    def aligned(row: list[str], positions: Iterable[int]) -> str:
+        gaps = ((at, " " * (widths[at] - cell_len(row[at]))) for at in positions)
+        cells = (gap + row[at] if at in right else row[at] + gap for at, gap in gaps)
+        return "  ".join(cells).rstrip()
+
+    if not console.is_terminal:
+        print("\n".join(aligned(row, range(len(widths))) for row in rows))
+        return
+    excess = sum(widths) + 2 * (len(widths) - 1) - console.width
+    least = min(widths[0], max(_NARROWEST_NAME, console.width // 4))
+    widths[0] = max(widths[0] - max(excess, 0), least)
+    styles = ["bold", *(line.style for line in lines)]
+    for positions in _blocks(widths, right, console.width):
+        texts = (
+            Text(aligned([_shortened(row[0], widths[0]), *row[1:]], positions), style)
+            for row, style in zip(rows, styles, strict=True)
         )
-    for row, style in zip(rows, ["bold", *(line.style for line in lines)], strict=True):
-        if console.is_terminal:
-            row[0] = _shortened(row[0], widths[0])
-        padded = (
-            " " * (width - cell_len(cell)) + cell
-            if position in right
-            else cell + " " * (width - cell_len(cell))
-            for position, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        text = "  ".join(padded).rstrip()
-        if console.is_terminal:
-            console.print(
-                text, style=style, markup=False, emoji=False, highlight=False, no_wrap=True,
-                overflow="ellipsis",
-            )  # fmt: skip
-        else:
-            print(text)
+        console.print(Text("\n").join(texts), no_wrap=True, overflow="ellipsis")
+
+
+def _blocks(widths: list[int], figures: Collection[int], room: int) -> list[list[int]]:
+    """Figures that do not fit go below, beside the names again. Words are cut, or left out."""
+    blocks = [[0]]
+    for position in range(1, len(widths)):
+        left = room - sum(widths[at] + 2 for at in blocks[-1])
+        if position in figures and widths[position] > left and len(blocks[-1]) > 1:
+            blocks.append([0, position])
+        elif position in figures or left >= min(widths[position], _NARROWEST_NAME):
+            blocks[-1].append(position)
+    return blocks
 
 
 def _shortened(name: str, width: int) -> str:

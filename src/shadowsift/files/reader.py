@@ -152,9 +152,12 @@ class Reader:
         self._rules[name], note = choose_rule(self.source, name, cells, lines)
         if note:
             self.source.notes[_about(name)] = note
-        elif self._rules[name] == Text() and len(levels) <= _FEW_LEVELS:
-            if not any(looks_like_number(level.strip()) for level in levels if level):
-                self._known_levels.add(levels)
+        elif (
+            self._rules[name] == Text()
+            and len(levels) <= _FEW_LEVELS
+            and not any(looks_like_number(level.strip()) for level in levels if level)
+        ):
+            self._known_levels.add(levels)
 
     def _without_own_gaps(self, cells: pa.Array) -> pa.Array:
         """Blank the values given with --na."""

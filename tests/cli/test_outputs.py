@@ -1,0 +1,117 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+SAVED = Path(__file__).parent / "selection-format-1.json"
+SALES = "select sales.csv -t price -m mutual-info --keep zip"
+
+
+def test_a_selection_of_format_1_still_opens(shadowsift):
+    """Later releases must pass this with the file as it is."""
+    shutil.copy(SAVED, "saved.json")
+    assert shadowsift("apply saved.json penguins.csv --out reduced.csv").code == 0
+    names = ["species", "bill_length_mm", "flipper_length_mm"]
+    pd.testing.assert_frame_equal(pd.read_csv("reduced.csv"), pd.read_csv("penguins.csv")[names])
+
+
+def test_a_new_selection_has_all_that_format_1_has(shadowsift):
+    old = json.loads(SAVED.read_text())
+    result = shadowsift(f"select penguins.csv -t species -m {old['method']} --json --save new.json")
+    assert Path("new.json").read_text() == result.out
+    assert {key: type(result.json[key]) for key in old} == {key: type(old[key]) for key in old}
+    assert old["features"][0].keys() <= result.json["features"][0].keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("out.csv", lambda name: pd.read_csv(name, dtype={"zip": str})),
+        ("out.tsv.gz", lambda name: pd.read_csv(name, dtype={"zip": str}, sep="\t")),
+        ("out.parquet", pd.read_parquet),
+        ("out.xlsx", lambda name: pd.read_excel(name, dtype={"zip": str}, engine="calamine")),
+    ],
+)
+def test_out_and_apply_write_every_row_as_it_was(shadowsift, sales, name, read):
+    sales["price"] = sales["price"].astype("Int64").mask(sales.index == 7)
+    sales.to_csv("sales.csv", index=False)
+    assert "Wrote 300 rows and 4 columns" in shadowsift(f"{SALES} --out {name} --save s.json").err
+    assert shadowsift(f"apply s.json sales.csv --out again-{name}").code == 0
+    expected = sales[["zip", "town", "size", "price"]].astype({"price": float})
+    for written in (name, f"again-{name}"):
+        pd.testing.assert_frame_equal(read(written), expected)
+
+
+def test_apply_to_new_rows_without_a_target(shadowsift, sales):
+    shadowsift(f"{SALES} --save s.json")
+    Path("new.csv").write_text("SIZE,other,town,zip\n50.10,x,Oslo,00007\n")
+    code, out, err = shadowsift("apply s.json new.csv --out -")
+    assert (code, out) == (0, "SIZE,town,zip\n50.10,Oslo,00007\n")
+    assert "without the target 'price'" in err
+
+
+def test_apply_names_every_missing_column(shadowsift, sales):
+    shadowsift(f"{SALES} --save s.json")
+    Path("new.csv").write_text("town,zipp\nOslo,1\n")
+    error = shadowsift("apply s.json new.csv --out out.csv").error
+    assert "'zip', 'size'. It has 'zipp'" in error
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a,b\n1,2\n", "not a selection file"),
+        ('{"format": 1, "sel', "not a selection file"),
+        ('{"format": 2}', "Upgrade"),
+        ('{"format": 1, "selected": [1], "target": "y"}', "a list of names"),
+    ],
+)
+def test_a_bad_selection_file(shadowsift, content, words):
+    Path("s.json").write_text(content)
+    assert words in shadowsift("apply s.json penguins.csv --out out.csv").error
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--out penguins.csv", "replace the input"),
+        ("--save ./penguins.csv", "replace the input"),
+        ("--report link.csv", "replace the input"),
+        ("--out twin.csv", "replace the input"),
+        ("--out a.csv --save a.csv", "both name"),
+        ("--out nowhere/a.csv", "does not exist"),
+        ("--save .", "is a folder"),
+        ("--out a.doc", "Cannot tell a format"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_any_work(shadowsift, options, words):
+    os.symlink("penguins.csv", "link.csv")
+    os.link("penguins.csv", "twin.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = shadowsift(f"select penguins.csv -t species {options}")
+    assert words in result.error
+    assert "Read" not in result.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_apply_replaces_neither_of_its_inputs(shadowsift):
+    shutil.copy(SAVED, "saved.csv")
+    for out in ("penguins.csv", "saved.csv"):
+        assert "replace the input" in shadowsift(f"apply saved.csv penguins.csv --out {out}").error
+
+
+def test_a_failed_write_does_not_cost_the_answer(shadowsift, sales, monkeypatch):
+    monkeypatch.setattr("shadowsift.files.workbook_writer.MAX_ROWS", 10)
+    code, out, err = shadowsift(f"{SALES} --out out.xlsx")
+    assert (code, "Selected 3 of 5" in out, "at most 10 rows" in err) == (1, True, True)
+    assert sorted(os.listdir()) == ["penguins.csv", "sales.csv"]
+
+
+def test_the_report_says_how_to_repeat_the_run(shadowsift, sales):
+    assert shadowsift(f"{SALES} --report page.html").code == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "shadowsift select sales.csv --target price --method mutual-info --keep zip" in page
