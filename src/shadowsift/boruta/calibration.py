@@ -36,7 +36,10 @@ def pooled_p_values(evidence: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     _add_log_shares(strengths, np.array([SHARES[kind] for kind in kinds], np.float32))
     null = np.sort(strengths[:, 1:].max(axis=0), axis=None)
     at_least = len(null) - np.searchsorted(null, strengths[:, 0] - np.float32(1e-4))
-    return dict(zip(kinds, (1 + at_least) / (1 + len(null)), strict=True))
+    return {
+        kind: np.where(evidence[kind][0] > 0, (1 + count) / (1 + len(null)), 1.0)
+        for kind, count in zip(kinds, at_least, strict=True)
+    }
 
 
 def _add_log_shares(surprises: np.ndarray, shares: np.ndarray) -> None:

@@ -1,10 +1,11 @@
 """How many columns Greedy Boruta would confirm if none of them mattered."""
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import betainc, ndtr
 
 _MAX_COLUMNS = 500
-_GRID = np.linspace(-4, 6, 51)
+_LASTING = np.arange(0.125, 14, 0.25)
+_THRESHOLDS = np.linspace(-4, 16, 101)
 
 
 def expected_chance_picks(
@@ -14,19 +15,20 @@ def expected_chance_picks(
 
     A noise column beats the threshold as often as a shadow does. But part of its importance is a
     chance correlation that it keeps in every round, so those hits fall on fewer columns. That
-    part is measured as the agreement between rounds, and the rest is a Gaussian model.
+    part is modelled as exponential, with its size measured as the agreement between rounds; the
+    rest is Gaussian.
     """
     n_rounds = len(history)
-    doubtful = np.flatnonzero(hits < n_rounds) if n_rounds > 1 else np.arange(len(hits))
-    n_doubtful = len(doubtful)
-    doubtful = doubtful[:: max(1, n_doubtful // _MAX_COLUMNS)]
-    lasting = 0.5
-    if n_rounds > 1 and len(doubtful) >= 10:
-        values = history[:, doubtful[2 * hits[doubtful] <= n_rounds]]
-        if values.size and (variance := values.var()) > 0:
-            lasting = np.clip(1 - values.var(axis=0, ddof=1).mean() / variance, 0, 0.99)
+    doubtful = np.flatnonzero(hits < max(n_rounds, 2))
+    quiet = doubtful[hits[doubtful] <= n_rounds * (0.5 if perc == 100 else 1)]
+    values = history[:, quiet[:: max(1, len(quiet) // _MAX_COLUMNS)]]
+    share = 0.5
+    if n_rounds > 1 and len(quiet) >= 10 and (variance := values.var()) > 0:
+        share = np.clip(1 - values.var(axis=0, ddof=1).mean() / variance, 0, 0.99)
+    density = np.exp(-_LASTING)
+    below = ndtr((_THRESHOLDS[:, None] - np.sqrt(share) * _LASTING) / np.sqrt(1 - share))
     rank = 1 + (n_shadows - 1) * perc / 100
-    thresholds = ndtri(betaincinv(rank, n_shadows + 1 - rank, (np.arange(16) + 0.5) / 16))
-    margins = (np.sqrt(lasting) * _GRID[:, None] - thresholds) / np.sqrt(1 - lasting)
-    picked = 1 - (1 - ndtr(margins).mean(axis=1)) ** n_rounds
-    return float(n_doubtful * np.average(picked, weights=np.exp(-(_GRID**2) / 2)))
+    of_a_shadow = np.average(below, axis=1, weights=density).clip(0, 1)
+    of_threshold = np.diff(betainc(rank, n_shadows + 1 - rank, of_a_shadow))
+    misses = np.average((below[1:] + below[:-1]) / 2, axis=0, weights=of_threshold)
+    return float(len(doubtful) * np.average(1 - misses**n_rounds, weights=density))

@@ -71,8 +71,8 @@ class Scorer:
         return Round(importances[: len(active)], importances[len(active) :])
 
     def without_shadows(self, active: np.ndarray, threads: Inline) -> np.ndarray:
-        rng = self._rng(0)
-        return self._importances(active, self._shuffler.apart(active[:0], rng), rng, threads)
+        none = self._shuffler.apart(active[:0], self._rng(-1))
+        return self._importances(active, none, self._rng(0), threads)
 
     def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
         """Evidence besides importance, on the calibrated rule's shadows; see `calibration`."""

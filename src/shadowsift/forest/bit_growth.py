@@ -51,6 +51,8 @@ class BitLayout:
         sums = np.array([np.bincount(words, x, self.n_words) for x in (weights, weights * target)])
         self.weights = (sums / np.maximum(np.bitwise_count(self.root), 1)).astype(np.float32)
         self.lightest = float(self.weights[0, : words[-1] + 1].min())
+        if (weights != 1).any():  # in float32, anything lighter could be a rounding error
+            self.lightest = max(self.lightest, 1e-5 * len(weights))
         if sample.n_classes:
             firsts = np.flatnonzero(np.diff(target, prepend=-1))
             self.bounds = np.append(words[firsts], words[-1] + 1)

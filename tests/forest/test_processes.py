@@ -1,0 +1,90 @@
+"""Threads, forks, Ctrl-C and the cache of compiled code."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+
+from shadowsift import Boruta, CalibratedBoruta, Forest, datasets
+
+X, Y, _ = datasets.make_linear(200, 20, n_relevant=3, effect=1)
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def scores(seed):
+    return CalibratedBoruta(random_state=seed).fit(X, Y).scores_
+
+
+def test_fits_from_several_threads_at_once():
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(scores, range(4))), [*map(scores, range(4))])
+
+
+def test_fits_inside_joblib_processes():
+    expected = scores(0)
+    fit = joblib.delayed(CalibratedBoruta(random_state=0).fit)
+    (selector,) = joblib.Parallel(2, backend="loky")([fit(X, Y)])
+    np.testing.assert_array_equal(selector.scores_, expected)
+
+
+@on_posix
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fit_after_a_fork():
+    expected = scores(0)
+    reader, writer = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(target=lambda: writer.send(scores(0)))
+    child.start()
+    assert reader.poll(60)
+    np.testing.assert_array_equal(reader.recv(), expected)
+    child.join()
+
+
+@on_posix
+@pytest.mark.parametrize("splitter", ["random", "best"])
+def test_ctrl_c_stops_a_fit_and_its_threads(splitter):
+    forest = Forest(splitter=splitter, max_depth=None)
+    forest.fit(X, Y)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        Boruta(forest, n_estimators=10**9).fit(X, Y)
+    deadline = time.monotonic() + 10
+    while any(thread.name.startswith("shadowsift") for thread in threading.enumerate()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+ONE_KERNEL = """
+import numpy as np
+from shadowsift.binning.kernels import transpose
+out = np.empty((2, 1))
+transpose(np.array([[4.0, 2.0]]), out)
+print(out.ravel())
+"""
+
+
+def start(cache):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", ONE_KERNEL], env=environment, **pipes)
+
+
+def test_two_first_runs_at_once_and_then_the_cache(tmp_path):
+    outputs = [process.communicate() for process in (start(tmp_path), start(tmp_path))]
+    assert [printed for printed, _ in outputs] == ["[4. 2.]\n"] * 2
+    assert any("compiling" in notice for _, notice in outputs)
+    assert start(tmp_path).communicate() == ("[4. 2.]\n", "")
+
+
+def test_no_writable_folder_at_all(tmp_path):
+    (tmp_path / "file").touch()  # unlike a read-only folder, this also stops root
+    printed, notice = start(tmp_path / "file" / "cache").communicate()
+    assert printed == "[4. 2.]\n"
+    assert "compiling" in notice
