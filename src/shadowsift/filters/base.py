@@ -22,6 +22,10 @@ class Filter(Selector):
     def _requested_count(self) -> int | None:
         return requested_count(self.n_features_to_select, self.n_features_in_)
 
+    def _name_partners(self, partners: np.ndarray) -> np.ndarray:
+        """The name of the column at each position, and None for -1."""
+        return np.append(self._names, [None])[partners]
+
     def _take_best(
         self, order: np.ndarray, usable: np.ndarray, reasons: np.ndarray, others: str
     ) -> np.ndarray:

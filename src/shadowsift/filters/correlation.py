@@ -106,7 +106,7 @@ class CorrelationFilter(Filter):
         table = self._read_table(X)
         if y is None and self.target_threshold is not None:
             raise ValueError("target_threshold needs a target. Pass y, or leave it at None.")
-        vars(self).pop("task_", None)
+        self.__dict__.pop("task_", None)
         target = None if y is None else self._read_target(y, table)
         with Threads(self.n_jobs) as threads:
             moments = column_moments(table, threads)
@@ -122,7 +122,7 @@ class CorrelationFilter(Filter):
 
         repeats = self.partners_ >= 0
         selected = ~(repeats | weak)
-        names = np.where(repeats, self._names[self.partners_], None)
+        names = self._name_partners(self.partners_)
         reasons = np.full(table.n_columns, "repeats no better column", object)
         reasons[repeats] = [f"correlated with {name}" for name in names[repeats]]
         reasons[weak] = "too little correlation with the target"

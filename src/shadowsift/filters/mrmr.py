@@ -101,7 +101,7 @@ class MRMR(Filter):
         picks = np.array(picker.picks, np.intp)
         picked = np.isin(np.arange(table.n_columns), picks)
         explained = picker.explained_by >= 0
-        partners = np.where(explained, self._names[picker.explained_by], None)
+        partners = self._name_partners(picker.explained_by)
         reasons = verdicts(related, constant)
         reasons[related] = f"not among the first {count} picks"
         reasons[explained] = [f"adds nothing to {name}" for name in partners[explained]]

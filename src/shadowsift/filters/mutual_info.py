@@ -126,7 +126,7 @@ class MutualInfoFilter(Filter):
         usable, others = ~constant, NO_CONTRAST
         selected = (self.q_values_ <= self.alpha) & usable
         reasons = verdicts(selected, constant)
-        vars(self).pop("threshold_", None)
+        self.__dict__.pop("threshold_", None)
         if self.threshold is not None:
             self.threshold_ = float(self.threshold)
             selected = usable = scores > self.threshold

@@ -43,5 +43,6 @@ def neighbour_information(
         return float(present.mean() * estimate(x, y, n_neighbors=n_neighbors, random_state=seed)[0])
 
     information = binned_information.copy()
-    information[columns] = gaps.information(table.n_rows)[:, 0] + [*threads.map(in_values, columns)]
+    information[columns] = [*threads.map(in_values, columns.tolist())]
+    information[columns] += gaps.information(table.n_rows)[:, 0]
     return information

@@ -93,7 +93,7 @@ class VarianceFilter(Filter):
                 # A value in over half of the rows has a bin to itself.
                 commonest[:] = largest_bins(bin_table(table, threads), threads)
         variances = moments.variance.copy()
-        for column in np.flatnonzero(table.is_category):
+        for column in np.flatnonzero(table.is_category).tolist():
             counts = np.bincount(level_slots(table, column))
             shares = counts[1:] / max(moments.count[column], 1)
             variances[column], commonest[column] = shares @ (1 - shares) / 2, counts.max()
