@@ -94,8 +94,8 @@ def test_the_callers_estimator_is_left_alone():
 @pytest.mark.parametrize("name", ["forest", "xgboost", "lightgbm", "catboost"])
 def test_nested_seeds_become_integers(name):
     inner = MODELS[name]()
-    seed = prepare_model(make_pipeline(StandardScaler(), inner), 5)[-1].get_params()["random_state"]
-    assert type(seed) is int
+    settings = prepare_model(make_pipeline(StandardScaler(), inner), 5)[-1].get_params()
+    assert type(settings["random_seed" if name == "catboost" else "random_state"]) is int
     inner.set_params(random_state=7)
     assert prepare_model(inner, 5).get_params()["random_state"] == 5
     assert prepare_model(inner, 5, keep_seeds=True).get_params()["random_state"] == 7

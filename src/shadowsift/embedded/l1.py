@@ -148,7 +148,7 @@ class L1Selection(Selector):
         alphas = alpha_grid(problem)
         if not isinstance(self.alpha, str):
             alphas = np.append(
-                alphas[alphas > self.alpha][:: 4 if count is None else 1], self.alpha
+                alphas[alphas > self.alpha][:: 8 if count is None else 1], self.alpha
             )
         models = problem.empty_model()[None][:0]
         stage = len(alphas) if count is None else 8 if problem.has_whole_gram else 1

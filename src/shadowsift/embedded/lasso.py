@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse, special
+from scipy.linalg import lapack
 from sklearn import config_context
 from sklearn.linear_model import Lasso, lasso_path
 
@@ -80,29 +81,31 @@ class Problem:
         """A model for each of `alphas`, which fall, starting near the model `start`."""
         models = np.empty((len(alphas), *start.shape))
         with config_context(skip_parameter_validation=True):
-            if self.has_whole_gram:
+            # For a few alphas, the inputs near the model are all that need be looked at.
+            if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
                 models[:, 0] = _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])
                 return models
             for output, y in enumerate(self.outputs):
                 model = start[output].copy()
-                raw = self.X @ model[1:] + model[0]
                 for step, alpha in enumerate(alphas):
-                    raw = self._descend(y, alpha, model, raw)
+                    if step > 1:  # start where the last two point, but cross no zero
+                        ahead = 2 * model - models[step - 2, output]
+                        model = np.where(ahead * model > 0, ahead, model)
+                    self._descend(y, alpha, model)
                     models[step, output] = model
         return models
 
     def _link(self, raw: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(raw / 2) if self.is_logistic else raw  # expit, but vectorised
 
-    def _descend(
-        self, y: np.ndarray, alpha: float, model: np.ndarray, raw: np.ndarray
-    ) -> np.ndarray:
-        """Move one output's `model` to the minimum, in place; `raw` holds its linear predictions.
+    def _descend(self, y: np.ndarray, alpha: float, model: np.ndarray) -> None:
+        """Move one output's `model` to the minimum, in place.
 
         Each round solves a weighted lasso (a Newton step) on the inputs that are in the model or
         are pulled hardest towards it, until the conditions for a minimum hold for all inputs.
         """
         coef = model[1:]
+        raw = self.X @ coef + model[0]
         for _ in range(_MAX_ROUNDS):
             predicted = self._link(raw)
             residuals = self.shares * (y - predicted)
@@ -129,7 +132,6 @@ class Problem:
             model[places], raw = new, new_raw
             if np.abs(new - old).max() <= 1e-7 * np.abs(new[1:]).max(initial=0):
                 break
-        return raw
 
     def _objective(self, y: np.ndarray, raw: np.ndarray, alpha: float, model: np.ndarray) -> float:
         losses = np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
@@ -152,17 +154,37 @@ def _lasso(
         solver.fit(with_short_indices(X), y, sample_weight=weights)
         return np.append(solver.intercept_, solver.coef_)[None]
     gram, means = centred_gram(X, weights)
-    # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
-    coef = lasso_path(
-        np.zeros((1, X.shape[1])),
-        np.ones(1),
-        alphas=alphas / norm,
-        precompute=np.ascontiguousarray(gram),
-        Xy=(weights * (y - mean) / norm) @ X,
-        coef_init=start / norm,
-        check_input=False,
-        tol=_TOLERANCE,
-        max_iter=_MAX_SWEEPS,
-    )[1].T
+    products = (weights * (y - mean) / norm) @ X
+    coef = _with_same_signs(gram, products, alphas[0] / norm, start) if len(alphas) == 1 else None
+    if coef is None:
+        # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
+        coef = lasso_path(
+            np.zeros((1, X.shape[1])),
+            np.ones(1),
+            alphas=alphas / norm,
+            precompute=np.ascontiguousarray(gram),
+            Xy=products,
+            coef_init=start / norm,
+            check_input=False,
+            tol=_TOLERANCE,
+            max_iter=_MAX_SWEEPS,
+        )[1].T
     coef = np.where(np.abs(coef) > 1e-10, coef * norm, 0)  # rounding lets a copy in by a hair
-    return np.column_stack([mean - coef @ means, coef])
+    return np.concatenate([(mean - coef @ means)[:, None], coef], axis=1)
+
+
+def _with_same_signs(
+    gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray
+) -> np.ndarray | None:
+    """The minimum, (1, inputs), by one linear solve; None unless it has the signs of `start`."""
+    active, signs = np.flatnonzero(start), np.sign(start)
+    if len(active) == 0:
+        return None
+    coef = np.zeros(len(start))
+    _, coef[active], failed = lapack.dposv(
+        gram[active][:, active], (products - alpha * signs)[active]
+    )
+    is_minimum = (np.sign(coef) == signs).all() and np.abs(
+        products - gram @ coef
+    ).max() <= alpha * (1 + 1e-8)
+    return coef[None] if is_minimum and not failed else None

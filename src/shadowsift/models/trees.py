@@ -127,6 +127,12 @@ def _nodes(sizes: list[int], **fields: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return nodes, roots
 
 
+def _summable(values: np.ndarray, n_trees: int) -> np.ndarray:
+    """Round leaves to a grid on which their sums are exact, so that tied rows stay tied."""
+    unit = np.spacing(4 * n_trees * np.abs(values).max())
+    return np.ascontiguousarray(np.rint(values / unit) * unit)
+
+
 def _flatten_forest(fitted: Any, X: Any) -> FlatTrees:
     trees = [one.tree_ for one in getattr(fitted, "estimators_", [fitted])]
 
@@ -146,7 +152,7 @@ def _flatten_forest(fitted: Any, X: Any) -> FlatTrees:
     return FlatTrees(
         nodes,
         np.empty((0, 8), np.uint32),
-        np.ascontiguousarray(joined("value")[:, 0]),
+        _summable(joined("value")[:, 0], len(trees)),
         roots,
         np.zeros(len(trees), np.intp),
         lambda sums: sums / len(trees),
@@ -185,6 +191,6 @@ def _flatten_boosting(fitted: Any, X: Any) -> FlatTrees:
         second = special.expit(raw)
         return np.concatenate([1 - second, second], axis=-1)
 
-    leaf_values = np.ascontiguousarray(found["value"]).reshape(-1, 1)
+    leaf_values = _summable(found["value"][:, None], len(trees))
     outputs = np.arange(len(trees)) % n_outputs
     return FlatTrees(nodes, np.concatenate(sets), leaf_values, roots, outputs, link, values, places)

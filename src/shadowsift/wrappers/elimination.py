@@ -186,7 +186,7 @@ def _eliminate(
     importances = path.importances
     for step, size in enumerate(sizes):
         if step:
-            # Rounded, so that of two copies the earlier one stays, whatever their units.
+            # Rounded, so that which of two copies stays does not depend on their units.
             strengths = np.rint(importances / (np.abs(importances).max() or 1) * 1e9)
             going = _weakest(strengths, len(columns) - size)
             if keeps_any:
@@ -207,7 +207,7 @@ def _eliminate(
 
 
 def _weakest(strengths: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the `count` least values; of equal ones, the last."""
-    backwards = strengths[::-1]
-    found = [backwards.argmin()] if count == 1 else np.argsort(backwards, kind="stable")[:count]
-    return len(strengths) - 1 - np.asarray(found)
+    """The positions of the `count` least values; of equal ones the first, as in scikit-learn."""
+    if count == 1:
+        return strengths.argmin(keepdims=True)
+    return np.argsort(strengths, kind="stable")[:count]

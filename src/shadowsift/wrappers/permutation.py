@@ -1,7 +1,7 @@
 """Permutation importance on held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,24 +9,22 @@ import numpy as np
 from scipy import special
 from sklearn.frozen import FrozenEstimator
 
-from shadowsift.binning import GAP, bin_table
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models import (
     ModelInput,
     Scorer,
-    default_boosting,
     fit_model,
     make_splits,
     model_input,
     model_labels,
     prepare_model,
 )
+from shadowsift.models.boosting import sized_boosting
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import draw_shuffles, score_drops
 from shadowsift.models.workers import Job, Tick, Workers
-from shadowsift.native.threads import Inline
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
@@ -177,7 +175,7 @@ class PermutationImportance(Selector):
                 y = np.array(target.classes.tolist())[y]
         else:
             if self.estimator is None:
-                model, table = _default_model(table, target, seed)
+                model, table = sized_boosting(table, target, seed)
                 target = with_unit_weights(target)
             else:
                 model = prepare_model(self.estimator, seed, keep_seeds=True)
@@ -244,28 +242,6 @@ class _Shuffling(Job):
     scorer: Scorer
     n_repeats: int
     time_ordered: bool
-
-
-def _default_model(table: Table, target: Target, seed: int) -> tuple[Any, Table]:
-    """Boosting that suits the table's size, and the table as it should see it."""
-    # A round grows a tree for each class, so many classes get fewer and longer rounds.
-    n_rounds = int(np.clip(300 // max(target.n_classes, 1), 12, 100))
-    model = default_boosting(target.task, seed, table.is_sparse).set_params(
-        learning_rate=min(10 / n_rounds, 0.3),
-        # With its usual 20 rows in a leaf, it could not split a small table at all.
-        min_samples_leaf=int(np.clip(table.n_rows // 15, 1, 20)),
-    )
-    if table.is_sparse:
-        return model.set_params(n_estimators=n_rounds), table
-    # Its own binning takes a tenth of a second for each column once the rows have weights.
-    n_bins = int(np.clip(table.n_rows // 4, 16, 64))
-    codes = bin_table(table, Inline(), n_bins).codes.T
-    values = np.where(codes == GAP, np.float32("nan"), codes)
-    values[:, table.is_category] = table.values[:, table.is_category]
-    # Less overfitting makes held-out scores steadier, so that weaker columns stand out.
-    model.set_params(max_features=0.3, l2_regularization=10.0, max_iter=n_rounds)
-    model.set_params(max_bins=int(np.clip(table.n_levels.max(), n_bins, 255)))
-    return model, replace(table, values=values, frame=None)
 
 
 def _fit_fold(

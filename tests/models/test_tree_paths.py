@@ -1,0 +1,55 @@
+"""Walking only the changed paths of trees, against asking the model to predict each shuffle."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import ensemble, tree
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
+
+from shadowsift.models import Scorer, trees
+from shadowsift.models.permutation import draw_shuffles, score_drops
+from shadowsift.table import as_target
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes", "scoring"),
+    [
+        (tree.DecisionTreeRegressor(), 0, "r2"),
+        (ensemble.RandomForestClassifier(5), 2, "accuracy"),
+        (ensemble.RandomForestClassifier(5, max_depth=3), 3, "neg_log_loss"),
+        (ensemble.ExtraTreesRegressor(5), 0, "neg_mean_absolute_error"),
+        (ensemble.HistGradientBoostingClassifier(max_iter=5), 2, "roc_auc"),
+        (ensemble.HistGradientBoostingClassifier(max_iter=5), 3, "f1_macro"),
+        (ensemble.HistGradientBoostingRegressor(max_iter=5, loss="poisson"), 0, "r2"),
+    ],
+)
+def test_the_falls_are_those_of_predicting_again(model, n_classes, scoring):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 5)), columns=list("abcde")).assign(e=1.0)
+    X["c"] = rng.integers(6, size=300)
+    y = X["a"] * X["b"] + X["c"] % 2
+    y = pd.qcut(y, n_classes, labels=False).to_numpy() if n_classes else np.exp(y.to_numpy() / 3)
+    X.loc[::7, "a"] = np.nan
+    if "Hist" in type(model).__name__:
+        X["c"] = X["c"].astype("category")
+    model.set_params(random_state=0).fit(X[:200], y[:200])
+    X, y, weights = X[200:], y[200:], rng.uniform(size=100)
+    assert trees.flatten(model, X) is not None
+
+    def score(block, rows):
+        shuffled = X.assign(**{name: X[name].array[rows] for name in X.columns[block]})
+        return get_scorer(scoring)(model, shuffled, y, sample_weight=weights)
+
+    blocks, shuffles = [np.array([0, 3]), *np.array([[1], [2], [4]])], draw_shuffles(100, 2, 0)
+    expected = score([], None) - np.array([[score(b, rows) for rows in shuffles] for b in blocks])
+    target = as_target(y, 100, "classification" if is_classifier(model) else "regression")
+    scorer = Scorer.of(scoring, model, target)
+    assert score_drops(model, X, y, weights, scorer, blocks, shuffles) == pytest.approx(expected)
+
+
+def test_a_subclass_is_asked_itself():
+    class Own(tree.DecisionTreeRegressor):
+        pass
+
+    assert trees.flatten(Own().fit(np.eye(3), [1, 2, 3]), np.eye(3)) is None
