@@ -90,6 +90,7 @@ def test_ignore_keep_and_task(shadowsift):
     assert "species" in document["selected"]
 
 
+@pytest.mark.filterwarnings("ignore:.*No column was selected")
 @pytest.mark.parametrize("grouped", [True, False])
 def test_groups_and_time_order_reach_the_selector(shadowsift, grouped):
     random = np.random.default_rng(0)

@@ -198,3 +198,8 @@ def test_what_python_writes_comes_back_at_any_block_length(
         batches = list(source.batches(["p", "q"]))
     found = [row for b in batches for row in zip(*(c.to_pylist() for c in b.columns), strict=True)]
     assert found == rows
+
+
+@pytest.mark.parametrize("cell", ["x\0", "\x1b[1mKöln\x1b[0m"])
+def test_one_control_code_does_not_make_a_file_binary(read, cell):
+    assert len(read(lines("a,b", f"1,{cell}", *["2,plain"] * 100))) == 101

@@ -160,3 +160,10 @@ def test_columns_with_the_same_levels_are_each_judged_by_their_numbers(read):
     frame = read("a,b,c,d\n" + "x,1,AA,AG\n" * 8 + "1,x,AG,AA\n")
     assert frame.iloc[-1].tolist() == ["1", "x", "AG", "AA"]
     assert "Column 'b' is read as text" in frame.attrs["notes"]
+
+
+@pytest.mark.parametrize("slip", ["Yes", "yes.", "\uff59\uff45\uff53"])
+def test_levels_that_may_be_one_are_kept_apart_with_a_note(read, slip):
+    frame = read(column("yes", "no", slip, " no "))
+    assert frame["x"].nunique() == 3
+    assert f"'yes', '{slip}' count as different values" in frame.attrs["notes"]

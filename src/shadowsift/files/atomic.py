@@ -26,6 +26,8 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         temporary.replace(final)
+    except OSError as error:
+        raise OSError(f"Cannot write {given}: {error.strerror or error}.") from None
     finally:
         temporary.unlink(missing_ok=True)
 

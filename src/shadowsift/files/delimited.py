@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import chardet
 import numpy as np
@@ -29,7 +29,7 @@ BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wi
 _SAMPLE_LENGTH = 2**20
 # Plain ASCII says nothing about the encoding, and would outweigh a header in Russian above many
 # numbers. It is cut out in pairs of bytes, which keeps UTF-16 in step.
-_PLAIN_RUN = re.compile(rb"([\t\r\n -~]{2})(?:[\t\r\n -~]{2})+([\t\r\n -~]{2})")
+_PLAIN_RUN = re.compile(rb"([\t-~]{2})(?:[\t-~]{2})+([\t-~]{2})")
 
 # In the order that settles a tie: a decimal comma can look like a separator, but not the reverse.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
@@ -70,7 +70,7 @@ class Delimited(Sheet):
             with self._explaining_errors(), open_compressed(self._path) as stream:
                 start = stream.read(_SAMPLE_LENGTH)
             encoding = chardet.detect(
-                _PLAIN_RUN.sub(rb"\1  \2", start),
+                start if start.isascii() else _PLAIN_RUN.sub(rb"\1  \2", start),
                 encoding_era=chardet.EncodingEra.MODERN_WEB,
                 prefer_superset=False,
             )["encoding"]
@@ -236,7 +236,7 @@ class Delimited(Sheet):
             ) from None
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv.Reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

@@ -27,6 +27,14 @@ def nearest_name(wanted: str, names: Sequence[str]) -> list[str]:
     return alike[nearest[0]] if nearest else []
 
 
+def find_twins(words: Sequence[str]) -> list[str]:
+    """The first few words that differ only in case, spacing or a final point."""
+    alike = defaultdict(list)
+    for word in words:
+        alike[_fold(word).removesuffix(".")].append(word)
+    return next((twins for twins in alike.values() if len(twins) > 1), [])
+
+
 def require_distinct(names: Sequence[str], label: str) -> None:
     if len(set(names)) < len(names):
         repeated = next(name for name, count in Counter(names).items() if count > 1)

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from shadowsift import limits
 from shadowsift.files.cells import Rule, Text, convert, is_text, spread, tidy, trim, without
 from shadowsift.files.inference import choose_rule, first_guess, has_long_integers
+from shadowsift.files.names import find_twins
 from shadowsift.files.numerals import looks_like_number
-from shadowsift.files.source import Batch, Source, quote
+from shadowsift.files.source import Batch, Source, list_names, quote
 
 Result = TypeVar("Result")
 
@@ -133,7 +134,9 @@ class Reader:
             surprising = _about(name) not in self.source.notes and _mostly_numbers(values)
         elif values.null_count == len(values):
             # Words such as "none" are gaps beside numbers, but may be all that a category has.
-            surprising = name not in self._rules and convert(cells, Text()).null_count < len(cells)
+            surprising = name not in self._rules and Text().parse(trim(cells)).null_count < len(
+                cells
+            )
         else:
             surprising = (
                 pa.types.is_floating(values.type)
@@ -152,11 +155,15 @@ class Reader:
         self._rules[name], note = choose_rule(self.source, name, cells, lines)
         if note:
             self.source.notes[_about(name)] = note
-        elif (
-            self._rules[name] == Text()
-            and len(levels) <= _FEW_LEVELS
-            and not any(looks_like_number(level.strip()) for level in levels if level)
-        ):
+        if self._rules[name] != Text() or len(levels) > _FEW_LEVELS:
+            return
+        words = Text().parse(trim(cells.unique())).drop_null().unique().to_pylist()
+        if twins := find_twins(words):
+            self.source.notes[f"levels {name}"] = (
+                f"In column {quote(name)}, {list_names(twins)} count as different values. If they "
+                "mean the same, spell them alike."
+            )
+        if not note and not any(map(looks_like_number, words)):
             self._known_levels.add(levels)
 
     def _without_own_gaps(self, cells: pa.Array) -> pa.Array:

@@ -77,6 +77,7 @@ def _candidates(source: Source) -> list[list[_Storage]]:
     """Groups from the narrowest. Where both members of a group fit, the column is ambiguous."""
     options = source.options
     marks = [options.decimal] if options.decimal else [".", ","]
+    orders: list[list[str | None]]
     orders = [[options.date_order]] if options.date_order else [[None], ["dmy", "mdy"]]
     return [
         [_Storage(Integers(), pa.int64(), _NOT_A_NUMBER)],

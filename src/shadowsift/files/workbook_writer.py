@@ -48,7 +48,7 @@ def write_workbook(source: Source, names: Sequence[str], path: Path) -> int:
                     _write_cell(sheet, (row, column), value, formats, names[column])
             book.close()
         except XlsxFileError as error:
-            raise OSError(f"Cannot write the workbook: {error}") from None
+            raise OSError(str(error)) from None
         finally:
             sheet.row_data_fh.close()
     return row
