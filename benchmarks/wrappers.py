@@ -104,7 +104,7 @@ forest = partial(RandomForestClassifier, 100, n_jobs=-1, random_state=0)
 TREE = DecisionTreeRegressor(max_depth=4, random_state=0)
 LASSO = linear.LassoCV(n_jobs=-1)
 L1_LOGISTIC = linear.LogisticRegressionCV(
-    l1_ratios=[1], solver="liblinear", scoring="neg_log_loss", n_jobs=-1
+    l1_ratios=[1], solver="saga", scoring="neg_log_loss", n_jobs=-1
 )
 
 # name: ((rows, columns, classes), (ours, peer))

@@ -5,9 +5,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import LeaveOneOut
 from sklearn.tree import DecisionTreeRegressor
 
-from shadowsift import PermutationImportance
+from shadowsift import Forest, PermutationImportance
 
 
 def frame(n_rows=300):
@@ -93,6 +94,21 @@ def test_feature_groups(given, expected):
 def test_bad_groups_are_explained(given, message):
     with pytest.raises(ValueError, match=message):
         PermutationImportance(feature_groups=given).fit(*frame())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"cv": LeaveOneOut()}, "one row cannot be shuffled"), ({"estimator": Forest()}, "no predic")],
+)
+def test_what_cannot_be_measured_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        PermutationImportance(**options).fit(*frame(30))
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_the_unit_of_the_target_does_not_matter(unit):
+    X, y = frame(100)
+    assert PermutationImportance().fit(X, y * unit).support_[:2].all()
 
 
 def test_a_scorer_of_the_callers_own():

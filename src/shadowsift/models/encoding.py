@@ -99,7 +99,7 @@ def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
     numeric = np.flatnonzero(~table.is_category)
     indicators = [
         (position, rows)
-        for position in np.flatnonzero(table.is_category | table.has_gaps)
+        for position in np.flatnonzero(table.is_category | table.has_gaps).tolist()
         for rows in _indicator_rows(dense_column(table, position), table.n_levels[position] > 0)
     ]
     owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)

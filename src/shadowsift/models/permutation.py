@@ -89,7 +89,7 @@ def _predicted_scores(
     sizes = {batch.stop - batch.start for batch in batches}
     stacks = {size: _stacked(X, size) for size in sizes}
     for block in blocks:
-        scores = []
+        scores: list[float] = []
         for batch in batches:
             size = batch.stop - batch.start
             rows = (shuffles[batch] + len(y) * np.arange(size)[:, None]).ravel()

@@ -8,6 +8,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer
 
+from shadowsift.models.families import comes_from
 from shadowsift.table import Target
 
 Loss = Literal["brier", "error", "squared", "r2", "mse"]
@@ -45,6 +46,11 @@ class Scorer:
     @classmethod
     def of(cls, scoring: Any, model: Any, target: Target) -> Self:
         """The caller's score; None stands for the model's own `score` method."""
+        if comes_from(model, "shadowsift"):
+            raise ValueError(
+                f"{type(model).__name__} makes no predictions, so it cannot be scored on held-out "
+                "rows. Use another estimator, or give RecursiveElimination a number of columns."
+            )
         check_scoring(model, scoring)
         loss = _NAMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
         if scoring is None:
@@ -114,6 +120,11 @@ class Scorer:
         means = losses.mean(axis=1) if weights is None else losses @ weights / weights.sum()
         if self.loss == "mse":
             return -means
+        if self.loss == "r2" and len(y) < 2:
+            raise ValueError(
+                "R² is undefined on a fold of one row. Use fewer folds, or "
+                "scoring='neg_mean_squared_error'."
+            )
         variance = _variance(y, weights) if self.loss == "r2" else self.variance
         # On a constant target, scikit-learn's R² is 1 if the predictions are exact and else 0.
         return 1 - means / variance if variance > 0 else (means == 0).astype(float)

@@ -209,5 +209,5 @@ def _eliminate(
 def _weakest(strengths: np.ndarray, count: int) -> np.ndarray:
     """The positions of the `count` least values; of equal ones the first, as in scikit-learn."""
     if count == 1:
-        return strengths.argmin(keepdims=True)
+        return strengths.argmin(axis=0, keepdims=True)
     return np.argsort(strengths, kind="stable")[:count]

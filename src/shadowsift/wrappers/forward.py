@@ -126,7 +126,7 @@ class ForwardSelection(Selector):
                     steps.add(best)
                     selected[best] = not stopped
                     workers.say(f"added {table.names[best]}")
-            for column in np.flatnonzero(self._always_kept):
+            for column in np.flatnonzero(self._always_kept).tolist():
                 steps.try_without(column)
                 selected[column] = self._helps(steps, column, None)
 

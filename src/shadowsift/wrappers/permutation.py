@@ -1,7 +1,7 @@
 """Permutation importance on held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -151,6 +151,8 @@ class PermutationImportance(Selector):
                 folds = [(job.model, np.arange(table.n_rows))]
             else:
                 splits = make_splits(self.cv, target, seed, self.time_ordered)
+                if max(len(test) for _, test in splits) < 2:
+                    raise ValueError("A fold of one row cannot be shuffled. Use fewer folds.")
                 workers.say(f"fitting {len(splits)} folds")
                 folds = workers.map(_fit_fold, job, splits)
             workers.say(f"shuffling {len(blocks)} columns or groups, {self.n_repeats} times each")
@@ -177,6 +179,8 @@ class PermutationImportance(Selector):
             if self.estimator is None:
                 model, table = sized_boosting(table, target, seed)
                 target = with_unit_weights(target)
+                if not target.n_classes and self.scoring is None:  # boosting works in float32
+                    target = replace(target, values=target.values / np.ptp(target.values))
             else:
                 model = prepare_model(self.estimator, seed, keep_seeds=True)
             data, y = model_input(table, model), model_labels(model, target, self.scoring)
@@ -190,7 +194,7 @@ class PermutationImportance(Selector):
         """The number of each column's group, and the names of the groups."""
         given, names = self.feature_groups, np.array(table.names, dtype=object)
         if given is None or isinstance(given, str | float):
-            threshold = {None: NEAR_COPY, "correlated": _CORRELATED}.get(given, given)
+            threshold = _CORRELATED if isinstance(given, str) else given or NEAR_COPY
             leaders = copy_leaders(table, threshold)
         else:
             leaders, taken = np.arange(table.n_columns), np.zeros(table.n_columns, bool)

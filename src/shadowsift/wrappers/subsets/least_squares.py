@@ -1,7 +1,5 @@
 """`LinearRegression` and `Ridge` on many subsets, by updating one inverse Gram matrix."""
 
-from numbers import Real
-
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
@@ -24,7 +22,7 @@ class LeastSquares(LinearFold):
     def suits(search: Search) -> bool:
         model = search.model
         if type(model) is Ridge:
-            plain = isinstance(model.alpha, Real) and model.alpha >= 0 and model.max_iter is None
+            plain = np.ndim(model.alpha) == 0 and model.alpha >= 0 and model.max_iter is None
             plain = plain and model.solver in ("auto", "cholesky", "svd")
         else:
             plain = type(model) is LinearRegression and model.tol <= 1e-6

@@ -35,7 +35,7 @@ class Logistic(LinearFold):
         self.tolerance = search.model.tol / 10
         outputs = np.arange(len(self.classes)) if len(self.classes) > 2 else np.array([1])
         self.truth = (numbers == outputs[:, None]).astype(np.float64)
-        self.unknowns = np.zeros((len(outputs), 1))
+        self.unknowns: np.ndarray = np.zeros((len(outputs), 1))
         self.inverse: np.ndarray | None = None
 
     @staticmethod
@@ -51,7 +51,7 @@ class Logistic(LinearFold):
     def _start(self, inputs: np.ndarray) -> bool:
         previous, self.unknowns = self.unknowns, np.zeros((len(self.truth), 1 + len(inputs)))
         if len(self.held):
-            self.unknowns = previous.take(np.r_[0, 1 + np.searchsorted(self.held, inputs)], axis=1)
+            self.unknowns = previous.take(np.append(0, 1 + self.held.searchsorted(inputs)), axis=1)
         self.inverse = None
         if self._solve() is None:
             return False
@@ -150,7 +150,7 @@ class Logistic(LinearFold):
         stack: Any = sparse.hstack if sparse.issparse(self.X) else np.hstack
         design = stack([np.ones((self.X.shape[0], 1)), self.X])
         probabilities = self._fitted_probabilities()
-        hessian = np.empty((n_outputs, size, n_outputs, size))
+        hessian: np.ndarray = np.empty((n_outputs, size, n_outputs, size))
         for a, of_a in enumerate(probabilities):
             for b, of_b in enumerate(probabilities[: a + 1]):
                 scaled = scale_rows(design, np.sqrt(self.shares * of_a * np.abs((a == b) - of_b)))

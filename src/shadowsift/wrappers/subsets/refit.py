@@ -67,7 +67,7 @@ class Refit:
 
     def __init__(self, search: Search, fold: int | None) -> None:
         self.search, self.has_all_rows = search, fold is None
-        everything = np.arange(len(search.y)), np.empty(0, np.intp)
+        everything: Split = np.arange(len(search.y)), np.empty(0, np.intp)
         self.train, self.test = everything if fold is None else search.splits[fold]
         self.target = search.target.take(self.train)
         self.y, self.test_y = search.y[self.train], search.y[self.test]
