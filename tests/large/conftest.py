@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from shadowsift.cli.process import run
 from shadowsift.streaming import pieces
 
 
@@ -37,3 +40,16 @@ def stream_above(monkeypatch):
         monkeypatch.setattr(pieces, "MIN_SAMPLE_ROWS", n_rows)
 
     return lower
+
+
+@pytest.fixture
+def select(capsys):
+    """Run the command on the target `y`; give its JSON and its messages."""
+
+    def command(path, *options):
+        code = run(["select", str(path), "--target", "y", "--json", *map(str, options)])
+        output, messages = capsys.readouterr()
+        assert code == 0, messages
+        return json.loads(output), messages
+
+    return command

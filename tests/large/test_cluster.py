@@ -10,10 +10,20 @@ import pytest
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 
-from shadowsift import Boruta, CalibratedBoruta, GreedyBoruta, L1Selection
+from shadowsift import (
+    Boruta,
+    CalibratedBoruta,
+    ForwardSelection,
+    GreedyBoruta,
+    L1Selection,
+    SelectionWarning,
+    StabilitySelection,
+    TreeImportance,
+)
 from shadowsift.boruta.rounds import Record
 from shadowsift.boruta.scorers import Scorer
-from shadowsift.streaming import cluster
+from shadowsift.cli.process import run
+from shadowsift.streaming import cluster, row_groups
 from shadowsift.streaming.codebook import Codes
 from shadowsift.streaming.survey import Survey
 from shadowsift.table.coded import CodedValues
@@ -87,6 +97,47 @@ def test_rounds_go_to_both_workers_and_the_data_goes_once(selector, client, mixe
     assert "shadowsift" not in str(plugins)
 
 
+@pytest.mark.parametrize("selector", [StabilitySelection(n_resamples=8), ForwardSelection(cv=3)])
+def test_resamples_and_folds_go_to_the_workers(selector, client, mixed):
+    X, y = mixed[0].iloc[:500, :5], mixed[1][:500]
+    expected, before = clone(selector.set_params(random_state=0)).fit(X, y), count_tasks(client)
+    with joblib.parallel_config(backend="dask"):
+        assert_same(selector.fit(X, y), expected)
+    assert sum(count_tasks(client).values()) >= sum(before.values()) + 8
+
+
+@pytest.mark.parametrize(("name", "large"), [("t", True), ("t.csv", True), ("t.parquet", False)])
+def test_the_command_gives_the_local_result(
+    name, large, address, mixed, select, tmp_path, monkeypatch, stream_above, nothing_comes_here
+):
+    monkeypatch.chdir(tmp_path)  # which is not the workers' folder
+    monkeypatch.setattr(row_groups, "_PART_CELLS", 5000)
+    table = mixed[0].assign(y=mixed[1].mask(mixed[0].index % 9 == 0), copy=mixed[0]["signal"])
+    if name == "t.csv":
+        table.to_csv(name, index=False)
+    else:
+        folders = None if "." in name else ["flag"]
+        table.to_parquet(name, index=False, partition_cols=folders, row_group_size=300)
+    if large:
+        stream_above(500)
+    expected, _ = select(name, "-m", "greedy")
+    nothing_comes_here()
+    found, messages = select(name, "-m", "greedy", "--scheduler", address, "--out", "out.csv")
+    assert found == expected
+    assert "'signal' and 'copy' are duplicates" in messages
+    assert len(pd.read_csv("out.csv")) == len(table)
+
+
+def test_a_file_that_the_workers_cannot_open_is_named(
+    address, mixed, tmp_path, monkeypatch, capsys
+):
+    path, cut = tmp_path / "t.parquet", row_groups.RowGroups.cut
+    mixed[0].to_parquet(path)
+    monkeypatch.setattr(row_groups.RowGroups, "cut", lambda self: (cut(self), path.unlink())[0])
+    assert run(["select", str(path), "-t", "flag", "--scheduler", address]) == 1
+    assert f"A worker cannot open {path}" in capsys.readouterr().err
+
+
 def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_here):
     X, y = mixed
     weights, groups = np.arange(len(X)) % 3, X.index.to_series() // 4
@@ -100,6 +151,19 @@ def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_he
     reduced = selector.transform(frame.drop(columns="y"))
     assert isinstance(reduced, dd.DataFrame)
     assert reduced.columns.tolist() == expected.get_feature_names_out().tolist()
+    with pytest.raises(ValueError, match="same order"):
+        selector.transform(frame[[*X.columns[::-1]]])
+
+
+def test_a_fit_that_is_one_job_runs_on_a_worker(client, mixed, nothing_comes_here):
+    X, y = mixed
+    selector = TreeImportance(min_features=20, random_state=0)
+    with pytest.warns(SelectionWarning):
+        expected = clone(selector).fit(X, y)
+    nothing_comes_here()
+    with pytest.warns(SelectionWarning, match="TreeImportance: min_features=20"):
+        assert selector.fit(dd.from_pandas(X, 2), y=y) is selector
+    assert_same(selector, expected)
 
 
 def test_partitions_do_not_change_a_sampled_result(address, mixed, stream_above):

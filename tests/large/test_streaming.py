@@ -24,7 +24,8 @@ from shadowsift.table import as_table
 def binned_file(path, categories=()):
     with open_source(path) as source:
         names = [name for name in source.names if name != "y"]
-        return bin_file(Request(source, names, ["y"], (), categories), lambda labels: None)
+        labels = []
+        return bin_file(Request(source, names, ["y"], (), categories), labels.append), labels[0]
 
 
 def binned_frame(frame, folder):

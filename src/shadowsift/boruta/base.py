@@ -184,7 +184,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
         order_of_rest: np.ndarray,
         **evidence: np.ndarray,
     ) -> None:
-        """Rank confirmed columns 1, `weak` ones 2, and the rest by `order_of_rest`, lowest first."""
+        """Rank confirmed columns 1, `weak` ones 2, and the rest by rising `order_of_rest`."""
         confirmed = record.decisions == CONFIRMED
         scores = np.nanmean(self.importance_history_, axis=0)
         rest = np.flatnonzero(~confirmed & ~weak)

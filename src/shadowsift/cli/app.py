@@ -41,6 +41,7 @@ def select(
     settings: Annotated[Settings, Parameter(group=METHOD)] = None,
     keep: Annotated[Columns, Parameter(group=METHOD)] = None,
     seed: Annotated[Seed, Parameter(group=METHOD)] = 0,
+    scheduler: Annotated[str | None, Parameter(group=METHOD, metavar="ADDRESS")] = None,
     show_all: Annotated[bool, Parameter(name="--all", group=OUTPUT)] = False,
     as_json: Json = False,
     out: Annotated[str | None, Parameter(group=OUTPUT, metavar="REDUCED")] = None,
@@ -60,6 +61,8 @@ def select(
         Always keep this column. Repeatable.
     seed
         One seed gives one result.
+    scheduler
+        Work on this Dask cluster, such as tcp://HOST:8786.
     show_all
         List every column, however many.
     out
@@ -70,7 +73,7 @@ def select(
     from shadowsift.cli.select import Outputs, run_select
 
     outputs = Outputs(show_all, as_json, out, save, report)
-    run_select(file, roles, reading, method, settings or [], keep or [], seed, outputs)
+    run_select(file, roles, reading, method, settings or [], keep or [], seed, outputs, scheduler)
 
 
 @app.command(sort_key=1)

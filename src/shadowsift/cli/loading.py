@@ -2,18 +2,31 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shadowsift import limits
+from shadowsift.chains import named_steps
 from shadowsift.cli.arguments import Roles
 from shadowsift.cli.terminal import tell, tell_notes
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Source, count_of, list_names, quote
 from shadowsift.selector.progress import Progress
-from shadowsift.table import infer_task
+from shadowsift.streaming.cluster import Cluster
+from shadowsift.streaming.files import Request, bin_file
+from shadowsift.streaming.frames import works_on_bins
+from shadowsift.streaming.pieces import count_sample_rows
+from shadowsift.streaming.survey import InfiniteValue
+from shadowsift.table import Table, as_target, infer_task
+from shadowsift.table.convert import find_categories
 
+_REDUCE_FIRST = (
+    "Reduce it first with select --out and the default method or a filter, which do not load it."
+)
 _KINDS = {
     "b": "true/false",
     "i": "numeric",
@@ -26,11 +39,15 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Problem:
-    X: pd.DataFrame
+    X: Any  # a pandas frame, or a binned `Table`
     y: pd.Series
     groups: pd.Series | None
     task: str
     task_inferred: bool
+
+    @property
+    def names(self) -> np.ndarray:
+        return np.array(self.X.names if isinstance(self.X, Table) else self.X.columns, object)
 
     @property
     def target(self) -> str:
@@ -42,14 +59,38 @@ class Problem:
 
     def facts(self, source: Source) -> dict[str, str]:
         """What a report says about the data."""
-        facts = {"File": source.label, "Target": self.target, "Rows": f"{len(self.X):,}"}
+        facts = {"File": source.label, "Target": self.target, "Rows": f"{len(self.y):,}"}
         if self.groups is not None:
             facts["Groups"] = f"{self.groups.nunique():,}, by {self.groups.name}"
         return facts
 
 
-def load_problem(source: Source, roles: Roles, needed: Sequence[str] = ()) -> Problem:
-    """Read the table, and say what was read. The `needed` columns must be candidates."""
+class _TooLarge(Exception):
+    """The file has shown itself to be one for streaming."""
+
+
+def load_problem(
+    source: Source,
+    roles: Roles,
+    needed: Sequence[str] = (),
+    selector: Any = None,
+    cluster: Cluster | None = None,
+) -> Problem:
+    """Read the table, and say what was read. The `needed` columns must be candidates.
+
+    For a `selector` that can work on bins, a large file is streamed, as is any file on a cluster.
+    """
+    request = _assign_roles(source, roles, needed)
+    categories = _categories_for_bins(selector, request.candidates)
+    if categories is None:
+        return _load(request, roles, None)
+    if cluster is None:
+        with suppress(_TooLarge):
+            return _load(request, roles, count_sample_rows(len(request.candidates)))
+    return _stream(replace(request, categories=categories), roles, cluster)
+
+
+def _assign_roles(source: Source, roles: Roles, needed: Sequence[str]) -> Request:
     target = source.find(roles.target, "--target")
     group = None if roles.groups is None else source.find(roles.groups, "--groups")
     ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
@@ -60,36 +101,95 @@ def load_problem(source: Source, roles: Roles, needed: Sequence[str] = ()) -> Pr
         if name in (target, group, *ignored):
             role = "the target" if name == target else "the groups" if name == group else "ignored"
             raise ValueError(f"{quote(name)} cannot be a candidate column, because it is {role}.")
-    index = source.index - {target, group, *needed, *ignored}
-    left_out = (ignored | index) - {target, group}
-    names = [name for name in source.names if name not in left_out]
+    if index := source.index - {target, group, *needed, *ignored}:
+        source.notes["index"] = f"Left out {list_names(sorted(index))}, an index without a name."
+    others = {target, group, *ignored, *index}
+    candidates = [name for name in source.names if name not in others]
+    return Request(source, candidates, [target] if group is None else [target, group], text)
+
+
+def _categories_for_bins(selector: Any, candidates: Sequence[str]) -> set[str] | None:
+    """The columns to bin as categories; None unless one binning serves every step."""
+    steps = [] if selector is None else [step for _, step in named_steps(selector)]
+    if not (steps and candidates and all(map(works_on_bins, steps))):
+        return None
+    first, *rest = ({*find_categories(step.categorical_features, candidates)} for step in steps)
+    return {candidates[at] for at in first} if all(other == first for other in rest) else None
+
+
+def _load(request: Request, roles: Roles, most_rows: int | None) -> Problem:
+    source, wanted = request.source, {*request.candidates, *request.labels}
+
+    def on_rows(n_rows: int) -> None:
+        if most_rows is not None and n_rows > most_rows:
+            raise _TooLarge
+        progress.update(0, count_of(n_rows, "row"))
 
     with Progress("Reading", None) as progress:
-        reader = Reader(source, names, text)
-        frame = reader.frame(lambda n_rows: progress.update(0, count_of(n_rows, "row")))
-    tell(_describe_reading(source, frame))
-    if index:
-        source.notes["index"] = f"Left out {list_names(sorted(index))}, an index without a name."
-    tell_notes(source.notes.values())
-    _refuse_infinities(source, frame)
+        n_known = getattr(source, "n_rows", 0)  # only Parquet says so in advance
+        on_rows(n_known)
+        limits.require_memory(8 * n_known * len(wanted), f"Loading {source.label}", _REDUCE_FIRST)
+        names = [name for name in source.names if name in wanted]
+        frame = Reader(source, names, request.text).frame(on_rows)
+    kinds = Counter(_KINDS.get(dtype.kind, "text") for dtype in frame.dtypes)
+    _tell_reading(source, len(frame), kinds)
+    frame, problem = _split_labels(request, roles, frame)
+    return replace(problem, X=_require_columns(source, frame.drop(columns=request.labels)))
 
+
+def _stream(request: Request, roles: Roles, cluster: Cluster | None) -> Problem:
+    source, found = request.source, []
+
+    def on_labels(labels: pd.DataFrame) -> None:
+        problem = _split_labels(request, roles, labels)[1]
+        as_target(problem.y, len(problem.y), problem.task)  # so that a bad one costs no pass
+        found.append((problem, len(labels)))
+
+    where = "" if cluster is None else " on the cluster"
+    tell(f"Binning {source.label}{where} in two passes, keeping one byte for each cell.")
+    try:
+        table = bin_file(request, on_labels, cluster)
+    except InfiniteValue as error:
+        raise _infinity(source, *error.args) from None
+    ((problem, n_rows),) = found
+    kinds = Counter("text" if text else "numeric or date" for text in table.is_category)
+    _tell_reading(source, n_rows, kinds + Counter({"target or groups": len(request.labels)}))
+    return replace(problem, X=_require_columns(source, table))
+
+
+def _split_labels(
+    request: Request, roles: Roles, frame: pd.DataFrame
+) -> tuple[pd.DataFrame, Problem]:
+    """The rows that have a target, and all of the problem but its X."""
+    source, (target, *group) = request.source, request.labels
+    _refuse_infinities(source, frame)
     frame = _rows_with_target(source, frame, target)
-    groups = None if group is None else _complete_groups(source, frame, group)
-    X = frame.drop(columns=[target] if group is None else [target, group])
+    groups = _complete_groups(source, frame, group[0]).reset_index(drop=True) if group else None
+    y = frame[target].reset_index(drop=True)
+    task = infer_task(y) if roles.task == "auto" else roles.task
+    return frame, Problem(None, y, groups, task, roles.task == "auto")
+
+
+def _require_columns(source: Source, X: Any) -> Any:
     if X.shape[1] == 0:
         raise ValueError(f"{source.label} has no column to choose from besides the target.")
-    y = frame[target]
-    task = infer_task(y) if roles.task == "auto" else roles.task
-    return Problem(X, y, groups, task, roles.task == "auto")
+    return X
 
 
-def _describe_reading(source: Source, frame: pd.DataFrame) -> str:
-    kinds = Counter(_KINDS.get(dtype.kind, "text") for dtype in frame.dtypes)
+def _tell_reading(source: Source, n_rows: int, kinds: Counter[str]) -> None:
     types = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
     form = [*source.form, *["decimal comma"] * (source.decimal.mark == ",")]
-    return (
-        f"Read {source.label} ({', '.join(form)}): {count_of(len(frame), 'row')}, "
-        f"{count_of(frame.shape[1], 'column')} ({types})."
+    tell(
+        f"Read {source.label} ({', '.join(form)}): {count_of(n_rows, 'row')}, "
+        f"{count_of(kinds.total(), 'column')} ({types})."
+    )
+    tell_notes(source.notes.values())
+
+
+def _infinity(source: Source, name: str, line: int) -> ValueError:
+    return ValueError(
+        f"Column {quote(name)} contains infinity on {source.line_word} {line}. Replace it with a "
+        "large number, or read it as a gap with --na inf --na=-inf."
     )
 
 
@@ -98,11 +198,7 @@ def _refuse_infinities(source: Source, frame: pd.DataFrame) -> None:
     endless = np.isinf(floats).any()
     if endless.any():
         name = endless.idxmax()
-        raise ValueError(
-            f"Column {quote(name)} contains infinity on {source.line_word} "
-            f"{np.isinf(floats[name]).idxmax()}. Replace it with a large number, or read it as a "
-            "gap with --na inf --na=-inf."
-        )
+        raise _infinity(source, name, np.isinf(floats[name]).idxmax())
 
 
 def _rows_with_target(source: Source, frame: pd.DataFrame, target: str) -> pd.DataFrame:

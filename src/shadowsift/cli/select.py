@@ -1,7 +1,10 @@
 """`shadowsift select`."""
 
 import math
+import os
 import sys
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,6 +20,8 @@ from shadowsift.files.opening import open_source
 from shadowsift.files.selection import FORMAT, records, to_json
 from shadowsift.files.source import Source, count_of
 from shadowsift.files.writers import output_format, write_columns
+from shadowsift.streaming.cluster import connect
+from shadowsift.streaming.remote import call_beside
 
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
@@ -41,6 +46,7 @@ def run_select(
     keep: list[str],
     seed: int,
     outputs: Outputs,
+    scheduler: str | None = None,
 ) -> None:
     check_destinations(
         {f"--{name}": getattr(outputs, name) for name in ("out", "save", "report")}, [file]
@@ -50,22 +56,22 @@ def run_select(
     settings = parse_settings(assignments)
     chains.build_selector(method, {k: v for k, v in settings.items() if not _names_columns(k)})
 
-    with open_source(file, reading.options()) as source:
+    path = file if scheduler is None or file == "-" else os.path.abspath(file)  # for the workers
+    with (
+        nullcontext() if scheduler is None else connect(scheduler) as cluster,
+        open_source(path, reading.options()) as source,
+    ):
         kept = [source.find(name, "--keep") for name in keep]
         settings = _with_column_names(settings, source, kept)
-        problem = load_problem(source, roles, kept)
-        selector = chains.build_selector(
-            method,
-            settings,
-            task=problem.task,
-            seed=seed,
-            keep=kept,
-            time_ordered=roles.time_ordered,
-        )
+        shared: dict[str, Any] = {"seed": seed, "keep": kept, "time_ordered": roles.time_ordered}
+        build = partial(chains.build_selector, method, settings, **shared)
+        problem = load_problem(source, roles, kept, build(), cluster)
+        selector = build(task=problem.task)
         chains.fit_selector(selector, problem.X, problem.y, problem.groups)
         summary = chains.summarize(selector)
-        selected = problem.X.columns[chains.support_of(selector)].tolist()
-        notes = find_notes(problem.X, problem.y, selected, problem.task)
+        selected = problem.names[chains.support_of(selector)].tolist()
+        look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
+        notes = call_beside(problem.X, look)
         wants_json = outputs.as_json or outputs.save
         document = _document(selector, problem, seed, selected, summary) if wants_json else ""
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
@@ -130,7 +136,7 @@ def _document(
             "seed": seed,
             "target": problem.target,
             "task": problem.task,
-            "n_rows": len(problem.X),
+            "n_rows": len(problem.y),
             "selected": selected,
             "features": records(summary),
         }

@@ -6,7 +6,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import Any, Self
 
 import joblib
@@ -16,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from shadowsift.native.threads import Threads, count_threads
 from shadowsift.selector.progress import Progress
+from shadowsift.streaming.cluster import Cluster
 
 Tick = Callable[[], None]
 
@@ -35,17 +35,20 @@ class Workers:
         self._title, self._n_jobs, self._verbose = title, n_jobs, verbose
         self._threads = count_threads(n_jobs)
         self._backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-        self.is_local = n_jobs == 1 or getattr(self._backend, "uses_threads", False)
-        self._cleanup, self._parcels = ExitStack(), dict[int, tuple[Job, str]]()
+        self._is_dask, self._cluster = hasattr(self._backend, "client"), Cluster.active(n_jobs)
+        on_threads = n_jobs == 1 or getattr(self._backend, "uses_threads", False)
+        self._is_local = self._cluster is None and (on_threads or self._is_dask)
+        self._cleanup = ExitStack()
         self._progress = Progress(title, None)
         self._lock = threading.Lock()
         self._done, self._stopped = 0, False
 
     def __enter__(self) -> Self:
-        if hasattr(self._backend, "client"):
+        if self._is_dask:
             # A model that uses joblib itself would send its rows to the cluster with every fit.
             self._cleanup.enter_context(joblib.parallel_config("threading"))
-            self.is_local = self.is_local or _cluster().is_on_worker()
+        if self._cluster is not None:
+            self._cleanup.enter_context(self._cluster)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -55,7 +58,9 @@ class Workers:
 
     @property
     def count(self) -> int:
-        return self._threads if self.is_local else self._backend.effective_n_jobs(self._n_jobs)
+        if self._cluster is not None:
+            return self._cluster.count_threads()
+        return self._threads if self._is_local else self._backend.effective_n_jobs(self._n_jobs)
 
     def map(
         self, task: Callable[..., Any], job: Job, items: Sequence[Any], quick: bool = False
@@ -64,8 +69,16 @@ class Workers:
 
         `quick` marks tasks so short that threads would only get in each other's way.
         """
-        if not self.is_local:
-            return self._map_elsewhere(task, job, items)
+        if self._cluster is not None:
+            elsewhere = functools.partial(_run_elsewhere, task, config=get_config())
+            results = []
+            for result in self._cluster.map(elsewhere, job, items):
+                results.append(result)
+                self._progress.update(len(results), f"{len(results):,} of {len(items):,} tasks")
+            return results
+        if not self._is_local:
+            calls = (delayed(_run_elsewhere)(task, job, item, {}) for item in items)
+            return Parallel(self._n_jobs, self._backend)(calls)
         run = functools.partial(_run, task, job, tick=self.tick, config=get_config())
         with one_blas_thread():
             if quick or min(self._threads, len(items)) <= 1:
@@ -78,16 +91,6 @@ class Workers:
                 Threads(len(items) if share else self._threads) as threads,
             ):
                 return list(threads.map(run, items))
-
-    def _map_elsewhere(self, task: Callable[..., Any], job: Job, items: Sequence[Any]) -> list[Any]:
-        sent: Job | str = job
-        if hasattr(self._backend, "client"):
-            if id(job) not in self._parcels:
-                name = self._cleanup.enter_context(_cluster().delivered(self._backend.client, job))
-                self._parcels[id(job)] = job, name  # holding the job keeps its id from reuse
-            sent = self._parcels[id(job)][1]
-        parallel = Parallel(self._n_jobs, self._backend)
-        return parallel(delayed(_run_elsewhere)(task, sent, item) for item in items)
 
     def tick(self) -> None:
         with self._lock:
@@ -107,15 +110,9 @@ def _run(task: Callable[..., Any], job: Job, item: Any, tick: Tick, config: dict
         return task(job, item, tick)
 
 
-def _run_elsewhere(task: Callable[..., Any], sent: Job | str, item: Any) -> Any:
-    job = _cluster().collect(sent) if isinstance(sent, str) else sent
+def _run_elsewhere(task: Callable[..., Any], job: Job, item: Any, config: dict[str, Any]) -> Any:
     with one_blas_thread(), joblib.parallel_config("threading"):
-        return _run(task, job, item, lambda: None, {})
-
-
-def _cluster() -> Any:
-    """Dask is an extra, and slow to import."""
-    return import_module("shadowsift.models.parcels")
+        return _run(task, job, item, lambda: None, config)
 
 
 @functools.cache

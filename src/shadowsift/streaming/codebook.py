@@ -25,7 +25,7 @@ class Codebook:
     """The bins of a group of columns. It holds no rows."""
 
     def __init__(self, survey: Survey) -> None:
-        self.group, self.n_rows, self.is_time = survey.group, survey.n_rows, survey.is_time
+        self.group, self.n_rows = survey.group, survey.n_rows
         n_columns = len(survey.group.names)
         self._edges, self.typical = np.full((2, n_columns, 256), np.nan)
         self.n_bins, self.n_levels = np.zeros(n_columns, np.int32), np.zeros(n_columns, np.int64)

@@ -1,11 +1,8 @@
 """Bin a file in two passes, on this machine or on a cluster whose workers can open it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +17,14 @@ from shadowsift.selector.progress import Progress
 from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.codebook import Codebook, Codes
 from shadowsift.streaming.pieces import Group, Piece, count_sample_rows, make_groups, to_pandas
+from shadowsift.streaming.row_groups import RowGroups
 from shadowsift.streaming.survey import Survey
 from shadowsift.table import Table
 
-_PART_CELLS = 2**24
-_MOST_THREADS = 2  # each holds a batch and Arrow's buffers, and Arrow has threads of its own
+_MOST_THREADS = 2  # each holds Arrow's buffers, when the codes have left little room
+
+# Receives the labels of all rows, indexed by their lines, as early as they are known.
+OnLabels = Callable[[pd.DataFrame], object]
 
 
 @dataclass(frozen=True)
@@ -34,117 +34,131 @@ class Request:
     source: Source
     candidates: Sequence[str]
     labels: Sequence[str]  # the target, and any other column that is wanted as it is
-    text: Collection[str]
-    categories: Collection[str]
+    text: Collection[str] = ()
+    categories: Collection[str] = ()
+    every_row: bool = False  # is known to have a target
 
     def read(self, names: Sequence[str]) -> Iterator[Piece]:
-        """Of a typed source, whose columns can be read in any company."""
-        return _with_target(Reader(self.source, [*names, self.labels[0]], self.text).batches())
+        """For a typed source, whose columns need no look at the whole file to be understood."""
+        if self.every_row:
+            return Reader(self.source, names, self.text).batches()
+        return map(_with_target, Reader(self.source, [*names, self.labels[0]], self.text).batches())
 
 
-# Each function below gives the table, and the labels of all rows, indexed by their lines. They
-# show the labels to `check` as early as they can, so that a bad target costs no pass.
-Check = Callable[[pd.DataFrame], object]
+def bin_file(request: Request, on_labels: OnLabels, cluster: Cluster | None = None) -> Table:
+    source = request.source
+    if not isinstance(source, Parquet):
+        # A row of text is parsed whole, so all columns are one group.
+        names = request.candidates
+        group = Group(names, request.categories, count_sample_rows(len(names)))
+        if cluster is None:
+            return _bin_text(request, group, on_labels)
+        return _bin_text_on(cluster, request, group, on_labels)
+
+    limits.require_rows(source.n_rows)
+    labels = Reader(source, request.labels, request.text).frame()
+    on_labels(labels)
+    has_target = labels[request.labels[0]].notna().to_numpy()
+    del labels
+    request = replace(request, source=RowGroups(source), every_row=bool(has_target.all()))
+    parts = RowGroups(source).cut()
+    # Arrow holds a page and a dictionary, megabytes together, for each column that it is reading.
+    groups = make_groups(request.candidates, request.categories, max(p.tallest for p in parts))
+    if cluster is None:
+        return _bin_parquet(request, groups, int(has_target.sum()))
+
+    from dask import delayed
+
+    from shadowsift.streaming.partitions import bin_parts
+
+    heights = np.add.reduceat(has_target, [part.first_row for part in parts], dtype=int).tolist()
+    opened = [delayed(partial(_on_worker, replace(request, source=part)))() for part in parts]
+    return bin_parts(opened, heights, groups, cluster)[0]
 
 
-def bin_file(request: Request, check: Check) -> tuple[Table, pd.DataFrame]:
-    if not isinstance(request.source, Parquet):
-        return _bin_text(request, check)
-    labels, n_rows = _read_labels(request, check)
+def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
+    def survey(group: Group) -> Codebook:
+        found = Survey(group, n_rows).read(request.read(group.names))
+        return survey(other) if (other := found.regroup()) else Codebook(found)
+
+    def encode(number: int) -> None:
+        codes.fill(number, request.read(groups[number].names))
+        _release_memory()
+
     limits.require_binned(n_rows, len(request.candidates))
-    groups = _cut(request, request.source)[1]
-    n_threads = min(count_threads(-1), _MOST_THREADS)
+    n_threads, books = min(count_threads(-1), _MOST_THREADS), []
     with Progress("Binning", 2 * len(groups)) as progress, Threads(n_threads) as threads:
-
-        def survey(group: Group) -> Codebook:
-            found = Survey(group, n_rows).read(request.read(group.names))
-            return survey(other) if (other := found.regroup()) else Codebook(found)
-
-        def encode(number: int) -> None:
-            codes.fill(number, request.read(groups[number].names))
-
-        books = []
         for book in threads.map(survey, groups):
             books.append(book)
             progress.update(len(books), "pass 1 of 2")
-        _release_memory()
         codes = Codes(books, n_rows)
         for done, _ in enumerate(threads.map(encode, range(len(groups))), len(groups) + 1):
             progress.update(done, "pass 2 of 2")
-    _release_memory()
-    return codes.as_table(), labels
+    return codes.as_table()
 
 
-def bin_file_remotely(
-    request: Request, check: Check, cluster: Cluster
-) -> tuple[Table, pd.DataFrame]:
-    from dask import delayed
-
-    from shadowsift.streaming.partitions import bin_parts, leave_on_cluster
-
-    source = request.source
-    if not isinstance(source, Parquet):
-        # Where a row of text ends is known only to one who reads from the start.
-        binned = cluster.submit(partial(_bin_text_on_worker, request))
-        table, labels = leave_on_cluster(binned, cluster)
-        source.notes.update(labels.attrs.pop("notes"))
-        check(labels)
-        return table, labels
-    labels, _ = _read_labels(request, check)
-    slices, groups = _cut(request, source)
-    has_target = labels[request.labels[0]].notna().to_numpy()
-    heights = np.add.reduceat(has_target, [part.first_row for part in slices], dtype=int).tolist()
-    parts = [delayed(partial(_open_on_worker, replace(request, source=part)))() for part in slices]
-    return bin_parts(parts, heights, groups, cluster)[0], labels
-
-
-def _bin_text(request: Request, check: Check) -> tuple[Table, pd.DataFrame]:
-    """A row of text is parsed whole, so all columns are one group."""
+def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
     names, width = request.candidates, len(request.candidates)
     reader = Reader(request.source, [*names, *request.labels], request.text)
-    group = Group(names, request.categories, count_sample_rows(width))
 
-    def candidates(batches: Iterable[Batch], status: str, kept: list[Batch]) -> Iterator[Piece]:
+    def survey(batches: Iterable[Batch]) -> tuple[Survey, pd.DataFrame]:
+        found, parts, lines, n_rows = Survey(group), [], [], 0
+        for batch in batches:
+            found.read([_with_target(Batch(batch.columns[: width + 1], batch.lines))])
+            parts.append(pa.record_batch(batch.columns[width:], request.labels))
+            lines.append(batch.lines)
+            limits.require_binned(found.n_rows, width)
+            n_rows += len(batch.lines)
+            progress.update(0, f"pass 1 of 2, {count_of(n_rows, 'row')}")
+        # A column whose type is in doubt changes it in the batches, and they are then read again.
+        if any(part.schema != parts[0].schema for part in parts):
+            parts = [part.select([]) for part in parts]
+        return found, to_pandas(pa.Table.from_batches(parts)).set_axis(np.concatenate(lines))
+
+    def pieces() -> Iterator[Piece]:
         n_rows = 0
-        for columns, lines in batches:
-            kept.append(Batch(columns[width:], lines))
+        for columns, lines in reader.batches():
+            yield _with_target(Batch(columns[: width + 1], lines))
             n_rows += len(lines)
-            progress.update(0, f"{status}, {count_of(n_rows, 'row')}")
-            if status.startswith("pass 1"):
-                limits.require_binned(n_rows, width)
-            yield from _with_target([Batch(columns[: width + 1], lines)])
-
-    def survey(batches: Iterable[Batch]) -> tuple[Survey, list[Batch]]:
-        kept: list[Batch] = []
-        return Survey(group).read(candidates(batches, "pass 1 of 2", kept)), kept
+            progress.update(n_rows, "pass 2 of 2")
 
     with Progress("Binning", None) as progress:
-        found, kept = reader.settle(survey)
-        parts = [pa.record_batch(batch.columns, request.labels) for batch in kept]
-        labels = to_pandas(pa.Table.from_batches(parts))
-        labels.index = pd.Index(np.concatenate([batch.lines for batch in kept]))
-        check(labels)
+        found, labels = reader.settle(survey)
         if other := found.regroup():
             group = other
-            found, kept = survey(reader.batches())
-        book = Codebook(found)
-        del found, kept, parts
-        _release_memory()
-        codes = Codes([book], book.n_rows)
-        codes.fill(0, candidates(reader.batches(), "pass 2 of 2", []))
+            found, labels = survey(reader.batches())
+    on_labels(labels)
+    book, n_lines = Codebook(found), len(labels)
+    del found, labels
+    _release_memory()
+    codes = Codes([book], book.n_rows)
+    with Progress("Binning", n_lines) as progress:
+        codes.fill(0, pieces())
     _release_memory()
     table = codes.as_table()
     void = np.isin(names, [*request.source.unnamed]) & (table.values.moments[:, 0] == 0)
-    return table[:, np.flatnonzero(~void)], labels
+    return table[:, np.flatnonzero(~void)]
 
 
-def _bin_text_on_worker(request: Request) -> tuple[Table, pd.DataFrame]:
-    table, labels = _bin_text(_open_on_worker(request), lambda labels: None)
-    labels.attrs["notes"] = request.source.notes
-    return table, labels
+def _bin_text_on(cluster: Cluster, request: Request, group: Group, on_labels: OnLabels) -> Table:
+    """One worker does it all: only one who reads from the start knows where a row begins."""
+    from shadowsift.streaming.partitions import leave_on_cluster
+
+    binned = cluster.submit(partial(_bin_text_there, request, group))
+    table, labels = leave_on_cluster(binned, cluster)
+    request.source.notes.update(labels.attrs.pop("notes"))
+    on_labels(labels)
+    return table
 
 
-def _open_on_worker(request: Request) -> Request:
+def _bin_text_there(request: Request, group: Group) -> tuple[Table, pd.DataFrame]:
+    received: list[pd.DataFrame] = []
+    table = _bin_text(_on_worker(request), group, received.append)
+    received[0].attrs["notes"] = request.source.notes
+    return table, received[0]
+
+
+def _on_worker(request: Request) -> Request:
     try:
         next(request.source.batches(request.labels[:1]))
     except (ValueError, OSError) as error:
@@ -157,65 +171,17 @@ def _open_on_worker(request: Request) -> Request:
     return request
 
 
-def _with_target(batches: Iterable[Batch]) -> Iterator[Piece]:
+def _with_target(batch: Batch) -> Piece:
     """The rows in which the last column has a value, without that column."""
-    for (*columns, target), lines in batches:
-        present = np.asarray(to_pandas(target).notna())
-        if present.all():
-            yield columns, lines
-        else:
-            mask = pa.array(present)
-            yield [column.filter(mask) for column in columns], lines[present]
-
-
-def _read_labels(request: Request, check: Check) -> tuple[pd.DataFrame, int]:
-    """The labels, and the number of rows with a target."""
-    limits.require_rows(request.source.n_rows)  # type: ignore[attr-defined]
-    labels = Reader(request.source, request.labels, request.text).frame()
-    check(labels)
-    return labels, int(labels[request.labels[0]].count())
+    *columns, target = batch.columns
+    missing = np.asarray(target.is_null(nan_is_null=True))
+    if not missing.any():
+        return columns, batch.lines
+    present = pa.array(~missing)
+    return [column.filter(present) for column in columns], batch.lines[~missing]
 
 
 def _release_memory() -> None:
     """Arrow and the C library both keep what was freed, and the codes cannot reuse it."""
     pa.default_memory_pool().release_unused()
     pa.system_memory_pool().release_unused()
-
-
-class _RowGroups(Parquet):
-    """Some row groups of one file of a source."""
-
-    def __init__(self, whole: Parquet, file: int, numbers: list[int], first_row: int) -> None:
-        vars(self).update(vars(whole))
-        self._files, self._keys = [whole._files[file].absolute()], [whole._keys[file]]
-        self._numbers, self.first_row = numbers, first_row
-
-    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
-        for columns, lines in super().batches(names):
-            yield Batch(columns, lines + self.first_row)
-
-    @contextmanager
-    def _open(self, path: Path) -> Iterator[Any]:
-        with super()._open(path) as file:
-            file.iter_batches = partial(file.iter_batches, row_groups=self._numbers)
-            yield file
-
-
-def _cut(request: Request, source: Parquet) -> tuple[list[_RowGroups], list[Group]]:
-    """Cut a source by rows for the workers, and by columns to save memory.
-
-    Arrow holds a page and a dictionary, megabytes together, for each column that it is reading.
-    """
-    parts, first_row, tallest = [], 0, 0
-    for position, path in enumerate(source._files):
-        with source._open(path) as file:
-            heights = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
-        room = 0
-        for number, height in enumerate(heights):
-            if height and room <= 0:
-                parts.append(_RowGroups(source, position, [], first_row))
-                room = _PART_CELLS // len(request.candidates)
-            if height:
-                parts[-1]._numbers.append(number)
-            first_row, room, tallest = first_row + height, room - height, max(tallest, height)
-    return parts, make_groups(request.candidates, request.categories, tallest)

@@ -13,7 +13,7 @@ from shadowsift.table.columns import Column, as_category, read_column
 
 SAMPLE_CELLS = 2**25
 MIN_SAMPLE_ROWS = 2**11
-_GROUP_CELLS, _MIN_GROUP_WIDTH = 2**22, 16
+_GROUP_CELLS, _MIN_GROUP_WIDTH = 2**20, 8
 _BLOCK_CELLS, _MIN_BLOCK_ROWS = 2**19, 2**10
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 

@@ -41,13 +41,12 @@ class Survey:
         self.ends = np.full((n_columns, 2, _N_ENDS), np.inf)  # see `measure`
         self.count, self.mean, self.deviation = np.zeros((3, n_columns))
         self.levels: defaultdict[int, Counter[Any]] = defaultdict(Counter)
-        self.is_time, self._is_integer = np.zeros((2, n_columns), bool)
+        self._is_integer = np.zeros(n_columns, bool)
         self._tiles: list[tuple[np.ndarray, np.ndarray]] = []  # row numbers, and their block
 
     def read(self, pieces: Iterable[Piece]) -> Self:
         for cells, numbers in pieces:
             columns = read_columns(self.group, cells)
-            self.is_time |= [column.kind == "time" for column in columns]
             self._is_integer |= [is_integer(data) for data in cells]
             for position, column in enumerate(columns):
                 if column.levels is not None:
@@ -66,7 +65,6 @@ class Survey:
         self._measure(other.extremes())
         self._add_moments(other.count, other.mean, other.deviation)
         self._add_rows(other.n_rows, other._tiles)
-        self.is_time |= other.is_time
         self._is_integer |= other._is_integer
         for position, counts in other.levels.items():
             self._count_levels(position, counts)

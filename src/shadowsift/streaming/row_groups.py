@@ -1,0 +1,62 @@
+"""Read Parquet with little memory, and in parts that workers can read on their own."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from shadowsift.files.parquet import Parquet
+from shadowsift.files.source import Batch
+
+_BATCH_CELLS, _MIN_BATCH_ROWS = 2**19, 2**10
+_PART_CELLS = 2**24
+
+
+class RowGroups(Parquet):
+    """A source, or after `cut` some row groups of one of its files."""
+
+    def __init__(self, whole: Parquet) -> None:
+        vars(self).update(vars(whole))
+        self._numbers: list[int] | None = None
+        self.first_row = self.tallest = 0
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        for columns, lines in super().batches(names):
+            yield Batch(columns, lines + self.first_row)
+
+    def cut(self) -> list["RowGroups"]:
+        """Parts in the order of their rows, each with the height of its `tallest` row group."""
+        parts: list[RowGroups] = []
+        first_row = 0
+        for path, keys in zip(self._files, self._keys, strict=True):
+            with self._open(path) as file:
+                heights = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+            room, numbers = 0, list[int]()
+            for number in filter(heights.__getitem__, range(len(heights))):
+                if room <= 0:
+                    room, numbers, part = _PART_CELLS, [], copy.copy(self)
+                    part._files, part._keys, part._numbers = [path], [keys], numbers
+                    part.first_row = first_row
+                    parts.append(part)
+                numbers.append(number)
+                part.tallest = max(part.tallest, heights[number])
+                first_row += heights[number]
+                room -= heights[number] * len(self.names)
+        return parts
+
+    @contextmanager
+    def _open(self, path: Path) -> Iterator[Any]:
+        with super()._open(path) as file:
+            read = file.iter_batches
+
+            def read_here(_: int, columns: list[str]) -> Any:
+                # Memory that Arrow's own threads have freed stays with them.
+                n_rows = max(_BATCH_CELLS // max(len(columns), 1), _MIN_BATCH_ROWS)
+                return read(n_rows, self._numbers, columns, use_threads=False)
+
+            file.iter_batches = read_here
+            try:
+                yield file
+            finally:
+                del file.iter_batches  # a cycle would keep the file's metadata in memory

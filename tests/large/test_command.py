@@ -1,0 +1,110 @@
+"""`shadowsift select` on files that count as large."""
+
+import json
+import socket
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shadowsift import limits
+from shadowsift.cli.process import run
+from shadowsift.files import delimited
+from shadowsift.streaming import cluster
+
+
+@pytest.fixture
+def table(mixed):
+    return mixed[0].assign(y=mixed[1])
+
+
+def save(frame, path):
+    if path.suffix == ".csv":
+        frame.to_csv(path, index=False)
+    else:
+        frame.to_parquet(path, index=False, row_group_size=1000)
+    return path
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_order_of_the_rows_does_not_change_the_conclusions(
+    name, table, select, tmp_path, stream_above
+):
+    stream_above(400)
+    for order in (table, table.sort_values("y"), table.sort_values("day")):
+        answer, messages = select(save(order, tmp_path / name), "--set", "fdr=0.01")
+        assert "two passes" in messages
+        assert answer["selected"] == ["signal", "holey", "colour"]
+
+
+def test_every_output_and_role_works_on_a_streamed_file(table, select, tmp_path, stream_above):
+    stream_above(400)
+    table = table.assign(subject=table.index // 5, y=table["y"].mask(table.index == 9))
+    path = save(table.assign(copy=table["signal"], **{"": None}), tmp_path / "t.csv")
+    outputs = {"--out": "o.parquet", "--save": "s.json", "--report": "r.html"}
+    options = [word for option, name in outputs.items() for word in (option, tmp_path / name)]
+    answer, messages = select(path, "--groups", "subject", "--keep", "count", *options)
+    assert answer["n_rows"] == len(table) - 1
+    assert {row["feature"] for row in answer["features"]} == {*table, "copy"} - {"y", "subject"}
+    assert "Left out 1 row with no target, the first on line 11" in messages
+    assert "'signal' and 'copy' are duplicates" in messages
+    reduced = pd.read_parquet(tmp_path / "o.parquet")
+    assert {*reduced} == {*answer["selected"], "y"} >= {"signal", "copy", "count"}
+    np.testing.assert_array_equal(reduced["signal"], table["signal"])
+    assert json.loads((tmp_path / "s.json").read_text()) == answer
+    assert "2,999" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "signal" in select(path, "--time-ordered", "-m", "greedy")[0]["selected"]
+
+
+def test_a_column_that_turns_out_to_be_text_is_read_again(
+    select, tmp_path, stream_above, monkeypatch
+):
+    stream_above(100)
+    monkeypatch.setattr(delimited, "BLOCK_LENGTH", 2**10)
+    grades = [*np.random.default_rng(0).choice(["1", "2"], 900), *["A"] * 100]
+    frame = pd.DataFrame({"grade": grades, "other": np.arange(1000) % 7, "y": grades})
+    answer, messages = select(save(frame, tmp_path / "t.csv"), "-m", "greedy")
+    assert "grade" in answer["selected"]
+    assert "'grade' is read as text" in messages
+
+
+def test_a_method_that_needs_values_loads_them_or_says_what_to_do(
+    table, select, tmp_path, stream_above, monkeypatch, capsys
+):
+    stream_above(400)
+    path = save(table[["signal", "noise", "y"]], tmp_path / "t.parquet")
+    answer, messages = select(path, "-m", "l1")
+    assert "signal" in answer["selected"]
+    assert "two passes" not in messages
+    require = limits.require_memory
+    monkeypatch.setattr(limits, "require_memory", lambda size, *why: require(size * 1e12, *why))
+    assert run(["select", str(path), "-t", "y", "-m", "l1"]) == 1
+    assert "select --out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"noise": lambda t: t["noise"].mask(t.index == 2500, np.inf)}, "infinity on row 2501"),
+        ({"y": "same"}, "constant"),
+        ({"y": np.nan}, "empty in every row"),
+    ],
+)
+def test_bad_cells_are_named(change, message, table, tmp_path, stream_above, capsys):
+    stream_above(400)
+    path = save(table.assign(**change), tmp_path / "t.parquet")
+    assert run(["select", str(path), "-t", "y"]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_an_unreachable_scheduler_is_a_prompt_error(penguins_csv, capsys, monkeypatch):
+    pytest.importorskip("distributed")
+    assert cluster.CONNECT_SECONDS <= 10
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as reserved:  # bound, so nobody else has the port, but not listening
+        reserved.bind(("127.0.0.1", 0))
+        address, start = f"tcp://127.0.0.1:{reserved.getsockname()[1]}", time.monotonic()
+        assert run(["select", str(penguins_csv), "-t", "species", "--scheduler", address]) == 1
+    assert time.monotonic() - start < 25  # Dask's own wait is 30 seconds
+    assert f"Cannot reach a Dask scheduler at {address}" in capsys.readouterr().err
