@@ -69,7 +69,8 @@ class Selector(SelectorMixin, TableEstimator):
 
     def _reduce(self, X: Any, mask: np.ndarray) -> Any:
         X = as_indexable(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        header = X._meta if hasattr(type(X), "_meta") else X  # scikit-learn does not know Dask
+        validate_data(self, header, skip_check_array=True, reset=False)
         return take_columns(X, np.flatnonzero(mask))
 
     def _read_table(self, X: Any) -> Table:
