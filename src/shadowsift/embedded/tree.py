@@ -10,6 +10,7 @@ from shadowsift.forest.forest import count_jobs
 from shadowsift.native.threads import Threads
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
+from shadowsift.streaming.frames import fits_on_a_worker
 
 
 class TreeImportance(Selector):
@@ -28,7 +29,7 @@ class TreeImportance(Selector):
     importance_getter : "auto", str or callable, default="auto"
         As for `Boruta`.
     time_ordered : bool, default=False
-        The rows are a series, so the copies are rotated instead of shuffled.
+        The rows are a series, so the copies are slid in time instead of shuffled.
     keep, min_features, task, categorical_features, n_jobs, random_state
         As for every selector.
 
@@ -79,6 +80,7 @@ class TreeImportance(Selector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups)
