@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from shadowsift import RecursiveElimination
 from shadowsift.table import as_table, as_target
-from shadowsift.wrappers.subsets import Search, has_shortcut, open_fold
+from shadowsift.wrappers.subsets import Search, has_shortcut, open_fold, wide
+from shadowsift.wrappers.subsets.linear import LinearFold
 from shadowsift.wrappers.subsets.refit import Refit
 
 EXACT = {"tol": 1e-9, "max_iter": 1000}
@@ -55,6 +57,32 @@ def test_a_shortcut_gives_the_result_of_refitting(name, kind, monkeypatch):
     if name != "least squares" or kind in ("plain", "weights", "sparse"):
         monkeypatch.delattr(Refit, "_fit")  # only a singular problem may fall back
     assert results(open_fold(search, 0)) == pytest.approx(expected, abs=2e-5)
+
+
+@pytest.mark.parametrize("name", ["ridge", "logistic", "balanced"])
+def test_runs_of_steps_on_a_wide_table_give_the_result_of_single_steps(name, monkeypatch):
+    model, n_classes, scoring = MODELS[name]
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(24, 130)), rng.uniform(size=24)
+    y = X[:, 0] + 5 if n_classes == 0 else np.argsort(np.argsort(X[:, 0])) * n_classes // 24
+    X[:4, 1:9], X[:, 9], X[:, 10:13], X[:, 13] = np.nan, np.arange(24) % 4, 1, X[:, 14]
+    split = np.arange(6, 24), np.arange(6)
+    selector = RecursiveElimination(model, cv=[split], scoring=scoring, keep=[20])
+    selector.set_params(categorical_features=[9], scoring="accuracy" if n_classes > 2 else scoring)
+    monkeypatch.setattr(wide, "_FEWEST_COLUMNS", 130)
+    expected = clone(selector).fit(X, y, weights)
+
+    counts, solve = [], LinearFold.shrink_to
+    monkeypatch.setattr(wide, "_FEWEST_COLUMNS", 0)
+    monkeypatch.setattr(wide, "_FEWEST_WATCHED", 20)
+    monkeypatch.setattr(
+        LinearFold, "shrink_to", lambda fold, left: counts.append(len(left)) or solve(fold, left)
+    )
+    selector.fit(X, y, weights)
+    assert max(counts) <= max(2 * 24, selector.n_features_)
+    assert selector.ranking_.tolist() == expected.ranking_.tolist()
+    assert selector.scores_ == pytest.approx(expected.scores_, abs=1e-6)
+    assert selector.curve_["mean_score"] == pytest.approx(expected.curve_["mean_score"], abs=1e-6)
 
 
 class OwnRegression(LinearRegression):

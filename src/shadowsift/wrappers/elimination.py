@@ -13,6 +13,7 @@ from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, RealNotInt
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
+from shadowsift.wrappers.subsets.wide import wide_runs
 
 
 class RecursiveElimination(Selector):
@@ -182,10 +183,17 @@ def _eliminate(
 ) -> _Path:
     number, sizes, kept = task
     fold, path = open_fold(search, number), _Path(search.n_columns, len(sizes))
-    columns, keeps_any = np.arange(search.n_columns), kept.any()
+    left, first = np.ones(search.n_columns, bool), 0
+    if (np.diff(sizes) == -1).all():
+        for gone, strengths, scores in wide_runs(fold, sizes[-1], kept):
+            steps = first + np.arange(len(gone))
+            path.importances[gone], path.last_step[gone] = strengths, steps
+            path.scores[steps], left[gone], first = scores, False, first + len(gone)
+            tick()
+    columns, keeps_any = np.flatnonzero(left), kept.any()
     importances = path.importances
-    for step, size in enumerate(sizes):
-        if step:
+    for step, size in enumerate(sizes[first:], first):
+        if step > first:
             # Rounded, so that which of two copies stays does not depend on their units.
             strengths = np.rint(importances / (np.abs(importances).max() or 1) * 1e9)
             going = _weakest(strengths, len(columns) - size)

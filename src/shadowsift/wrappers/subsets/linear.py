@@ -71,7 +71,7 @@ class LinearFold(Refit, ABC):
         sizes = term_sizes(coef, self.X, self.owners[self.held], self.search.n_columns)
         if self.has_all_rows:
             return sizes, np.nan
-        return sizes, float(self._scores((coef @ self.test_X.T + intercepts[:, None])[None])[0])
+        return sizes, float(self.scores_of((coef @ self.test_X.T + intercepts[:, None])[None])[0])
 
     def score_additions(
         self, columns: np.ndarray, candidates: np.ndarray, tick: Tick
@@ -119,10 +119,11 @@ class LinearFold(Refit, ABC):
         raw = times_inputs(coef[..., :n_held], self.test_X) + intercepts[solved, :, None]
         raw += times_extra(coef[..., n_held:], block.take(self.test, axis=2)[solved])
         scores = np.full(len(starts), np.nan)
-        scores[solved] = self._scores(raw)
+        scores[solved] = self.scores_of(raw)
         return scores
 
-    def _scores(self, raw: np.ndarray) -> np.ndarray:
+    def scores_of(self, raw: np.ndarray) -> np.ndarray:
+        """A score for each of the linear predictions, (versions, outputs, test rows)."""
         scorer = self.search.scorer
         return scorer.of_responses(
             self._responses(raw), self.classes, self.test_y, self.test_weights
