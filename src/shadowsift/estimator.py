@@ -52,6 +52,8 @@ class TableEstimator(BaseEstimator):
         # A pickle then names `shadowsift.Boruta`, and survives any move of the source.
         if cls.__module__.startswith("shadowsift.") and cls.__name__ in shadowsift.__all__:
             cls.__module__ = "shadowsift"
+            constraints = cls._parameter_constraints
+            cls._parameter_constraints = {n: constraints[n] for n in cls._get_param_names()}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -25,7 +25,19 @@ def sized(generator, *sizes, **settings):
     return lambda random_state: generator(*sizes, random_state=random_state, **settings)
 
 
+def random_walks(random_state):
+    walks = np.random.default_rng(random_state).normal(size=(300, 21)).cumsum(axis=0)
+    return walks[:, 1:], walks[:, 0], np.zeros(20, bool)
+
+
+def plateaus(random_state):
+    X, y, relevant = datasets.make_noise(30, 20, task="regression", random_state=random_state)
+    return X.repeat(10, axis=0), y.repeat(10), relevant
+
+
 NOISE = {
+    "random walks": (random_walks, {"time_ordered": True}),
+    "plateaus": (plateaus, {"time_ordered": True}),
     "plain": (sized(datasets.make_noise, 100, 30), {}),
     "blocks": (sized(datasets.make_blocks, 100, 30, task="regression"), {}),
     "subjects": (

@@ -118,14 +118,19 @@ def test_row_samples_cover_every_row_and_share_a_rare_class(monkeypatch):
 def test_a_shadow_gives_each_subject_the_rows_of_one_other():
     rng = np.random.default_rng(0)
     groups = rng.integers(30, size=400)
-    shadows, _ = Shuffler(400, groups, False).together(np.arange(2), rng)
+    target = as_target(np.arange(400), 400, groups=groups)
+    shadows, _ = Shuffler(target, False).together(np.arange(2), 0.5, rng)
     donors = pd.Series(groups[shadows.orders[0]]).groupby(groups)
     assert (donors.nunique() == 1).all()
     assert sorted(donors.first()) == list(range(30))
 
 
-def test_a_shadow_of_a_series_keeps_neighbours_together():
-    shadows, inverse = Shuffler(100, None, True).together(np.arange(2), np.random.default_rng(0))
-    order = shadows.orders[0].astype(int)
-    assert np.count_nonzero(abs(np.diff(order)) != 1) == 1
-    np.testing.assert_array_equal(order[inverse], np.arange(100))
+@pytest.mark.parametrize("phase", [0, 0.13, 0.5, 0.77, 0.999])
+def test_a_shadow_of_a_series_stays_smooth_and_changes_when_the_target_does(phase):
+    weeks = np.arange(700) // 7
+    shuffler = Shuffler(as_target(weeks, 700), True)
+    shadows, inverse = shuffler.together(np.arange(2), phase, np.random.default_rng(0))
+    for order in (shadows.orders[0].astype(int), inverse):
+        assert abs(np.diff(order)).max() == 1
+        assert abs(order - np.arange(700)).max() >= 35
+        assert (np.ptp(weeks[order].reshape(100, 7), axis=1) == 0).all()

@@ -92,13 +92,16 @@ def test_permutation_importance_and_z_score(task):
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
 @pytest.mark.parametrize("groups", [None, np.arange(130) % 9 // 2])
-def test_views_read_the_rows_that_shadows_name(container, groups):
+@pytest.mark.parametrize("n_rows", [40, 192])
+def test_views_read_the_rows_that_shadows_name(container, groups, n_rows):
     rng = np.random.default_rng(0)
     binned = bin_table(as_table(container(rng.poisson(0.7, (130, 6)))), Inline())
-    shadows = Shuffler(130, groups, False).apart(np.array([4, 1, 1]), rng)
-    rows = rng.integers(130, size=192)
+    shadows = Shuffler(as_target(np.arange(130), 130, groups=groups), False).apart(
+        np.array([4, 1, 1]), rng
+    )
+    rows = rng.integers(130, size=n_rows)
     cells = Views(binned, np.array([5, 0]), shadows, rows).gather(
-        slice(None), np.empty((5, 192), np.uint8)
+        slice(None), np.empty((5, n_rows), np.uint8)
     )
     codes = binned.dense_codes(slice(None))
     moved = (shadows.orders[shadows.order_of][:, rows] + shadows.shifts[:, None]) % 130

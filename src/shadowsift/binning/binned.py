@@ -103,7 +103,7 @@ def find_edges(
 
 def assign_codes(block: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Fill and return `codes`, which is contiguous and has the shape of `block`."""
-    kernels.assign_codes(_read_only(block), edges, codes)
+    kernels.assign_codes(_read_only(block), edges, edges[:, 15::16].copy(), codes)
     return codes
 
 

@@ -5,9 +5,10 @@ last, then infinity. A value's code is 1 + the number of edges below it, and a g
 """
 
 import numpy as np
-from numba import uint64
+from numba import intp, uint64
 
 from shadowsift.native.jit import helper, kernel
+from shadowsift.native.vectors import as_bits, load, popcount
 
 
 @kernel
@@ -37,38 +38,54 @@ def _end_of_run(ordered: np.ndarray, start: int, stop: int) -> int:
 
 
 @helper
+def _next_spike(ordered: np.ndarray, start: int, n: int, spike: int) -> int:
+    """Where the next value that is repeated `spike` times begins; `n` if there is none."""
+    while start + spike + 15 <= n:
+        if as_bits(load(ordered, start, 16) >= load(ordered, start + spike - 1, 16)):
+            break
+        start += 16
+    while start + spike <= n:
+        if ordered[start] == ordered[start + spike - 1]:
+            return start
+        start += 1
+    return n
+
+
+@helper
+def _spike_size(ordered: np.ndarray, n: int, max_spikes: int) -> int:
+    """The least number of repeats, from 3 and doubling, that at most `max_spikes` values reach."""
+    spike, count, start = intp(3), 0, intp(0)
+    while start < n:
+        start = _next_spike(ordered, start, n, spike)
+        if start < n:
+            count, start = count + 1, _end_of_run(ordered, start, n)
+        if count > max_spikes:
+            spike, count, start = 2 * spike, 0, 0
+    return spike
+
+
+@helper
 def _place_edges(
     ordered: np.ndarray, n: int, quantiles: np.ndarray, spike: int, edges: np.ndarray
 ) -> int:
     """Close a bin at each quantile, and on both sides of a value repeated `spike` times."""
-    n_edges = start = reached = 0
-    while start < n and n_edges < 254:
-        stop = _end_of_run(ordered, start, n)
-        if stop == n:
+    n_edges = start = reached = intp(0)
+    spike_at = _next_spike(ordered, start, n, spike)
+    while n_edges < 254:
+        row = spike_at - 1
+        if reached < len(quantiles):
+            row = min(row, int(np.ceil(quantiles[reached] * n)) - 1, n - 2)
+        row = max(row, start)
+        start = _end_of_run(ordered, row, n)
+        if start == n:
             break
-        due = stop - start >= spike or (
-            stop + spike <= n and ordered[stop + spike - 1] == ordered[stop]
-        )
-        while reached < len(quantiles) and quantiles[reached] * n <= stop:
+        edges[n_edges] = ordered[row]
+        n_edges += 1
+        while reached < len(quantiles) and quantiles[reached] * n <= start:
             reached += 1
-            due = True
-        if due:
-            edges[n_edges] = ordered[start]
-            n_edges += 1
-        start = stop
+        if spike_at < start:
+            spike_at = _next_spike(ordered, start, n, spike)
     return n_edges
-
-
-@helper
-def _count_spikes(ordered: np.ndarray, n: int, spike: int) -> int:
-    count = start = 0
-    while start + spike <= n:
-        if ordered[start] == ordered[start + spike - 1]:
-            count += 1
-            start = _end_of_run(ordered, start, n)
-        else:
-            start += 1
-    return count
 
 
 @kernel
@@ -90,19 +107,12 @@ def find_edges(
         for row in range(uint64(1), uint64(max(n, 1))):
             n_distinct += ordered[row] != ordered[row - uint64(1)]
         n_edges = 0
-        if n_distinct == n and n > max_bins:
-            for quantile in quantiles:
-                value = ordered[min(max(int(np.ceil(quantile * n)), 1), n - 1) - 1]
-                own[n_edges] = value
-                n_edges += n_edges == 0 or own[n_edges - 1] != value
-        elif n_distinct <= max_bins:
+        if n_distinct <= max_bins:
             for row in range(n - 1):
                 own[n_edges] = ordered[row]
                 n_edges += ordered[row] != ordered[row + 1]
         else:
-            spike = 3 if max_spikes else n
-            while spike < n and _count_spikes(ordered, n, spike) > max_spikes:
-                spike *= 2
+            spike = _spike_size(ordered, n, max_spikes) if n_distinct < n else n
             n_edges = _place_edges(ordered, n, quantiles, spike, own)
         for slot in range(n_edges, 256):
             own[slot] = np.inf
@@ -110,13 +120,15 @@ def find_edges(
 
 
 @kernel
-def assign_codes(block: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
+def assign_codes(
+    block: np.ndarray, edges: np.ndarray, signposts: np.ndarray, codes: np.ndarray
+) -> None:
+    """Search in two steps of sixteen; `signposts` holds the last of every sixteen edges."""
     for column in range(block.shape[0]):
         values, own, out = block[column], edges[column], codes[column]
+        coarse = load(signposts, 16 * column, 16)
         for row in range(len(values)):
             value = values[row]
-            below = uint64(0)
-            for shift in range(8):  # a binary search without branches
-                step = uint64(128 >> shift)
-                below += step * uint64(own[below + step - uint64(1)] < value)
+            below = uint64(16) * popcount(as_bits(coarse < value))
+            below += popcount(as_bits(load(own, below, 16) < value))
             out[row] = (below + uint64(1)) * uint64(value == value)

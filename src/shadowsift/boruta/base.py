@@ -54,6 +54,8 @@ class _BorutaPyOutput:
         selector: Any = copy.copy(self)
         selector.support_ = self.support_ | self.support_weak_ if weak else self.support_
         reduced = Selector.transform(selector, X)
+        if return_df and isinstance(X, pd.DataFrame):
+            return X.iloc[:, selector.support_]  # its own names, even after a fit on X.values
         if return_df and isinstance(reduced, np.ndarray):
             return pd.DataFrame(reduced, columns=selector.get_feature_names_out())
         return reduced

@@ -16,7 +16,8 @@ SHARES = {
     "importance": 0.26,
     "pair": 0.1,
 }
-_TAIL_POINTS = 30
+_TAIL_POINTS, _TAIL_SHARE = 30, 0.03
+_MARGIN = 1.1  # unlike columns are pooled, so the ranks are not quite exact
 _STARTING_VOTES = 1.0
 _VOTING_P_VALUE = 0.1  # over all columns
 
@@ -37,7 +38,9 @@ def pooled_p_values(evidence: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     null = np.sort(strengths[:, 1:].max(axis=0), axis=None)
     at_least = len(null) - np.searchsorted(null, strengths[:, 0] - np.float32(1e-4))
     return {
-        kind: np.where(evidence[kind][0] > 0, (1 + count) / (1 + len(null)), 1.0)
+        kind: np.where(
+            evidence[kind][0] > 0, np.minimum((1 + _MARGIN * count) / (1 + len(null)), 1), 1
+        )
         for kind, count in zip(kinds, at_least, strict=True)
     }
 
@@ -45,21 +48,22 @@ def pooled_p_values(evidence: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def _add_log_shares(surprises: np.ndarray, shares: np.ndarray) -> None:
     """Move the error rate towards the kinds of evidence that the *other* columns show.
 
-    A shadow gets its column's votes and those of the other shadows of its round, so that
-    correlated noise gains nothing from voting for itself.
+    A shadow starts from its column's shares, and the other shadows of its round vote in the same
+    way; so correlated noise gains nothing from voting for itself.
     """
     applies = surprises[:, 0] > -np.inf
     level = np.log(surprises.shape[2] / _VOTING_P_VALUE)
 
-    def votes_of_others(row: np.ndarray) -> np.ndarray:
+    def after_votes(before: np.ndarray, row: np.ndarray) -> np.ndarray:
         odds = np.exp(2 * np.minimum(row - np.float32(level), 4))
         votes = odds / (1 + odds.sum(axis=0))
-        return np.maximum(votes.sum(axis=1, keepdims=True) - votes, 0)
+        votes = np.maximum(votes.sum(axis=1, keepdims=True) - votes, 0) + _STARTING_VOTES * before
+        return votes / (votes * applies).sum(axis=0)
 
-    of_real = _STARTING_VOTES * shares[:, None] + votes_of_others(surprises[:, 0])
+    of_real = after_votes(shares[:, None] / (shares @ applies), surprises[:, 0])
     for number in range(surprises.shape[1]):
-        votes = of_real + votes_of_others(surprises[:, number]) if number else of_real
-        surprises[:, number] += np.log(votes / (votes * applies).sum(axis=0))
+        row = surprises[:, number]
+        row += np.log(after_votes(of_real, row) if number else of_real)
 
 
 def _relative_to_own_shadows(values: np.ndarray) -> np.ndarray:
@@ -81,12 +85,19 @@ def _relative_to_own_shadows(values: np.ndarray) -> np.ndarray:
 
 
 def _as_surprises(values: np.ndarray) -> np.ndarray:
-    """-log of the share of shadows above a value, continued in a line past the last few."""
+    """-log of the share of shadows above a value, continued in a line through their tail.
+
+    Like the real columns, each round is measured against a tail that was fitted without it.
+    """
     ordered = np.sort(values[1:], axis=None)
     count = len(ordered)
-    above = np.geomspace(min(_TAIL_POINTS, max(count // 10, 1)), count, 16).astype(int)
-    knots = np.unique(ordered[count - above])
+    above = np.geomspace(max(count * _TAIL_SHARE, min(_TAIL_POINTS, count / 5), 1), count, 12)
+    knots = np.unique(ordered[count - above.astype(int)])
     heights = -np.log((count - np.searchsorted(ordered, knots)) / count)
-    excess = ordered[ordered > knots[-1]] - knots[-1]
-    scale = excess.mean() if len(excess) else max(abs(float(knots[-1])), 1e-30) * 0.1
-    return np.interp(values, knots, heights) + np.maximum(values - knots[-1], 0) / scale
+    excess = np.maximum(values - knots[-1], 0)
+    by_round = np.array([excess.sum(axis=1), np.count_nonzero(excess, axis=1)])
+    by_round[:, 0] = 0
+    total, n_above = by_round.sum(axis=1, keepdims=True) - by_round
+    # One made-up point keeps the slope finite where the shadows have no tail.
+    scales = (total + max(abs(float(knots[-1])), 1e-30) * 0.1) / (n_above + 1)
+    return np.interp(values, knots, heights) + excess / scales[:, None]

@@ -34,7 +34,7 @@ class GreedyBoruta(BorutaBase):
         How to read importances from an outside estimator: an attribute path, or a function of
         `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool, default=False
-        The rows are a series, so shadows are rotated instead of shuffled.
+        The rows are a series, so shadows are slid in time instead of shuffled.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every selector.
 

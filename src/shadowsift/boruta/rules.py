@@ -73,7 +73,12 @@ class CalibratedRule:
             self._early_hits = record.hits.copy()
         if record.n_rounds == self.max_rounds:
             real = sum(record.importances, np.zeros(n_columns)) / record.n_rounds
-            importances = np.array([real, *self._shadows], np.float32)
+            # A column that is strong by chance takes importance from the shadows of every round.
+            # Credit the shadows of a round with what they took from the real columns.
+            totals = np.array([np.abs(importances).sum() for importances in record.importances])
+            credit = np.divide(totals.mean(), totals, out=np.ones(len(totals)), where=totals > 0)
+            shadows = np.array(self._shadows) * credit.clip(0.5, 2)[:, None].astype(np.float32)
+            importances = np.vstack([real, shadows], dtype=np.float32)
             by_kind = pooled_p_values({"importance": importances, **self._tests})
             p_values = np.array(list(by_kind.values()))
             self.p_values = p_values.min(axis=0)

@@ -18,6 +18,7 @@ from shadowsift.native.threads import Inline, spans
 from shadowsift.table import Table, Target
 
 MIN_SHADOWS = 5
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _CALIBRATED_ROOT_TURNS = 10
 
 
@@ -51,10 +52,8 @@ class Scorer:
 
     side_by_side = False  # whether several rounds should run at once, one on each thread
 
-    def __init__(
-        self, n_rows: int, target: Target, time_ordered: bool, calibrated: bool, seed: int
-    ) -> None:
-        self._shuffler = Shuffler(n_rows, target.groups, time_ordered)
+    def __init__(self, target: Target, time_ordered: bool, calibrated: bool, seed: int) -> None:
+        self._shuffler = Shuffler(target, time_ordered)
         self._calibrated = calibrated
         self._seed = seed
 
@@ -62,9 +61,9 @@ class Scorer:
         rng = self._rng(number)
         columns = np.tile(active, math.ceil(MIN_SHADOWS / len(active)))
         if self._calibrated:
-            shadows, _ = self._shuffler.together(active, rng)
+            shadows, _ = self._shuffle_together(number, active, rng)
             if len(columns) > len(active):
-                shadows = _joined(shadows, self._shuffler.apart(columns[len(active) :], rng))
+                shadows = shadows.join(self._shuffler.apart(columns[len(active) :], rng))
         else:
             shadows = self._shuffler.apart(columns, rng)
         importances = self._importances(active, shadows, rng, threads)
@@ -78,6 +77,13 @@ class Scorer:
         """Evidence besides importance, on the calibrated rule's shadows; see `calibration`."""
         return {}
 
+    def _shuffle_together(
+        self, number: int, columns: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Shadows, np.ndarray]:
+        # Steps of the golden ratio cover 0 to 1 evenly, whatever the number of rounds.
+        phase = (self._rng(-1).random() + number * _GOLDEN_RATIO) % 1
+        return self._shuffler.together(columns, phase, rng)
+
     def _rng(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, number + 1])
 
@@ -85,11 +91,6 @@ class Scorer:
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
     ) -> np.ndarray:
         raise NotImplementedError
-
-
-def _joined(first: Shadows, second: Shadows) -> Shadows:
-    second = second._replace(order_of=second.order_of + len(first.orders))
-    return Shadows(*(np.concatenate(fields) for fields in zip(first, second, strict=True)))
 
 
 class ForestScorer(Scorer):
@@ -106,7 +107,7 @@ class ForestScorer(Scorer):
         seed: int,
         threads: Inline,
     ) -> None:
-        super().__init__(table.n_rows, target, time_ordered, calibrated, seed)
+        super().__init__(target, time_ordered, calibrated, seed)
         self._n_estimators = forest.n_estimators if n_estimators is None else n_estimators
         if calibrated:
             target = with_normal_scores(target)
@@ -120,7 +121,7 @@ class ForestScorer(Scorer):
         columns = np.arange(binned.n_columns)
 
         def shuffle(number: int) -> tuple[Shadows, np.ndarray]:
-            return self._shuffler.together(columns, self._rng(number))
+            return self._shuffle_together(number, columns, self._rng(number))
 
         alone = MarginalScan(binned, self._target, self._independent_rows, threads)
         surprises = np.empty((len(SHAPES), 1 + n_rounds, len(columns)), np.float32)
@@ -159,7 +160,7 @@ class ModelScorer(Scorer):
         calibrated: bool,
         seed: int,
     ) -> None:
-        super().__init__(table.n_rows, target, time_ordered, calibrated, seed)
+        super().__init__(target, time_ordered, calibrated, seed)
         self._estimator, self._n_estimators = estimator, n_estimators
         self._importance_getter = importance_getter
         self._table, self._target, self._time_ordered = table, target, time_ordered

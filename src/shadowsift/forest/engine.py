@@ -67,6 +67,8 @@ class Engine:
         sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
         for sample in rng.permutation(len(self._growers))[:n_samples]:
             grower = self._growers[sample]
+            if shadows is not None and len(self.samples) > 1:
+                shadows = shadows.within(self.samples[sample].rows, rng)
             for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
                 views = Views(self.binned, real, own_shadows, grower.rows)
                 count = next(tile_trees)
@@ -130,8 +132,7 @@ def _deal_columns(
             parts.append((real, columns[real], None))
             continue
         own = np.flatnonzero(np.resize(part_of, len(shadows.columns)) == part)
-        taken = Shadows(*(field[own] for field in shadows[:3]), shadows.orders)  # type: ignore[call-arg]
-        parts.append((np.concatenate([real, len(columns) + own]), columns[real], taken))
+        parts.append((np.concatenate([real, len(columns) + own]), columns[real], shadows.take(own)))
     return parts
 
 

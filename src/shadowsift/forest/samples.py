@@ -9,6 +9,7 @@ from shadowsift.table import Target
 
 MAX_UNSAMPLED_ROWS = 2**17
 SAMPLE_ROWS = 2**16
+_RUN = 128  # neighbouring rows are dealt together, because their codes share cache lines
 
 
 class Sample(NamedTuple):
@@ -48,7 +49,8 @@ def draw_samples(target: Target, split_tall: bool, rng: np.random.Generator) -> 
     if not split_tall or len(rows) <= MAX_UNSAMPLED_ROWS:
         return [sample(rows, weights[rows])]
     n_samples = math.ceil(len(rows) / SAMPLE_ROWS)
-    rows = rng.permutation(rows)
+    shuffled = (_RUN * rng.permutation(len(rows) // _RUN + 1)[:, None] + np.arange(_RUN)).ravel()
+    rows = rows[shuffled[shuffled < len(rows)]]
     classes = [rows]
     if target.n_classes:
         labels = values[rows].astype(np.uint16)
@@ -60,7 +62,8 @@ def draw_samples(target: Target, split_tall: bool, rng: np.random.Generator) -> 
         parts, shares = [], []
         for members in classes:
             n_parts = min(max(len(members) // least, 1), n_samples)
-            parts.append(np.sort(members[number % n_parts :: n_parts]))
+            start, stop = (len(members) * (number % n_parts + end) // n_parts for end in (0, 1))
+            parts.append(np.sort(members[start:stop]))
             shares.append(weights[parts[-1]] * n_parts)
         samples.append(sample(np.concatenate(parts), np.concatenate(shares)))
     return samples

@@ -1,8 +1,10 @@
 """Shuffles of the rows that break a column's tie to the target and keep its own structure."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from shadowsift.table import Target
 
 _ORDERS_PER_ROUND = 8
 _SUBJECTS_PER_BLOCK = 12
@@ -15,53 +17,98 @@ class Shadows(NamedTuple):
     order_of: np.ndarray
     shifts: np.ndarray
     orders: np.ndarray
+    independent_rows: bool = False
+
+    def take(self, chosen: np.ndarray) -> "Shadows":
+        return self._replace(
+            columns=self.columns[chosen], order_of=self.order_of[chosen], shifts=self.shifts[chosen]
+        )
+
+    def join(self, other: "Shadows") -> "Shadows":
+        other = other._replace(order_of=other.order_of + len(self.orders))
+        arrays: Any = map(np.concatenate, zip(self[:4], other[:4], strict=True))
+        return Shadows._make([*arrays, self.independent_rows])
+
+    def within(self, rows: np.ndarray, rng: np.random.Generator) -> "Shadows":
+        """Shadows for `rows` alone. Any shuffle serves independent rows, so stay in the cache."""
+        if not self.independent_rows:
+            return self
+        orders = np.zeros(self.orders.shape, np.uint32)
+        for order in orders:
+            order[rows] = rng.permutation(rows)
+        return self._replace(orders=orders)
 
 
 class Shuffler:
-    """Independent rows are permuted, a series is rotated, and subjects swap their rows whole."""
+    """Independent rows are permuted, a series is slid along, and subjects swap their rows whole."""
 
-    def __init__(self, n_rows: int, groups: np.ndarray | None, time_ordered: bool) -> None:
-        self._n_rows = n_rows
-        self._time_ordered = time_ordered
-        self._subjects = None if groups is None else _Subjects(groups)
+    def __init__(self, target: Target, time_ordered: bool) -> None:
+        self._n_rows = len(target.values)
+        self._structure: _Subjects | _Series | None = None
+        if target.groups is not None:
+            self._structure = _Subjects(target.groups)
+        elif time_ordered:
+            self._structure = _Series(target.values)
 
     def apart(self, columns: np.ndarray, rng: np.random.Generator) -> Shadows:
         """A shadow for each of `columns`, each shuffled on its own."""
         order_of = shifts = np.zeros(len(columns), np.intp)
-        if self._subjects is not None:
-            orders = [self._subjects.swap(rng)[0] for _ in range(_ORDERS_PER_ROUND)]
-            order_of = rng.integers(len(orders), size=len(columns))
-        elif self._time_ordered:
-            orders = [np.arange(self._n_rows)[:: rng.choice((1, -1))]]
-            shifts = self._rotations(len(columns), rng)
-        else:
+        if self._structure is None:
             orders = [rng.permutation(self._n_rows)]
             shifts = rng.integers(self._n_rows, size=len(columns))
-        return Shadows(columns, order_of, shifts, np.array(orders, np.uint32))
+        else:
+            phases = (np.arange(_ORDERS_PER_ROUND) + rng.random()) / _ORDERS_PER_ROUND
+            orders = [self._structure.reorder(phase, rng)[0] for phase in phases]
+            order_of = rng.integers(len(orders), size=len(columns))
+        return Shadows(columns, order_of, shifts, np.array(orders, np.uint32), not self._structure)
 
-    def together(self, columns: np.ndarray, rng: np.random.Generator) -> tuple[Shadows, np.ndarray]:
+    def together(
+        self, columns: np.ndarray, phase: float, rng: np.random.Generator
+    ) -> tuple[Shadows, np.ndarray]:
         """Shadows that share one shuffle, and so their correlations; and the shuffle's inverse.
 
-        Applying the inverse to the target pairs the same rows without moving any column.
+        Applying the inverse to the target pairs the same rows without moving any column. `phase`,
+        from 0 to 1, is how far a series slides; rounds that spread it evenly learn the most.
         """
-        if self._subjects is not None:
-            order, inverse = self._subjects.swap(rng)
-        else:
-            rows = np.arange(self._n_rows)
-            if self._time_ordered:
-                order = np.roll(rows[:: rng.choice((1, -1))], self._rotations(1, rng)[0])
-            else:
-                order = rng.permutation(self._n_rows)
-            inverse = np.empty_like(order)
+        if self._structure is None:
+            rows = np.arange(self._n_rows, dtype=np.int32)
+            order, inverse = rng.permutation(self._n_rows), np.empty_like(rows)
             inverse[order] = rows
+        else:
+            order, inverse = self._structure.reorder(phase, rng)
         zeros = np.zeros(len(columns), np.intp)
-        return Shadows(columns, zeros, zeros, order.astype(np.uint32)[None]), inverse.astype(
-            np.int32
-        )
+        return Shadows(
+            columns, zeros, zeros, order.astype(np.uint32)[None], not self._structure
+        ), inverse
 
-    def _rotations(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        margin = max(1, self._n_rows // 20)  # a short one would leave a slow series where it was
-        return rng.integers(margin, self._n_rows - margin + 1, count)
+
+class _Series:
+    """Slides a window along the series followed by its mirror image.
+
+    Unlike a rotation, that never joins the last row to the first, so a drifting column stays as
+    smooth as it was.
+    """
+
+    def __init__(self, target: np.ndarray) -> None:
+        self._n_rows = len(target)
+        self._loop = np.concatenate([np.arange(len(target)), np.arange(len(target))[::-1]])
+        # Values that change together, say once a month, must still do so. `_in_step[slide]`
+        # counts the target's changes that fall on its own changes after that slide.
+        changes = target[self._loop] != np.roll(target[self._loop], 1)
+        changes[[0, len(target)]] = True
+        power = np.abs(np.fft.rfft(changes)) ** 2
+        self._in_step = np.rint(np.fft.irfft(power, len(changes))).astype(np.int32)
+
+    def reorder(self, phase: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """An order of the rows, and the one that undoes it as far as the mirror allows."""
+        n_rows, length = self._n_rows, len(self._loop)
+        margin = max(1, n_rows // 20)  # a short slide would leave a slow series where it was
+        aim = margin + int(phase * (length - 2 * margin))
+        reach = n_rows // 40
+        near = np.arange(max(aim - reach, margin), min(aim + reach, length - margin) + 1)
+        best = near[self._in_step[near] >= 0.8 * self._in_step[near].max()]
+        slide = best[np.abs(best - aim).argmin()]
+        return np.roll(self._loop, -slide)[:n_rows], np.roll(self._loop, slide)[:n_rows]
 
 
 class _Subjects:
@@ -82,7 +129,7 @@ class _Subjects:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._position = np.argsort(self._rows) - self._starts[self._subject]
 
-    def swap(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def reorder(self, phase: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """An order of the rows, and the one that undoes it as far as the sizes allow."""
         count = len(self._sizes)
         by_size = np.argsort(self._sizes + rng.random(count))

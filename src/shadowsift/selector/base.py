@@ -71,7 +71,12 @@ class Selector(SelectorMixin, TableEstimator):
         X = as_indexable(X)
         header = X._meta if hasattr(type(X), "_meta") else X  # scikit-learn does not know Dask
         validate_data(self, header, skip_check_array=True, reset=False)
-        return take_columns(X, np.flatnonzero(mask))
+        reduced = take_columns(X, np.flatnonzero(mask))
+        unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
+        if unnamed and all(isinstance(name, str) for name in reduced):
+            # After a fit on an array, scikit-learn wants the names of `get_feature_names_out`.
+            return reduced.set_axis([f"x{position}" for position in np.flatnonzero(mask)], axis=1)
+        return reduced
 
     def _read_table(self, X: Any) -> Table:
         vars(self).pop("support_", None)  # a fit that fails leaves no stale selection

@@ -29,15 +29,7 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
     elif isinstance(X, pd.DataFrame):
         table = _from_pandas(X)
     elif nw.dependencies.is_into_dataframe(X):
-        frame = nw.from_native(X, eager_only=True)
-        check_shape(frame.shape)
-        table = _from_columns(
-            lambda position, names=frame.columns: frame.get_column(names[position]).to_native(),
-            frame.columns,
-            len(frame),
-            np.float32 if set(frame.schema.dtypes()) == {nw.Float32()} else np.float64,
-        )
-        table = replace(table, frame=X)
+        table = _from_other_frame(X)
     else:
         table = _from_array(as_array(X))
     chosen = find_categories(categorical_features, table.names)
@@ -69,7 +61,8 @@ def as_array(X: Any) -> Any:
     if hasattr(X, "collect"):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
     if isinstance(X, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+        gap: Any = np.nan if X.dtype.kind in "biuf" else None
+        return np.where(np.ma.getmaskarray(X), gap, X.data)
     try:
         array = np.asarray(X)
     except ValueError:
@@ -118,6 +111,18 @@ def _from_pandas(frame: pd.DataFrame) -> Table:
     return replace(table, frame=frame)
 
 
+def _from_other_frame(native: Any) -> Table:
+    frame = nw.from_native(native, eager_only=True)
+    check_shape(frame.shape)
+    names, types = frame.columns, set(frame.schema.dtypes())
+    if len(types) == 1 and types <= {nw.Float32(), nw.Float64()}:
+        limits.require_memory(4 * len(frame) * len(names), "Reading X", _FEWER)
+        table = _from_array(frame.to_numpy(), names)
+    else:
+        table = _from_columns(lambda at: frame.get_column(names[at]).to_native(), names, len(frame))
+    return replace(table, frame=native)
+
+
 def _has_long_integers(array: np.ndarray) -> bool:
     return array.size > 0 and max(int(array.max()), -int(array.min())) >= 2**53
 
@@ -147,11 +152,9 @@ def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
     return _checked(values, names or _numbered(values.shape[1]), np.zeros(values.shape[1], int))
 
 
-def _from_columns(
-    column_at: Callable[[int], Any], names: Sequence[str], n_rows: int, dtype: type = np.float64
-) -> Table:
-    limits.require_memory(n_rows * len(names) * np.dtype(dtype).itemsize, "Reading X", _FEWER)
-    values: np.ndarray = np.empty((n_rows, len(names)), dtype, order="F")
+def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:
+    limits.require_memory(8 * n_rows * len(names), "Reading X", _FEWER)
+    values = np.empty((n_rows, len(names)), order="F")
     n_levels = np.zeros(len(names), np.int64)
     for position, name in enumerate(names):
         column = read_column(column_at(position), f"column {name!r}")
@@ -167,7 +170,7 @@ def _checked(values: Any, names: Sequence[str], n_levels: np.ndarray) -> Table:
     with np.errstate(all="ignore"):
         sums = np.asarray(values.sum(axis=0)).ravel()
     has_gaps = np.zeros(len(names), bool)
-    for position in np.flatnonzero(~np.isfinite(sums)):
+    for position in np.flatnonzero(~np.isfinite(sums)).tolist():
         if sparse.issparse(values):
             column = values.data[values.indptr[position] : values.indptr[position + 1]]
         else:

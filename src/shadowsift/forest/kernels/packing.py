@@ -9,7 +9,7 @@ from numba import uint8, uint32, uint64
 
 from shadowsift.forest.kernels.draws import below, shuffle
 from shadowsift.native.jit import helper, kernel
-from shadowsift.native.vectors import as_bits, load
+from shadowsift.native.vectors import as_bits, load, prefetch
 
 
 @kernel
@@ -22,17 +22,25 @@ def gather_views(
     rotated: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """`rotated` has room for a column, or is empty if few of its rows are wanted."""
+    n_rows = uint64(codes.shape[1])
     for view in range(len(columns)):
         source, order, cells = codes[columns[view]], orders[order_of[view]], out[view]
-        # The copy also streams the column into the cache, ahead of the scattered reads.
-        start = uint64(shifts[view])
-        rest = uint64(len(source)) - start
-        for row in range(rest):
-            rotated[row] = source[start + row]
-        for row in range(start):
-            rotated[rest + row] = source[row]
-        for row in range(len(order)):
-            cells[row] = rotated[order[row]]
+        shift = uint64(shifts[view])
+        if len(rotated):  # the copy also streams the column into the cache
+            for row in range(n_rows - shift):
+                rotated[row] = source[shift + row]
+            for row in range(shift):
+                rotated[n_rows - shift + row] = source[row]
+            for row in range(len(order)):
+                cells[row] = rotated[order[row]]
+        else:
+            for row in range(0, len(order), 16):
+                moved = order[row] + shift
+                prefetch(source, min(moved, moved - n_rows))
+            for row in range(len(order)):
+                moved = order[row] + shift
+                cells[row] = source[min(moved, moved - n_rows)]
 
 
 @kernel
