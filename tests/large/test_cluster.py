@@ -19,6 +19,7 @@ from shadowsift import (
     SelectionWarning,
     StabilitySelection,
     TreeImportance,
+    limits,
 )
 from shadowsift.boruta.rounds import Record
 from shadowsift.boruta.scorers import Scorer
@@ -195,6 +196,12 @@ def test_bad_cells_in_a_partition_are_named(client):
         GreedyBoruta().fit(dd.from_pandas(X, 3), X["a"] > 9)
     with pytest.raises(ValueError, match="inconsistent numbers of samples: 40 rows and 39"):
         GreedyBoruta().fit(dd.from_pandas(X[["a"]], 3), X["a"][1:])
+
+
+def test_a_table_beyond_the_memory_of_a_worker_is_refused(client, mixed, monkeypatch):
+    monkeypatch.setattr(limits, "WORKING_BYTES_PER_ROW", 10**10)
+    with pytest.raises(MemoryError, match=r"3,000 rows of 11 columns.*--memory-limit"):
+        GreedyBoruta().fit(dd.from_pandas(mixed[0], 2), mixed[1])
 
 
 def test_a_cluster_without_workers_is_not_awaited_for_ever(mixed, monkeypatch):

@@ -98,12 +98,15 @@ def test_bad_cells_are_named(change, message, table, tmp_path, stream_above, cap
     assert message in capsys.readouterr().err
 
 
-def test_an_unreachable_scheduler_is_a_prompt_error(penguins_csv, capsys, monkeypatch):
+@pytest.mark.parametrize("port", ["closed", "silent"])
+def test_an_unreachable_scheduler_is_a_prompt_error(port, penguins_csv, capsys, monkeypatch):
     pytest.importorskip("distributed")
     assert cluster.CONNECT_SECONDS <= 10
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
-    with socket.socket() as reserved:  # bound, so nobody else has the port, but not listening
+    with socket.socket() as reserved:  # bound, so that nobody else has the port
         reserved.bind(("127.0.0.1", 0))
+        if port == "silent":
+            reserved.listen()
         address, start = f"tcp://127.0.0.1:{reserved.getsockname()[1]}", time.monotonic()
         assert run(["select", str(penguins_csv), "-t", "species", "--scheduler", address]) == 1
     assert time.monotonic() - start < 25  # Dask's own wait is 30 seconds

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -72,6 +73,7 @@ def run_select(
         selected = problem.names[chains.support_of(selector)].tolist()
         look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
         notes = call_beside(problem.X, look)
+        problem = replace(problem, X=None)  # frees its memory for the writing
         wants_json = outputs.as_json or outputs.save
         document = _document(selector, problem, seed, selected, summary) if wants_json else ""
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}

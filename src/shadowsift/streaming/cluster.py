@@ -1,5 +1,6 @@
 """Run tasks on a Dask cluster, whose workers each receive the shared data once."""
 
+import asyncio
 import time
 import warnings
 from collections import deque
@@ -7,13 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import joblib
+import numpy as np
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # how long a cluster may be without any worker
 _POLL_SECONDS = 0.5
+_SPARE_TASKS = 100  # for workers that join later, and to work past a slow task
+_USABLE_MEMORY = 0.8  # of its limit; beyond that, a Dask worker pauses
 
 
 class Cluster:
@@ -44,7 +49,18 @@ class Cluster:
 
     def count_threads(self) -> int:
         """Those of all workers, or 1 while there are none: some clusters grow on demand."""
-        return max(sum(self.client.nthreads().values()), 1)
+        return max(self._count_threads(), 1)
+
+    def require_memory(self, n_bytes: int, purpose: str) -> None:
+        """Refuse what a worker has no room for."""
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        least = min((w["memory_limit"] for w in workers if w["memory_limit"]), default=np.inf)
+        if n_bytes > _USABLE_MEMORY * least:
+            raise MemoryError(
+                f"{purpose} needs about {n_bytes / 1e9:.2f} GB on one worker, and a worker can "
+                f"use {_USABLE_MEMORY * least / 1e9:.2f} GB. Start fewer workers with a higher "
+                "--memory-limit, leave out columns, or select on a sample of the rows."
+            )
 
     def submit(self, function: Callable[..., Any], *futures: Any) -> Any:
         """The future of a call on a worker. Dask repeats the call if its result is lost."""
@@ -69,9 +85,9 @@ class Cluster:
                     "Raise their --memory-limit, or use fewer rows or columns."
                 ) from None
             except CancelledError as error:
-                raise ConnectionError(f"The Dask scheduler dropped the work: {error}") from None
+                raise _lost(error) from None
             on_wait()
-            if self.client.status == "running" and self.client.nthreads():
+            if self._count_threads():
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > WORKER_SECONDS:
                 raise ConnectionError(
@@ -91,15 +107,27 @@ class Cluster:
         from shadowsift.streaming import parcels
 
         if isinstance(shared, Future):
-            futures = deque(self.submit(partial(_call, function, x), shared) for x in items)
+            futures = (self.submit(partial(_call, function, x), shared) for x in items)
         else:
             if id(shared) not in self._parcels:
                 name = self._cleanup.enter_context(parcels.delivered(self.client, shared))
                 self._parcels[id(shared)] = shared, name
             task = partial(parcels.call_with, self._parcels[id(shared)][1], function)
-            futures = deque(self.submit(partial(task, item)) for item in items)
-        while futures:
-            yield self.result(futures.popleft())
+            futures = (self.submit(partial(task, item)) for item in items)
+        pending = deque(islice(futures, _SPARE_TASKS + 2 * self.count_threads()))
+        while pending:
+            yield self.result(pending.popleft())
+            pending.extend(islice(futures, 1))
+
+    def _count_threads(self) -> int:
+        try:
+            return sum(self.client.nthreads().values())
+        except (OSError, RuntimeError) as error:
+            raise _lost(error) from None
+
+
+def _lost(error: BaseException) -> ConnectionError:
+    return ConnectionError(f"Lost the Dask scheduler. Start it again, and see its log. ({error})")
 
 
 def _call(function: Callable[[Any, Any], Any], item: Any, shared: Any) -> Any:
@@ -110,15 +138,29 @@ def _call(function: Callable[[Any, Any], Any], item: Any, shared: Any) -> Any:
 def connect(address: str) -> Iterator[Cluster]:
     """Send all work within the block to the scheduler at `address`."""
     try:
-        from distributed import Client
+        from distributed import Client, rpc
     except ImportError:
         raise ValueError("--scheduler needs Dask: pip install 'shadowsift[dask]'.") from None
+
+    async def knock() -> None:
+        async with asyncio.timeout(CONNECT_SECONDS), rpc(address) as scheduler:
+            await scheduler.identity()
+
     try:
-        client = Client(address, timeout=CONNECT_SECONDS)
+        # A client would wait for ever on a port that is open but silent, such as the dashboard's.
+        asyncio.run(knock())
     except (OSError, ValueError) as error:
+        cause = str(error) or f"no answer in {CONNECT_SECONDS:g} seconds"
         raise ConnectionError(
-            f"Cannot reach a Dask scheduler at {address} ({error}). Start one with `dask "
+            f"Cannot reach a Dask scheduler at {address}: {cause}. Start one with `dask "
             "scheduler`, and give the address that it prints, such as tcp://HOST:8786."
         ) from None
-    with client, joblib.parallel_config(backend="dask", client=client):
+    with Client(address) as client, joblib.parallel_config(backend="dask", client=client):
+        found = client.get_versions(packages=["shadowsift"])
+        for name, machine in {address: found["scheduler"], **found["workers"]}.items():
+            if machine["packages"]["shadowsift"] != found["client"]["packages"]["shadowsift"]:
+                raise ValueError(
+                    f"{name} does not have this version of shadowsift. Install it on the "
+                    "scheduler and on every worker."
+                )
         yield Cluster(client)

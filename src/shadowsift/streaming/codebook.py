@@ -134,8 +134,8 @@ class Codes:
 
     def as_table(self) -> Table:
         exact = np.full(len(self._names), None)
-        for name, values in self.exact.items():
-            exact[self._names.index(name)] = values
+        for name, cells in self.exact.items():
+            exact[self._names.index(name)] = cells
         fields = map(self._joined, ("n_bins", "typical", "moments", "level_counts"))
         values = CodedValues(self.codes, *fields, exact)  # type: ignore[call-arg]
         has_gaps = values.moments[:, 0] < self.codes.shape[1]

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from narwhals.stable.v2.dependencies import is_dask_dataframe
 
-from shadowsift import limits
 from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.remote import call_beside, is_remote
 from shadowsift.table import Table
@@ -105,8 +104,6 @@ def _bin_frame(
         counting.compute() if cluster is None else cluster.result(cluster.client.compute(counting))
     ).tolist()
     check_shape((sum(heights), len(names)))
-    if cluster is None:
-        limits.require_binned(sum(heights), len(names))
 
     # A shuffled frame orders its rows anew each time, so its target must be read along with it.
     carried = {

@@ -35,7 +35,8 @@ def delivered(client: Client, contents: Any) -> Iterator[str]:
 
 
 def call_with(name: str, function: Callable[[Any, Any], Any], item: Any) -> Any:
-    return function(get_worker().plugins[name].contents, item)
+    parcel: Any = get_worker().plugins[name]
+    return function(parcel.contents, item)
 
 
 def is_on_worker() -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from dask import delayed
 
+from shadowsift import limits
 from shadowsift.selector.progress import Progress
 from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.codebook import Codebook, Codes
@@ -36,7 +37,12 @@ def bin_parts(
 
     The `labels` are read in the same task as the codes, so that their rows match.
     """
-    n_rows = sum(heights)
+    n_rows, n_columns = sum(heights), sum(len(group.names) for group in groups)
+    if cluster is None:
+        limits.require_binned(n_rows, n_columns)
+    else:
+        n_bytes = n_rows * (2 * n_columns + limits.WORKING_BYTES_PER_ROW)  # the parts and the whole
+        cluster.require_memory(n_bytes, f"Binning {n_rows:,} rows of {n_columns:,} columns")
     books, regrouped = _survey(parts, groups, n_rows, cluster)
     if regrouped:
         books, _ = _survey(parts, regrouped, n_rows, cluster)

@@ -14,6 +14,7 @@ from shadowsift.table.columns import Column, as_category, read_column
 SAMPLE_CELLS = 2**25
 MIN_SAMPLE_ROWS = 2**11
 _GROUP_CELLS, _MIN_GROUP_WIDTH = 2**20, 8
+_MOST_GROUPS = 64  # each costs a look at the names of all columns
 _BLOCK_CELLS, _MIN_BLOCK_ROWS = 2**19, 2**10
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
@@ -44,7 +45,7 @@ def count_sample_rows(n_columns: int) -> int:
 
 def make_groups(names: Sequence[str], categories: Collection[str], height: int) -> list[Group]:
     """Groups so narrow that reading `height` rows of one takes little memory."""
-    width = max(_GROUP_CELLS // max(height, 1), _MIN_GROUP_WIDTH)
+    width = max(_GROUP_CELLS // max(height, 1), _MIN_GROUP_WIDTH, -(-len(names) // _MOST_GROUPS))
     parts, sample_rows = spans(len(names), width), count_sample_rows(len(names))
     return [Group(names[part], {*categories} & {*names[part]}, sample_rows) for part in parts]
 

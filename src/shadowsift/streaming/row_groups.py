@@ -1,10 +1,15 @@
 """Read Parquet with little memory, and in parts that workers can read on their own."""
 
 import copy
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from shadowsift.files.parquet import Parquet
 from shadowsift.files.source import Batch
@@ -19,6 +24,7 @@ class RowGroups(Parquet):
     def __init__(self, whole: Parquet) -> None:
         vars(self).update(vars(whole))
         self._numbers: list[int] | None = None
+        self._opened: dict[int, tuple[Path, _LeanFile]] = {}  # the last file of each thread
         self.first_row = self.tallest = 0
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
@@ -46,17 +52,29 @@ class RowGroups(Parquet):
         return parts
 
     @contextmanager
-    def _open(self, path: Path) -> Iterator[Any]:
-        with super()._open(path) as file:
-            read = file.iter_batches
+    def _open(self, path: Path) -> Iterator["_LeanFile"]:
+        """Each group of columns reads the file anew, and opening it takes time for all columns."""
+        try:
+            known, file = self._opened.get(threading.get_ident(), (None, None))
+            if file is None or known != path:
+                file = _LeanFile(path, self._numbers)
+                self._opened[threading.get_ident()] = path, file
+            yield file
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+            raise ValueError(f"Cannot read {path}: {error}") from None
 
-            def read_here(_: int, columns: list[str]) -> Any:
-                # Memory that Arrow's own threads have freed stays with them.
-                n_rows = max(_BATCH_CELLS // max(len(columns), 1), _MIN_BATCH_ROWS)
-                return read(n_rows, self._numbers, columns, use_threads=False)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_opened": {}}
 
-            file.iter_batches = read_here
-            try:
-                yield file
-            finally:
-                del file.iter_batches  # a cycle would keep the file's metadata in memory
+
+class _LeanFile(pq.ParquetFile):
+    schema_arrow = cached_property(pq.ParquetFile.schema_arrow.fget)
+
+    def __init__(self, path: Path, numbers: list[int] | None) -> None:
+        super().__init__(pa.OSFile(str(path)), buffer_size=2**16, pre_buffer=False)
+        self._numbers = numbers
+
+    def iter_batches(self, _: int, columns: list[str]) -> Any:
+        # Memory that Arrow's own threads have freed stays with them.
+        n_rows = max(_BATCH_CELLS // max(len(columns), 1), _MIN_BATCH_ROWS)
+        return super().iter_batches(n_rows, self._numbers, columns, use_threads=False)

@@ -87,7 +87,7 @@ class Survey:
         """The group to survey instead, if it has integers that run together as floats."""
         low, high = self.ends[:, 0, 0], -self.ends[:, 1, 0]
         large = self._is_integer & (np.maximum(high, -low) >= _EXACT_INTEGERS)
-        coarse = np.flatnonzero(large & (high - low < _COARSE_RANGE))
+        coarse = np.flatnonzero(large & (high - low < _COARSE_RANGE)).tolist()
         # Rounding may have taken a value past the end of its type, so aim a little short.
         origins = {self.group.names[at]: int(low[at] * (1 - 2**-50)) for at in coarse}
         return replace(self.group, origins=origins) if origins else None
