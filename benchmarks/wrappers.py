@@ -2,10 +2,11 @@
 
 python benchmarks/wrappers.py speed [ROW ...]      beside the peer
 python benchmarks/wrappers.py drivers              20 seeds of the drivers table
-python benchmarks/wrappers.py shapes [SHAPE ...]   default settings on awkward tables
+python benchmarks/wrappers.py shapes [SHAPE ...]   CPU seconds of the defaults on awkward tables
 """
 
 import sys
+import time
 import warnings
 from functools import partial
 
@@ -188,6 +189,7 @@ def shapes(*names):
     print_header("Shape", "Table", *(f"{kind.__name__} (s)" for kind in SELECTORS))
     for kind in SELECTORS:
         kind().fit(*table(150, 4, 2, n_relevant=3))  # loads the kernels
+    SELECTORS[0]().fit(*table(20, 150, 2))
     rng = np.random.default_rng(1)
     for name in names or SHAPES:
         X, y = table(*SHAPES[name], n_relevant=3)
@@ -196,7 +198,11 @@ def shapes(*names):
             X = pd.DataFrame(np.floor(2 * X)).astype(str)
         elif name == "gaps":
             X[rng.random(X.shape) < 0.5] = np.nan
-        times = [timed(partial(kind().fit, X, y, weights))[1] for kind in SELECTORS]
+        times = []
+        for kind in SELECTORS:
+            start = time.process_time()
+            kind(n_jobs=1).fit(X, y, weights)
+            times.append(time.process_time() - start)
         print_row(name, f"{X.shape[0]:,} × {X.shape[1]:,}", *times)
 
 

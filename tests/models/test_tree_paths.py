@@ -16,6 +16,7 @@ from shadowsift.table import as_target
     ("model", "n_classes", "scoring"),
     [
         (tree.DecisionTreeRegressor(), 0, "r2"),
+        (tree.DecisionTreeRegressor(max_leaf_nodes=64), 0, "r2"),
         (ensemble.RandomForestClassifier(5), 2, "accuracy"),
         (ensemble.RandomForestClassifier(5, max_depth=3), 3, "neg_log_loss"),
         (ensemble.ExtraTreesRegressor(5), 0, "neg_mean_absolute_error"),

@@ -22,7 +22,7 @@ NODE = np.dtype(
 
 
 @helper
-def _child(nodes: np.ndarray, level_sets: np.ndarray, at: int, value: float) -> int:
+def child(nodes: np.ndarray, level_sets: np.ndarray, at: int, value: float) -> int:
     node = nodes[at]
     if np.isnan(value):
         goes_left = node.gaps_left
@@ -64,7 +64,7 @@ def add_leaves(
             walk += 1
             leaf = roots[tree]
             while nodes[leaf].feature >= 0:
-                leaf = _child(nodes, level_sets, leaf, X[row, nodes[leaf].feature])
+                leaf = child(nodes, level_sets, leaf, X[row, nodes[leaf].feature])
             for k in range(width):
                 sums[row, output + k] += leaf_values[leaf, k]
             at = roots[tree]
@@ -77,8 +77,8 @@ def add_leaves(
                         while nodes[end].feature >= 0:
                             feature = nodes[end].feature
                             source = other if block_of[feature] == block else row
-                            end = _child(nodes, level_sets, end, X[source, feature])
+                            end = child(nodes, level_sets, end, X[source, feature])
                         for k in range(width):
                             change = leaf_values[end, k] - leaf_values[leaf, k]
                             changes[row, block, shuffle, output + k] += change
-                at = _child(nodes, level_sets, at, X[row, nodes[at].feature])
+                at = child(nodes, level_sets, at, X[row, nodes[at].feature])

@@ -44,7 +44,7 @@ def wide_runs(fold: Refit, least: int, kept: np.ndarray) -> Iterator[tuple[np.nd
     while to_remove and (settled or _solve(dual)):
         origin = dual.unknowns.copy()
         sizes = term_sizes(origin[:, :n] @ X[:n], X[:n], owners, search.n_columns)
-        n_free, tie = np.count_nonzero(free), 1e-9 * sizes[free].max()
+        n_free, tie = int(free.sum()), 1e-9 * sizes[free].max()
         n_watched = min(n_free, max(_FEWEST_WATCHED, n_free // 12))
         watched = free & (sizes <= np.partition(sizes[free], n_watched - 1)[n_watched - 1] + tie)
         candidates, others = np.flatnonzero(watched), free & ~watched
