@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.forest.kernels.row_forest import grow_row_trees
+from shadowsift.forest.kernels.row_forest import DETOURS_AT_ONCE, grow_row_trees
 from shadowsift.forest.samples import Sample
 from shadowsift.forest.scratch import new_decks
 from shadowsift.forest.settings import Settings
@@ -60,6 +60,7 @@ class Search(NamedTuple):
     sides: np.ndarray  # (rows, lanes): 1 for left
     labels: np.ndarray  # (lanes + 1, codes)
     ranges: np.ndarray  # (2, lanes)
+    span: np.ndarray  # the least and the greatest code in any lane
     drawn: np.ndarray  # (1, lanes): thresholds
     sums: np.ndarray
     histogram: np.ndarray
@@ -73,7 +74,9 @@ class Bag(NamedTuple):
 
     rows: np.ndarray  # those out of the bag
     donors: np.ndarray  # the same, shuffled; a column reads them from its own shift on
-    path: np.ndarray
+    losses: np.ndarray  # per row, with nothing permuted
+    detours: np.ndarray
+    moving: np.ndarray  # the detours that have not reached a leaf
     shifts: np.ndarray
     last_met: np.ndarray
     rises: np.ndarray
@@ -137,6 +140,7 @@ class RowGrower:
             sides=np.empty((n_rows, 8), np.uint8),
             labels=np.tile(np.arange(256, dtype=np.uint8), (9, 1)),
             ranges=np.empty((2, 8), np.uint8),
+            span=np.empty(2, np.uint8),
             drawn=np.zeros((1, 8), np.uint8),
             sums=np.empty(8 * n_outputs, np.float32),
             histogram=np.zeros(256 * 8 * n_outputs, np.float32),
@@ -149,7 +153,9 @@ class RowGrower:
             bag = Bag(
                 rows=np.empty(n_rows, np.uint32),
                 donors=np.empty(n_rows, np.uint32),
-                path=np.empty(n_rows, np.intp),
+                losses=np.empty(n_rows),
+                detours=np.empty((DETOURS_AT_ONCE + n_rows, 4), np.uint32),
+                moving=np.empty(DETOURS_AT_ONCE + n_rows, np.uint32),
                 shifts=np.empty(n_columns, np.intp),
                 last_met=np.empty(n_columns, np.intp),
                 rises=np.zeros(n_columns),

@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numba import intp, uint32, uint64
 
 from shadowsift.forest.kernels.draws import below, shuffle
-from shadowsift.forest.kernels.gains import (
-    SQUARED_ERROR,
-)
+from shadowsift.forest.kernels.gains import SQUARED_ERROR
 from shadowsift.forest.kernels.row_splits import LEAF
 from shadowsift.forest.kernels.row_trees import COLUMN, LEFT, goes_left, grow_row_tree
 from shadowsift.native.jit import helper, kernel, routine
+
+DETOURS_AT_ONCE = 512
+_ROW, _DONOR, _PERMUTED, _NODE = range(4)  # the fields of a row of `bag.detours`
 
 
 @helper
@@ -48,6 +49,40 @@ def _loss(prediction: float, actual: float, criterion: int) -> float:
 
 
 @routine
+def _follow_detours(
+    codes: np.ndarray, rows: tuple, criterion: int, tree: Any, bag: Any, count: int
+) -> None:
+    """Take the first `count` detours to their leaves, and add what that costs to `bag.rises`.
+
+    All advance a level at a time, so that no step waits for the one before or for a branch.
+    """
+    target, row_weights = rows
+    nodes, detours, moving = tree.nodes, bag.detours, bag.moving
+    n_moving = uint64(0)
+    for detour in range(uint64(count)):
+        moving[n_moving] = detour
+        n_moving += uint64(nodes[detours[detour, _NODE], COLUMN] != LEAF)
+    while n_moving:
+        n_left, n_moving = n_moving, uint64(0)
+        for slot in range(n_left):
+            detour = moving[slot]
+            row, permuted, node = (
+                detours[detour, _ROW],
+                detours[detour, _PERMUTED],
+                detours[detour, _NODE],
+            )
+            column = uint32(nodes[node, COLUMN])
+            source = row + (detours[detour, _DONOR] - row) * uint32(column == permuted)
+            child = uint32(_child(tree, node, codes[column, source]))
+            detours[detour, _NODE], moving[n_moving] = child, detour
+            n_moving += uint64(nodes[child, COLUMN] != LEAF)
+    for detour in range(uint64(count)):
+        row = detours[detour, _ROW]
+        loss = _loss(tree.predictions[detours[detour, _NODE]], target[row], criterion)
+        bag.rises[detours[detour, _PERMUTED]] += (loss - bag.losses[row]) * row_weights[row]
+
+
+@routine
 def _add_permutation_losses(
     codes: np.ndarray,
     target: np.ndarray,
@@ -61,9 +96,16 @@ def _add_permutation_losses(
 ) -> None:
     """Add each column's rise in out-of-bag loss when it is permuted, and the square of that.
 
-    Only a row whose path meets the column can change, and only from where it first does.
+    A row can change only from the first node at which the permuted column sends it the other way.
+    From there on it is a *detour*.
     """
-    nodes, rows, donors, path, last_met = tree.nodes, bag.rows, bag.donors, bag.path, bag.last_met
+    nodes, rows, donors, detours, last_met = (
+        tree.nodes,
+        bag.rows,
+        bag.donors,
+        bag.detours,
+        bag.last_met,
+    )
     n_rows, weight = 0, 0.0
     for row in range(len(target)):
         rows[n_rows] = donors[n_rows] = row
@@ -77,30 +119,24 @@ def _add_permutation_losses(
             bag.shifts[nodes[node, COLUMN]] = below(stream, n_rows)
             last_met[nodes[node, COLUMN]] = -1
 
+    count = uint64(0)
     for item in range(n_rows):
-        row, node, length = rows[item], 0, 0
-        while nodes[uint64(node), COLUMN] != LEAF:
-            path[length] = node
-            length += 1
-            node = _child(tree, node, codes[uint64(nodes[uint64(node), COLUMN]), row])
-        loss = _loss(tree.predictions[node], target[row], criterion)
-        for step in range(length):
-            node = path[step]
-            permuted = nodes[node, COLUMN]
-            if last_met[permuted] == item:
-                continue
-            donor = item + bag.shifts[permuted]
-            code = codes[permuted, donors[donor - n_rows * (donor >= n_rows)]]
-            if _child(tree, node, code) == _child(tree, node, codes[permuted, row]):
-                continue
-            last_met[permuted] = item
-            column = permuted
-            while column != LEAF:
-                value = code if column == permuted else codes[uint64(column), row]
-                node = _child(tree, node, value)
-                column = nodes[uint64(node), COLUMN]
-            rise = _loss(tree.predictions[node], target[row], criterion) - loss
-            bag.rises[permuted] += rise * row_weights[row]
+        row, current = rows[item], uint64(0)
+        while nodes[current, COLUMN] != LEAF:
+            permuted = uint64(nodes[current, COLUMN])
+            moved = uint64(item + bag.shifts[permuted])
+            donor = donors[min(moved, moved - uint64(n_rows))]
+            other = uint64(_child(tree, current, codes[permuted, donor]))
+            current = uint64(_child(tree, current, codes[permuted, row]))
+            detours[count, _ROW], detours[count, _DONOR] = row, donor
+            detours[count, _PERMUTED], detours[count, _NODE] = permuted, other
+            departs = intp(other != current) & intp(last_met[permuted] != item)
+            last_met[permuted] += departs * (item - last_met[permuted])
+            count += uint64(departs)
+        bag.losses[row] = _loss(tree.predictions[current], target[row], criterion)
+        if count >= DETOURS_AT_ONCE or item == n_rows - 1:
+            _follow_detours(codes, (target, row_weights), criterion, tree, bag, count)
+            count = uint64(0)
 
     for node in range(n_nodes):
         column = nodes[node, COLUMN]

@@ -71,6 +71,10 @@ def _find_ranges(n_rows: int, n_lanes: int, min_leaf: int, search: Any) -> None:
         low, high = where(codes < low, codes, low), where(codes > high, codes, high)
     store(ranges, 0, low)
     store(ranges, 8, high)
+    search.span[0], search.span[1] = 255, 0
+    for lane in range(n_lanes):
+        search.span[0] = min(search.span[0], ranges[0, lane])
+        search.span[1] = max(search.span[1], ranges[1, lane])
     for lane in range(n_lanes if min_leaf > 1 else 0):
         for item in range(n_rows):
             tally[cells[item, lane]] += 1
@@ -100,13 +104,23 @@ def _try_thresholds(
     """The best gain and threshold of each lane, among rows of `thresholds`."""
     cells, sides, ranges, sums = search.cells, search.sides, search.ranges, search.sums
     best, best_threshold = splat(float32(-1), 8), splat(uint8(0), 8)
+    mean = node.totals[1] / weight
     for choice in range(n_thresholds):
         threshold = load(thresholds, 8 * choice, 8)
-        for item in range(n_rows):
-            left = load(cells, 8 * item, 8) <= threshold
-            store(sides, 8 * item, where(left, splat(uint8(1), 8), 0))
-        sum_outputs(sides, node.weights, node.bounds, n_outputs, criterion, sums, 0)
-        found = gains(sums, 0, node.totals, n_outputs, weight, float32(0), criterion)
+        if n_outputs == 2 and criterion != ENTROPY:
+            left = moment = splat(float32(0), 8)
+            for item in range(uint64(n_rows)):
+                sent = load(cells, uint64(8) * item, 8) <= threshold
+                left = left + where(sent, splat(node.weights[0, item], 8), 0.0)
+                moment = moment + where(sent, splat(node.weights[1, item], 8), 0.0)
+            first = left if criterion == SQUARED_ERROR else left - moment
+            found = gains_of_two(first, moment, mean, weight, float32(0), criterion)
+        else:
+            for item in range(n_rows):
+                sent = load(cells, 8 * item, 8) <= threshold
+                store(sides, 8 * item, where(sent, splat(uint8(1), 8), 0))
+            sum_outputs(sides, node.weights, node.bounds, n_outputs, criterion, sums, 0)
+            found = gains(sums, 0, node.totals, n_outputs, weight, float32(0), criterion)
         better = (
             (found > best) & (threshold >= load(ranges, 0, 8)) & (threshold < load(ranges, 8, 8))
         )
@@ -121,7 +135,6 @@ def _try_every_threshold(
     """As `_try_thresholds`, from a histogram: (codes, outputs, lanes), zero between calls."""
     cells, histogram, sums, weights = search.cells, search.histogram, search.sums, node.weights
     stride = uint64(8 * n_outputs)
-    top = uint8(0)
     for output in range(n_outputs):
         if criterion == SQUARED_ERROR:
             start, stop, own = 0, n_rows, weights[output]
@@ -130,22 +143,15 @@ def _try_every_threshold(
         part = histogram[8 * output :]
         for item in range(uint64(start), uint64(stop)):
             row_weight = own[item]
-            for lane in range(uint64(8)):
+            for lane in range(uint64(n_lanes)):
                 part[cells[item, lane] * stride + lane] += row_weight
         store(sums, 8 * output, splat(float32(0), 8))
-    highest = load(cells, 0, 8)
-    for item in range(n_rows):
-        codes = load(cells, 8 * item, 8)
-        highest = where(codes > highest, codes, highest)
-    store(search.sides, 0, highest)
-    for lane in range(8):
-        top = max(top, search.sides[0, lane])
-
     low, high = lanes_of(search.ranges, 0), lanes_of(search.ranges, 1)
     zero = splat(float32(0), 8)
-    best, best_code, code, first, second = zero - 1.0, zero, zero, zero, zero
+    bottom, top = intp(search.span[0]), intp(search.span[1])
+    best, best_code, code, first, second = zero - 1.0, zero, zero + bottom, zero, zero
     mean = node.totals[1] / weight
-    for at in range(0, (intp(top) + 1) * 8 * n_outputs, 8 * n_outputs):
+    for at in range(bottom * 8 * n_outputs, (top + 1) * 8 * n_outputs, 8 * n_outputs):
         if n_outputs == 2 and criterion != ENTROPY:
             first, second = first + load(histogram, at, 8), second + load(histogram, at + 8, 8)
             store(histogram, at, splat(float32(0), 16))

@@ -1,6 +1,6 @@
 """Grow a tree whose nodes are lists of rows: best cuts, deep trees and bootstrap samples.
 
-A node is a range of `tree.members`, which keeps rows in the order of their classes.
+A node is a range of `tree.members`, which keeps rows in the order of their targets.
 """
 
 from typing import Any
@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numba import float32, intp, uint8, uint64
 
-from shadowsift.forest.kernels.gains import (
-    SQUARED_ERROR,
-)
+from shadowsift.forest.kernels.gains import SQUARED_ERROR
 from shadowsift.forest.kernels.row_splits import LEAF, find_split
 from shadowsift.native.jit import helper, routine
 
@@ -35,30 +33,34 @@ def _describe_node(
     """
     weights, bounds, totals = node
     weight = moment = heaviest = prediction = 0.0
+    if criterion == SQUARED_ERROR:
+        for item in range(len(members)):
+            weights[0, item] = tree_weights[members[item]]
+            weight += tree_weights[members[item]]
+            moment += tree_weights[members[item]] * target[members[item]]
+        mean = moment / weight
+        for item in range(len(members)):  # centred, so that float32 is enough in deep nodes
+            weights[1, item] = weights[0, item] * (target[members[item]] - mean)
+        bounds[1], totals[0], totals[1] = len(members), weight, 0.0
+        return 1 + (target[members[0]] != target[members[len(members) - 1]]), weight, mean
+
     n_outputs = item = 0
     while item < len(members):
-        value, run = target[members[item]], 0.0
-        if criterion != SQUARED_ERROR:
-            bounds[n_outputs] = item
-        while item < len(members) and target[members[item]] == value:
+        label, run = target[members[item]], 0.0
+        bounds[n_outputs] = item
+        while item < len(members) and target[members[item]] == label:
             weights[0, item] = tree_weights[members[item]]
             run += tree_weights[members[item]]
             item += 1
-        if criterion != SQUARED_ERROR:
-            totals[n_outputs] = run
+        totals[n_outputs] = run
         if run > heaviest:
-            heaviest, prediction = run, value
+            heaviest, prediction = run, label
         weight += run
-        moment += run * value
         n_outputs += 1
-    if criterion != SQUARED_ERROR:
-        bounds[n_outputs] = item
-        return n_outputs, weight, prediction
-    mean = moment / weight
-    for item in range(len(members)):  # centred, so that float32 is enough in deep nodes
-        weights[1, item] = weights[0, item] * (target[members[item]] - mean)
-    bounds[1], totals[0], totals[1] = len(members), weight, 0.0
-    return min(n_outputs, 2), weight, mean
+    bounds[n_outputs] = item
+    for item in range(len(members) if n_outputs == 2 else 0):  # as a target of 0 and 1
+        weights[1, item] = weights[0, item] * (item >= bounds[1])
+    return n_outputs, weight, prediction
 
 
 @helper
