@@ -10,6 +10,8 @@ PUBLIC_DATA = Path(
     os.environ.get("SHADOWSIFT_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
 )
 RESULTS = Path(__file__).parent / "results"
+MADELON_RELEVANT = [28, 48, 64, 105, 128, 153, 241, 281, 318, 336]
+MADELON_RELEVANT += [338, 378, 433, 442, 451, 453, 455, 472, 475, 493]
 
 
 def timed(job, repeats=1):
