@@ -77,7 +77,7 @@ class TableEstimator(BaseEstimator):
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
         task = getattr(self, "task", "auto")
-        model = getattr(self, "estimator", None)
+        model: Any = getattr(self, "estimator", None)
         kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
         model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
         if model_task and task not in ("auto", model_task):

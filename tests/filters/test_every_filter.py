@@ -1,6 +1,5 @@
 """What holds for all five filters."""
 
-import doctest
 import tracemalloc
 
 import numpy as np
@@ -48,13 +47,6 @@ def mixed_table(task, n_rows=1500):
     )
     score = number + 2 * (town == "Oslo") - 1.5 * (grade == "a") + 2 * unasked + 0.5 * noise
     return frame, score if task == "regression" else np.where(score > 0.5, "yes", "no")
-
-
-@pytest.mark.parametrize("Filter", FILTERS)
-def test_docstring_example_runs(Filter):
-    example = doctest.DocTestParser().get_doctest(Filter.__doc__, {}, Filter.__name__, None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted > 0 == failed
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -11,7 +11,7 @@ from shadowsift.selector.cutoff import benjamini_hochberg
 
 
 def greedy_rounds(alpha: float, correction: str, n_columns: int) -> int:
-    """K: the fewest rounds without a hit that a fair coin gives with a chance of `alpha` at most."""
+    """K: the shortest run of misses that a fair coin gives with a chance of `alpha` at most."""
     return next(
         rounds
         for rounds in count(1)

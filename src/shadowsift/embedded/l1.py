@@ -65,6 +65,7 @@ class L1Selection(Selector):
     Examples
     --------
     >>> import numpy as np
+    >>> from shadowsift import L1Selection
     >>> X = np.random.default_rng(0).normal(size=(200, 6))
     >>> L1Selection().fit(X, X[:, 1] - 2 * X[:, 4]).get_support(indices=True)
     array([1, 4])

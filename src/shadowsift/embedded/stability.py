@@ -68,6 +68,7 @@ class StabilitySelection(Selector):
     Examples
     --------
     >>> import numpy as np
+    >>> from shadowsift import StabilitySelection
     >>> X = np.random.default_rng(0).normal(size=(200, 6))
     >>> StabilitySelection().fit(X, X[:, 1] - 2 * X[:, 4]).scores_
     array([0., 1., 0., 0., 1., 0.])

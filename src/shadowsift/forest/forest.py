@@ -219,7 +219,8 @@ def _resolve(forest: Forest, n_rows: int, target: Target) -> Settings:
     criterion = _CRITERIA.get(forest.criterion, GINI if target.n_classes else SQUARED_ERROR)
     if (criterion == SQUARED_ERROR) == bool(target.n_classes):
         raise ValueError(
-            f"criterion={forest.criterion!r} does not suit a {target.task}. Use 'auto', or set task."
+            f"criterion={forest.criterion!r} does not suit a {target.task}. "
+            "Use 'auto', or set task."
         )
     bootstrap = forest.bootstrap
     if isinstance(bootstrap, str):

@@ -79,7 +79,7 @@ class Selector(SelectorMixin, TableEstimator):
         return reduced
 
     def _read_table(self, X: Any) -> Table:
-        vars(self).pop("support_", None)  # a fit that fails leaves no stale selection
+        self.__dict__.pop("support_", None)  # a fit that fails leaves no stale selection
         table = super()._read_table(X)
         self._always_kept = np.zeros(table.n_columns, bool)
         self._always_kept[find_columns(self.keep, table.names, "keep")] = True

@@ -66,6 +66,7 @@ class RecursiveElimination(Selector):
     Examples
     --------
     >>> import numpy as np
+    >>> from shadowsift import RecursiveElimination
     >>> X = np.random.default_rng(0).normal(size=(200, 6))
     >>> RecursiveElimination().fit(X, X[:, 1] - X[:, 4] > 0).get_support(indices=True)
     array([1, 4])

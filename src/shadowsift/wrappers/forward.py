@@ -62,6 +62,7 @@ class ForwardSelection(Selector):
     Examples
     --------
     >>> import numpy as np
+    >>> from shadowsift import ForwardSelection
     >>> X = np.random.default_rng(0).normal(size=(200, 6))
     >>> ForwardSelection().fit(X, X[:, 1] - X[:, 4] > 0).get_support(indices=True)
     array([1, 4])

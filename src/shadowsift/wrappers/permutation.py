@@ -83,6 +83,7 @@ class PermutationImportance(Selector):
     Examples
     --------
     >>> import numpy as np
+    >>> from shadowsift import PermutationImportance
     >>> X = np.random.default_rng(0).normal(size=(300, 6))
     >>> selector = PermutationImportance().fit(X, X[:, 1] - 2 * X[:, 4])
     >>> selector.summary()["feature"][:2].tolist()

@@ -5,7 +5,7 @@ Real columns and shadows go through the same code, as *views*: view `v` is the c
 """
 
 import numpy as np
-from numba import uint8, uint32, uint64
+from numba import intp, uint8, uint32, uint64
 
 from shadowsift.forest.kernels.draws import below, shuffle
 from shadowsift.native.jit import helper, kernel
@@ -87,7 +87,7 @@ def _draw_split(
     if n_bins == 1:
         return 0, 0
     cut = uint32(split * (n_bins - 1) + below(stream, n_bins - 1)) // uint32(n_splits)
-    return below(stream, 2) if has_gaps else 0, 1 + np.intp(cut)
+    return below(stream, 2) if has_gaps else 0, 1 + intp(cut)
 
 
 @kernel
@@ -118,7 +118,7 @@ def pack_splits(
         lone_split = below(stream, min(n_splits, 8)) if lone >= 0 else -1
         for split in range(n_splits):
             if split & 7 == lone_split:
-                first = last = np.intp(labels[lone] if is_category[view] else lone)
+                first = last = intp(labels[lone] if is_category[view] else lone)
             else:
                 first, last = _draw_split(split, n_splits, bins, gaps, is_category[view], stream)
             words, width = bits[view, split], uint8(last - first)
