@@ -140,7 +140,9 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client, rpc
     except ImportError:
-        raise ValueError("--scheduler needs Dask: pip install 'shadowsift[dask]'.") from None
+        raise ValueError(
+            "--scheduler needs Dask: run pip install '.[dask]' in the clone."
+        ) from None
 
     async def knock() -> None:
         async with asyncio.timeout(CONNECT_SECONDS), rpc(address) as scheduler:
