@@ -106,7 +106,7 @@ def fit_in_memory(method, case, pipe):
         pipe.send(None)
         selector, seconds = timed(lambda: build().fit(X, y))
     except (TypeError, ValueError) as error:
-        pipe.send(f"refuses: {str(error)[:60]}")
+        pipe.send(f"refuses: {str(error).partition('. ')[0]}")
         return
     peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     size = (X.data.nbytes + X.indices.nbytes if case == "sparse" else X.nbytes) // 10**6

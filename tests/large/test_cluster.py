@@ -11,14 +11,18 @@ from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 
 from shadowsift import (
+    MRMR,
     Boruta,
     CalibratedBoruta,
+    ChiSquareFilter,
     ForwardSelection,
     GreedyBoruta,
     L1Selection,
+    MutualInfoFilter,
     SelectionWarning,
     StabilitySelection,
     TreeImportance,
+    VarianceFilter,
     limits,
 )
 from shadowsift.boruta.rounds import Record
@@ -121,9 +125,10 @@ def test_the_command_gives_the_local_result(
         table.to_parquet(name, index=False, partition_cols=folders, row_group_size=300)
     if large:
         stream_above(500)
-    expected, _ = select(name, "-m", "greedy")
+    method = "-m", "variance,correlation,greedy" if large else "variance,mutual-info,tree"
+    expected, _ = select(name, *method)
     nothing_comes_here()
-    found, messages = select(name, "-m", "greedy", "--scheduler", address, "--out", "out.csv")
+    found, messages = select(name, *method, "--scheduler", address, "--out", "out.csv")
     assert found == expected
     assert "'signal' and 'copy' are duplicates" in messages
     assert len(pd.read_csv("out.csv")) == len(table)
@@ -184,7 +189,18 @@ def test_the_target_stays_with_its_rows_in_a_shuffled_frame(client, mixed):
     assert selector.hits_[0] == selector.n_iter_
 
 
-@pytest.mark.parametrize("selector", [L1Selection(), GreedyBoruta(ExtraTreesClassifier())])
+@pytest.mark.parametrize("kind", [VarianceFilter, ChiSquareFilter, MRMR])
+def test_filters_take_a_dask_frame(kind, client, mixed, nothing_comes_here):
+    expected = kind().fit(*mixed).summary()
+    nothing_comes_here()
+    found = kind().fit(dd.from_pandas(mixed[0], 3), mixed[1]).summary()
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [L1Selection(), GreedyBoruta(ExtraTreesClassifier()), MutualInfoFilter(method="knn")],
+)
 def test_methods_that_need_values_refuse_a_dask_frame(selector, mixed):
     with pytest.raises(TypeError, match=r"X\.compute\(\)"):
         selector.fit(dd.from_pandas(mixed[0], 2), mixed[1])

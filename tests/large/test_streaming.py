@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shadowsift import Boruta, CalibratedBoruta, Forest, GreedyBoruta, L1Selection, TreeImportance
+from shadowsift import (
+    Boruta,
+    CalibratedBoruta,
+    CorrelationFilter,
+    Forest,
+    GreedyBoruta,
+    L1Selection,
+    TreeImportance,
+    chains,
+)
 from shadowsift.binning import bin_table
 from shadowsift.evaluation import find_notes
 from shadowsift.files import delimited
@@ -121,6 +130,34 @@ def test_forest_methods_agree_with_memory(selector, mixed, tmp_path):
     expected = selector.set_params(random_state=0).fit(X, y).summary()
     found = selector.fit(binned_frame(X.assign(y=y), tmp_path), y).summary()
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "methods", ["variance", "mutual-info", "chi2", "mrmr", "variance,mutual-info,greedy"]
+)
+def test_filters_and_chains_agree_with_memory(methods, mixed, tmp_path):
+    X, y = mixed
+    found, expected = (
+        chains.summarize(chains.fit_selector(chains.build_selector(methods), table, y))
+        for table in (binned_frame(X.assign(y=y), tmp_path), X)
+    )
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman"])
+def test_correlations_of_bins_are_close_to_those_of_values(method, mixed, tmp_path, stream_above):
+    stream_above(1000)
+    X, y = mixed
+    blur = np.random.default_rng(3).normal(size=len(X))
+    X = X.assign(near=0.3 * blur - X["signal"], far=blur + X["holey"], copy=X["noise"])
+    X = X.assign(skewed=X["noise"] * np.exp(0.1 * blur), shade=X["colour"].str.upper())
+    found, expected = (
+        CorrelationFilter(method=method).fit(table, y).summary().set_index("feature")
+        for table in (binned_frame(X.assign(y=y), tmp_path), X)
+    )
+    assert found["selected"].sum() == expected["selected"].sum() == X.shape[1] - 4
+    for column in ("partner_correlation", "target_correlation"):
+        np.testing.assert_allclose(np.sort(found[column]), np.sort(expected[column]), atol=0.02)
 
 
 def test_fewer_bins_are_merged_from_the_streamed_ones(mixed, tmp_path):

@@ -12,6 +12,7 @@ from shadowsift.filters.contingency import cross, log_chi_square_tail
 from shadowsift.filters.relevance import find_constants
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.streaming.frames import fits_on_a_worker
 
 
 class ChiSquareFilter(Filter):
@@ -83,6 +84,7 @@ class ChiSquareFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any) -> Self:
         """Test each column of `X` against `y`."""
         table = self._read_table(X)

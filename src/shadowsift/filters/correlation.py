@@ -17,6 +17,7 @@ from shadowsift.filters.relevance import measure_relevance
 from shadowsift.filters.scaled import Scaled
 from shadowsift.native.threads import Inline, Threads, spans
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.streaming.frames import fits_on_a_worker
 from shadowsift.table import Table, Target
 
 
@@ -101,6 +102,7 @@ class CorrelationFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns of `X` that repeat others; `y` decides which of a pair stays."""
         table = self._read_table(X)

@@ -26,6 +26,8 @@ class Moments(NamedTuple):
 
 def column_moments(table: Table, threads: Inline) -> Moments:
     """Two passes in float64, so that a large offset costs no digits."""
+    if table.is_binned:  # they were measured as the table was read
+        return Moments(*table.values.moments.T)
     width = max(_TASK_CELLS // table.n_rows, _MIN_WIDTH)
     tasks = spans(table.n_columns, table.n_columns if table.is_sparse else width)
 

@@ -11,6 +11,7 @@ from shadowsift.filters.picking import Picker
 from shadowsift.filters.relevance import find_constants, measure_relevance
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.streaming.frames import fits_on_a_worker
 
 
 class MRMR(Filter):
@@ -78,6 +79,7 @@ class MRMR(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any) -> Self:
         """Pick columns of `X` for `y`."""
         table = self._read_table(X)

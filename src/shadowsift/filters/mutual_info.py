@@ -13,6 +13,7 @@ from shadowsift.filters.relevance import find_constants, measure_relevance
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.streaming.frames import fits_on_a_worker
 
 
 class MutualInfoFilter(Filter):
@@ -106,6 +107,7 @@ class MutualInfoFilter(Filter):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any) -> Self:
         """Measure what each column of `X` tells of `y`."""
         table = self._read_table(X)

@@ -10,6 +10,8 @@ from shadowsift.table import Table
 def read_block(table: Table, rows: slice, columns: slice | np.ndarray) -> Any:
     """Some rows and columns, sparse if the table is. It may be a view: never write to it."""
     values = table.values
+    if table.is_binned:
+        return values.decode(rows, columns)
     if table.is_sparse:
         block = values[:, columns]
         return block if rows.indices(table.n_rows) == (0, table.n_rows, 1) else block[rows]
@@ -27,3 +29,10 @@ def dense_column(table: Table, column: int) -> np.ndarray:
 def level_slots(table: Table, column: int) -> np.ndarray:
     """The level of each row of a category, from 1, and 0 for a gap."""
     return np.fmax(dense_column(table, column) + 1, 0).astype(np.uint32)
+
+
+def count_levels(table: Table, column: int) -> np.ndarray:
+    """The gaps of a category, then the rows of each level, even where levels share a bin."""
+    if table.is_binned:
+        return table.values.level_counts[column]
+    return np.bincount(level_slots(table, column))

@@ -11,9 +11,10 @@ from shadowsift.estimator import SHARED_CONSTRAINTS
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.contingency import largest_bins
 from shadowsift.filters.moments import column_moments
-from shadowsift.filters.values import level_slots
+from shadowsift.filters.values import count_levels
 from shadowsift.native.threads import Threads
 from shadowsift.sklearn_private import Interval
+from shadowsift.streaming.frames import fits_on_a_worker
 
 
 class VarianceFilter(Filter):
@@ -83,6 +84,7 @@ class VarianceFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
+    @fits_on_a_worker
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""
         table = self._read_table(X)
@@ -94,7 +96,7 @@ class VarianceFilter(Filter):
                 commonest[:] = largest_bins(bin_table(table, threads), threads)
         variances = moments.variance.copy()
         for column in np.flatnonzero(table.is_category).tolist():
-            counts = np.bincount(level_slots(table, column))
+            counts = count_levels(table, column)
             shares = counts[1:] / max(moments.count[column], 1)
             variances[column], commonest[column] = shares @ (1 - shares) / 2, counts.max()
 

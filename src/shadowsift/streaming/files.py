@@ -94,6 +94,7 @@ def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
         codes = Codes(books, n_rows)
         for done, _ in enumerate(threads.map(encode, range(len(groups))), len(groups) + 1):
             progress.update(done, "pass 2 of 2")
+    _release_memory()
     return codes.as_table()
 
 

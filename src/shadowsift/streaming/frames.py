@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from narwhals.stable.v2.dependencies import is_dask_dataframe
 
+import shadowsift
 from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.remote import call_beside, is_remote
 from shadowsift.table import Table
@@ -25,7 +26,7 @@ def works_on_bins(selector: Any) -> bool:
     model = getattr(selector, "estimator", None)
     return (
         hasattr(selector.fit, "takes_bins")
-        and (model is None or type(model).__module__.startswith("shadowsift"))
+        and (model is None or isinstance(model, shadowsift.Forest))
         and getattr(selector, "method", None) != "knn"
     )
 
