@@ -26,9 +26,9 @@ def test_the_coefficients_are_those_of_lasso(n_columns, alpha, kind):
 def test_the_coefficients_are_those_of_logistic_regression(load):
     X, y = load(return_X_y=True)
     X, alpha = StandardScaler().fit_transform(X[:, 4:13]), 0.03
-    model = LogisticRegression(
-        C=1 / (alpha * len(y)), l1_ratio=1, solver="saga", tol=1e-6, max_iter=5000, random_state=0
-    )
+    model = LogisticRegression(l1_ratio=1, solver="saga", tol=1e-6, max_iter=5000, random_state=0)
+    strength = alpha * len(y)
+    model.set_params(**{"alpha": strength} if hasattr(model, "alpha") else {"C": 1 / strength})
     coef = np.array([model.fit(X, y == label).coef_[0] for label in np.unique(y)])
     ours = L1Selection(alpha=alpha).fit(X, y)
     assert ours.scores_ == pytest.approx(np.sqrt((coef**2).mean(axis=0)), abs=5e-3)

@@ -13,11 +13,12 @@ from shadowsift.wrappers.subsets.linear import LinearFold
 from shadowsift.wrappers.subsets.refit import Refit
 
 EXACT = {"tol": 1e-9, "max_iter": 1000}
+STRONG = {"alpha": 10} if hasattr(LogisticRegression(), "alpha") else {"C": 0.1}
 MODELS = {
     "least squares": (LinearRegression(), 0, None),
     "ridge": (Ridge(3, tol=1e-10), 0, "neg_mean_absolute_error"),
     "logistic": (LogisticRegression(**EXACT), 2, "neg_log_loss"),
-    "balanced": (LogisticRegression(C=0.1, class_weight="balanced", **EXACT), 3, "neg_log_loss"),
+    "balanced": (LogisticRegression(class_weight="balanced", **STRONG, **EXACT), 3, "neg_log_loss"),
 }
 
 
@@ -96,7 +97,7 @@ class OwnRegression(LinearRegression):
         ("ridge", LinearRegression(positive=True)),
         ("ridge", Ridge(fit_intercept=False)),
         ("ridge", Ridge(solver="sag")),
-        ("logistic", LogisticRegression(l1_ratio=1, solver="liblinear")),
+        ("logistic", LogisticRegression(l1_ratio=1, solver="saga")),
         ("logistic", LogisticRegression(max_iter=3)),
     ],
 )

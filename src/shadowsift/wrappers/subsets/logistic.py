@@ -31,7 +31,8 @@ class Logistic(LinearFold):
             options = {"classes": self.classes, "y": self.y, "sample_weight": self.weights}
             self.weights = self.weights * compute_class_weight(by_class, **options)[numbers]
         self.shares = self.weights / self.weights.sum()
-        self.penalty = 1 / (search.model.C * self.weights.sum())
+        self.ridge = _ridge_of(search.model)
+        self.penalty = self.ridge / self.weights.sum()
         self.tolerance = search.model.tol / 10
         outputs = np.arange(len(self.classes)) if len(self.classes) > 2 else np.array([1])
         self.truth = (numbers == outputs[:, None]).astype(np.float64)
@@ -44,9 +45,10 @@ class Logistic(LinearFold):
         if type(model) is not LogisticRegression or not LinearFold.suits(search):
             return False
         is_ridge = model.l1_ratio == 0 and getattr(model, "penalty", "l2") in ("l2", "deprecated")
-        converges = model.max_iter >= 100 and 0 < model.tol <= 1e-4 and 0 < model.C <= 1e4
-        solvers = ("lbfgs", "newton-cg", "newton-cholesky")
-        return is_ridge and converges and model.solver in solvers and not model.dual
+        converges = model.max_iter >= 100 and 0 < model.tol <= 1e-4 and _ridge_of(model) >= 1e-4
+        solvers = ("auto", "lbfgs", "newton-cg", "newton-cholesky")
+        is_dual = getattr(model, "dual", False) is True
+        return is_ridge and converges and model.solver in solvers and not is_dual
 
     def _start(self, inputs: np.ndarray) -> bool:
         previous, self.unknowns = self.unknowns, np.zeros((len(self.truth), 1 + len(inputs)))
@@ -166,6 +168,14 @@ class Logistic(LinearFold):
         if len(self.truth) == 1:
             probabilities = np.concatenate([1 - probabilities, probabilities], axis=1)
         return probabilities.transpose(0, 2, 1)
+
+
+def _ridge_of(model: LogisticRegression) -> float:
+    """The strength of the penalty: 1 / C, which scikit-learn 1.10 calls alpha."""
+    inverse = getattr(model, "C", "deprecated")
+    if isinstance(inverse, str):
+        return float(model.alpha)
+    return 1 / inverse if inverse > 0 else 0.0
 
 
 def _probabilities(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

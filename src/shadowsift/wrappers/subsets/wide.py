@@ -29,14 +29,11 @@ def wide_runs(fold: Refit, least: int, kept: np.ndarray) -> Iterator[tuple[np.nd
     to_remove = search.n_columns - max(least, 2 * n, _FEWEST_COLUMNS)
     if to_remove <= 0 or sparse.issparse(search.X) or not isinstance(fold, Logistic | LeastSquares):
         return
-    if isinstance(fold, Logistic):
-        truth, penalty = fold.truth, 1 / search.model.C
-    else:
-        truth, penalty = (fold.y - fold.mean_y)[None], fold.ridge
-    if penalty == 0 or truth.size > _MAX_UNKNOWNS:
+    truth = fold.truth if isinstance(fold, Logistic) else (fold.y - fold.mean_y)[None]
+    if fold.ridge == 0 or truth.size > _MAX_UNKNOWNS:
         return
     X, owners = search.X[np.append(fold.train, fold.test)], fold.owners
-    dual = _start(X, truth, fold.weights / penalty, isinstance(fold, Logistic))
+    dual = _start(X, truth, fold.weights / fold.ridge, isinstance(fold, Logistic))
     widths = np.bincount(owners)
     norms = np.bincount(owners, np.einsum("ij,ij->j", X[:n], X[:n]))
     reaches = np.where(widths == 1, np.sqrt(norms), norms / np.sqrt(n))
