@@ -6,9 +6,11 @@ a process of its own, after a warm-up fit that takes imports and compilation out
 
 import argparse
 import multiprocessing
+import os
 import resource
 import statistics
 from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -95,10 +97,14 @@ def python_peer(rule, n_trees, tries, seed, regression):
 
 METHODS = {
     "shadowsift": ours,
+    "shadowsift-avx2": ours,
     "bankai-exact": bankai("exact"),
     "bankai-binned": bankai("binned"),
     "python": python_peer,
 }
+
+
+WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
 def measure(method, rule, shape, n_seeds):
@@ -127,6 +133,7 @@ def main():
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", type=int, default=5, help="for shadowsift and bankai")
+    parser.add_argument("--tall-seeds", type=int, default=2, help="for bankai on the tall shape")
     parser.add_argument("--python-seeds", type=int, default=1, help="for greedyboruta and Boruta")
     arguments = parser.parse_args()
 
@@ -139,7 +146,10 @@ def main():
             if shape == "friedman" and method.startswith("bankai"):
                 continue  # classification only
             n_seeds = arguments.python_seeds if method == "python" else arguments.seeds
-            with ProcessPoolExecutor(1, spawn) as process:
+            if shape == "tall" and method.startswith("bankai"):
+                n_seeds = min(n_seeds, arguments.tall_seeds)
+            settings = WITHOUT_AVX512 if method == "shadowsift-avx2" else {}
+            with mock.patch.dict(os.environ, settings), ProcessPoolExecutor(1, spawn) as process:
                 seconds, *rest = process.submit(
                     measure, method, arguments.rule, shape, n_seeds
                 ).result()

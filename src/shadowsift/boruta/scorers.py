@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from shadowsift import limits
 from shadowsift.boruta.kernels.shapes import SHAPES
 from shadowsift.boruta.marginal import LANES, MarginalScan, with_normal_scores
 from shadowsift.boruta.rounds import Round
@@ -15,6 +16,7 @@ from shadowsift.forest.engine import TILE_BYTES
 from shadowsift.forest.forest import start_engine
 from shadowsift.forest.shadows import Shadows, Shuffler
 from shadowsift.native.threads import Inline, spans
+from shadowsift.selector.progress import Progress
 from shadowsift.table import Table, Target
 
 MIN_SHADOWS = 5
@@ -123,12 +125,16 @@ class ForestScorer(Scorer):
         def shuffle(number: int) -> tuple[Shadows, np.ndarray]:
             return self._shuffle_together(number, columns, self._rng(number))
 
-        alone = MarginalScan(binned, self._target, self._independent_rows, threads)
+        # Six kinds of evidence in float32, and as much again for ranking them.
+        limits.require_memory(64 * n_rounds * len(columns), "The evidence", "Use fewer columns.")
         surprises = np.empty((len(SHAPES), 1 + n_rounds, len(columns)), np.float32)
-        surprises[:, 0] = alone.real.T
-        for span in spans(n_rounds, LANES):
-            orders = [shuffle(number)[1] for number in range(n_rounds)[span]]
-            surprises[:, 1:][:, span] = alone.shuffled(orders).transpose(1, 2, 0)
+        with Progress("Testing columns alone", n_rounds) as progress:
+            alone = MarginalScan(binned, self._target, self._independent_rows, threads)
+            surprises[:, 0] = alone.real.T
+            for span in spans(n_rounds, LANES):
+                progress.update(span.start)
+                orders = [shuffle(number)[1] for number in range(n_rounds)[span]]
+                surprises[:, 1:][:, span] = alone.shuffled(orders).transpose(1, 2, 0)
         tests = dict(zip(SHAPES, surprises, strict=True))
         if 1 < len(columns) <= pairs.MAX_COLUMNS:
             scan = pairs.PairScan(binned, self._engine.samples[0], alone.strong, self._rng(-1))
