@@ -94,14 +94,42 @@ def test_the_example_table_reads_as_in_pandas(read, penguins_csv):
 
 @pytest.mark.parametrize(
     ("kind", "words"),
-    [("empty rows", "4 empty rows"), ("units", "line 2"), ("totals", "totals on line 7")],
+    [("empty rows", "4 empty rows"), ("units", "line 2"), ("totals", "remarks on line 7")],
 )
 def test_no_row_is_left_out_in_silence(read, kind, words):
     assert words in read(UNTIDY[kind]).attrs["notes"]
 
 
-def test_a_company_called_total_is_data(read):
-    assert len(read(lines("firm,size,staff", "Shell,5,7", "BP,4,9", "Total,3,2"))) == 3
+SALES = [f'{"ab"[n // 4]},"${n},000.50",{10 * n},yes' for n in range(1, 8)]
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ([], [',"$28,003.50",280,']),
+        ([], ['Razem,"$28,003.50",280,']),
+        ([], ['Total (7 rows),"$28,003.50",,no']),
+        ([], ["Total,,280,", "Average,$4.00,40,no", "Max,$7.00,70,no", "Source: us,,,"]),
+        ([], [",,,", "Source: us,,,", "* estimated,,,"]),
+        ([], ["b Total,,220,", "Grand Total,,280,"]),
+        (["Total,,280,"], []),
+        (["Subtotal,,0,"], []),
+    ],
+)
+def test_totals_and_remarks_are_not_data(read, above, below):
+    frame = read(lines("shop,paid,count,label", *above, *SALES, *below))
+    assert frame["count"].tolist() == list(range(10, 80, 10))
+    assert "totals or remarks on line" in frame.attrs["notes"]
+
+
+@pytest.mark.parametrize("last", ["Total,$3.00,2,no", "Max,,,no", "c,,,", "c,$1.00,280,no"])
+def test_a_row_that_only_resembles_totals_is_data(read, last):
+    assert len(read(lines("shop,paid,count,label", *SALES, last))) == 8
+
+
+def test_a_header_with_few_names_is_not_a_title(read):
+    frame = read(lines("town,,,label", *ROWS))
+    assert (len(frame), frame.columns[-1]) == (5, "label")
 
 
 @pytest.mark.parametrize(

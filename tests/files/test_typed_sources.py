@@ -59,6 +59,19 @@ def test_cells_merged_down_a_column(read, tmp_path):
     assert read(path)["town"].tolist() == ["Oslo", "Oslo"]
 
 
+def test_formulas_give_their_stored_results_or_a_note(read, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "formulas.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["size", "double", "unsaved"])
+        for row in (1, 2):
+            sheet.write(row, 0, row)
+            sheet.write_formula(row, 1, f"=2*A{row + 1}", None, 2 * row)
+            sheet.write_formula(row, 2, f"=3*A{row + 1}", None, "")
+    frame = read(path)
+    assert frame["double"].tolist() == [2, 4]
+    assert "no values below 'unsaved'" in frame.attrs["notes"]
+
+
 def test_a_damaged_workbook(read, workbook):
     path = workbook(data=ROWS)
     path.write_bytes(path.read_bytes()[:900])

@@ -16,7 +16,10 @@ def column(*cells, separator=";"):
         (["1.5", "1,234.5", "12,34,567"], [1.5, 1234.5, 1234567]),
         (["1'234.50", "+3", ".5"], [1234.5, 3, 0.5]),
         (["$5.25", "-$3", "$-4", "(1,200.50)", "0"], [5.25, -3, -4, -1200.5, 0]),
-        (["12,5 €", "3 €"], [12.5, 3]),
+        (["12,5 €", "3 €", "-   €"], [12.5, 3, 0]),
+        ([" $  1,200.50 ", " $  -   ", " $ (4.00)"], [1200.5, 0, -4]),
+        (["USD 5.25", "USD 3"], [5.25, 3]),
+        (["5 шт.", "3 шт."], [5, 3]),
         (["12,5-", "3"], [-12.5, 3]),
         (["5%", "12.5 %"], [5, 12.5]),
         (["5 kg", "7.5kg"], [5, 7.5]),
@@ -60,6 +63,7 @@ def test_labels_stay_text(read, cells):
         "31-Jan-24",
         "31JAN2024",
         "January 31, 2024",
+        "Wednesday, January 31, 2024",
         "2024. 1. 31.",
         "2024年1月31日",
         "2024-01-31T01:00:00+01:00",
@@ -143,9 +147,15 @@ def test_a_number_as_a_gap(read):
     assert read(column("1", "-999", "3"), na=["-999"])["x"].isna().tolist() == [False, True, False]
 
 
-def test_dates_that_we_cannot_read_are_noted(read):
-    frame = read(column(*(f"{day} janvier 2024" for day in range(1, 31))))
+@pytest.mark.parametrize("spelling", ["{} janvier 2024", "Jan-{:02}"])
+def test_dates_that_we_cannot_read_are_noted(read, spelling):
+    frame = read(column(*map(spelling.format, range(1, 31))))
     assert "read as text" in frame.attrs["notes"]
+
+
+def test_a_doubtful_century_is_named(read):
+    assert "century of '1/31/55'" in read(column("1/31/85", "1/31/55")).attrs["notes"]
+    assert not read(column("1/31/85", "1/31/24", "1/31/2055")).attrs["notes"]
 
 
 def test_a_no_break_space_is_a_space(read):

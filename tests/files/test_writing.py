@@ -12,6 +12,7 @@ from python_calamine import CalamineWorkbook
 from shadowsift.files import workbook_writer
 from shadowsift.files.atomic import atomic_path
 from shadowsift.files.opening import open_source
+from shadowsift.files.options import ReadOptions
 from shadowsift.files.writers import write_columns
 
 TABLE = """\
@@ -24,8 +25,8 @@ c"
 NOTES = ["=1+1", 'a, "b"\nc', "<r>NA</r>"]
 
 
-def copy(path, name, names=None):
-    with open_source(path) as source:
+def copy(path, name, names=None, **options):
+    with open_source(path, ReadOptions(**options)) as source:
         write_columns(source, names or source.names, out := path.with_name(name))
     return out
 
@@ -65,6 +66,28 @@ def test_a_spreadsheets_csv_stays_one(save):
     )
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "naïve"), ("cp1254", "Muğla"), ("cp850", "Köln")]
+)
+def test_a_lone_word_in_a_code_page_is_never_garbled(save, encoding, word, header):
+    name, cell = (word, "south") if header else ("town", word)
+    content = f"{name},size\n{cell},1\n" + "north,2\n" * 50
+    path = save(content.encode(encoding))
+    assert copy(path, "out.csv").read_bytes() == path.read_bytes()
+    for out in ("out.parquet", "out.xlsx"):
+        with pytest.raises(ValueError, match=r"encoding .* is uncertain.*--encoding"):
+            copy(path, out)
+        assert not path.with_name(out).exists()
+    assert pq.read_table(copy(path, "out.parquet", ["size"])).num_rows == 51
+    assert cells(copy(path, "out.xlsx", encoding=encoding))[name][0] == cell
+
+
+def test_a_plain_guess_needs_no_option(save):
+    path = save("возраст,доход,город\n1,2,Москва\n".encode("cp1251"))
+    assert pq.read_table(copy(path, "out.parquet"))["город"].to_pylist() == ["Москва"]
+
+
 def test_parquet_gets_types_only_where_nothing_is_lost(table):
     written = pq.read_table(copy(table, "out.parquet")).to_pydict()
     assert written == {
@@ -88,6 +111,7 @@ def test_parquet_gets_types_only_where_nothing_is_lost(table):
         ("9007199254740993", "2.5", ["9007199254740993", "2.5"]),
         ("01/02/2024", "01/03/2024", ["01/02/2024", "01/03/2024"]),
         ("01/02/2024", "13/02/2024", [dt.date(2024, 2, 1), dt.date(2024, 2, 13)]),
+        ("1/13/55", "1/14/55", ["1/13/55", "1/14/55"]),
         ("none", "-", ["none", "-"]),
         ("$5", "$6", ["$5", "$6"]),
     ],

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 _NO_TEXT = pa.scalar(None, pa.string())
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[-+]\d\d(:?\d\d)?)?)?$"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-_DAY_AND_CLOCK = rf"^(?P<day>[^:]*?)(?:,? +(?P<clock>{_CLOCK})(?: UTC| GMT)?)?$"
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +)?"
+_DAY_AND_CLOCK = rf"^{_WEEKDAY}(?P<day>[^:]*?)(?:,? +(?P<clock>{_CLOCK})(?: UTC| GMT)?)?$"
+SHORT_YEAR = r"^\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d($|[, ])"
 
 # A pattern that a day must match, and its formats once the punctuation is turned into spaces.
 _Spellings = list[tuple[str, list[str]]]

@@ -27,6 +27,7 @@ from shadowsift.files.source import Batch, count_of
 MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a table may have
 BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wide
 _SAMPLE_LENGTH = 2**20
+_SURE = 0.1  # chardet's confidence; a few accented words give it about 0.03, right or wrong
 # Plain ASCII says nothing about the encoding, and would outweigh a header in Russian above many
 # numbers. It is cut out in pairs of bytes, which keeps UTF-16 in step.
 _PLAIN_RUN = re.compile(rb"([\t-~]{2})(?:[\t-~]{2})+([\t-~]{2})")
@@ -52,7 +53,7 @@ class Delimited(Sheet):
             lines, first_line = lines[1:], first_line + 1
         self.separator = options.sep or (declared[1] if declared else _find_separator(lines))
         kind = SEPARATORS.get(self.separator, repr(self.separator))
-        self.form += [f"{kind}-separated", self.encoding]
+        self.form += [f"{kind}-separated", "probably " * self.encoding_is_doubtful + self.encoding]
 
         head = _sample_rows(lines, self.separator, first_line)
         header, body = self._find_header(head)
@@ -69,11 +70,12 @@ class Delimited(Sheet):
         if encoding is None:
             with self._explaining_errors(), open_compressed(self._path) as stream:
                 start = stream.read(_SAMPLE_LENGTH)
-            encoding = chardet.detect(
+            guess = chardet.detect(
                 start if start.isascii() else _PLAIN_RUN.sub(rb"\1  \2", start),
                 encoding_era=chardet.EncodingEra.MODERN_WEB,
                 prefer_superset=False,
-            )["encoding"]
+            )
+            encoding, self.encoding_is_doubtful = guess["encoding"], guess["confidence"] < _SURE
         if encoding is None:
             raise ValueError(
                 f"{self.label} is not text, Parquet or a workbook. If it is text, use --encoding."

@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowsift.files.cells import Booleans, PlainNumbers, Rule, Text, spread, tidy
-from shadowsift.files.dates import Dates, Times
+from shadowsift.files.dates import SHORT_YEAR, Dates, Times
 from shadowsift.files.numerals import LETTERS, Integers, Numbers
 from shadowsift.files.source import Source, count_of, quote
 
 # A column with this share of numbers or dates, and more distinct ones than a category has, is a
 # measurement with a slip in it. Reading it as text would lose its order, so we stop.
 _NEARLY_ALL, _MOST_LEVELS = 0.9, 20
+_FAR_YEAR = 2030  # from which Excel takes two digits for the century before
 
 
 class Choice(NamedTuple):
@@ -72,10 +73,7 @@ def choose_rule(source: Source, name: str, cells: pa.Array, lines: np.ndarray) -
             row = pc.index(pc.not_equal(fitting[0][1], fitting[1][1]), True).as_py()
             raise _ambiguity(name, place(row), fitting[0][0])
         if fitting:
-            rule = fitting[0][0]
-            unit = getattr(rule, "unit", "")
-            note = f"Column {quote(name)} is read as numbers, without their {quote(unit)}."
-            return Choice(rule, note if unit else "")
+            return Choice(fitting[0][0], _note_on_rule(name, cells, *fitting[0]))
         closest = min(filter(None, [closest, *parsed]), key=_n_unread, default=None)
 
     if closest is None or isinstance(closest[0], Booleans):
@@ -111,10 +109,24 @@ def _n_unread(entry: tuple[Rule, pa.Array]) -> int:
     return int(entry[1].null_count)
 
 
+def _note_on_rule(name: str, cells: pa.Array, rule: Rule, values: pa.Array) -> str:
+    if isinstance(rule, Numbers) and rule.unit:
+        return f"Column {quote(name)} is read as numbers, without their {quote(rule.unit)}."
+    if isinstance(rule, Dates):
+        far = cells.filter(pc.greater_equal(pc.year(values), _FAR_YEAR))
+        if far := far.filter(pc.match_substring_regex(far, SHORT_YEAR)):
+            return (
+                f"In column {quote(name)}, the century of {quote(far[0].as_py())} is ambiguous: "
+                "two-digit years are read as 1969 to 2068. If that is wrong, save four digits."
+            )
+    return ""
+
+
 def _note_on_digits(name: str, sample: pa.Array) -> str:
     """Say so if a column of text is mostly amounts or dates, in spellings that we do not read."""
     amounts = rf"^[<>~≈≤≥=$€£ (+-]*\d[\d.,/ )-]*( ?[{LETTERS}%°]{{1,9}}\.?)?( \d{{4}})?$"
-    numeric = sample.filter(pc.match_substring_regex(sample, amounts))
+    months = r"^(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[-. ]+\d"
+    numeric = sample.filter(pc.match_substring_regex(sample, f"{amounts}|{months}"))
     if len(numeric) < len(sample) / 4 or pc.count_distinct(numeric).as_py() <= _MOST_LEVELS:
         return ""
     return (

@@ -14,12 +14,15 @@ _SPACERS = " '\u2019"  # between thousands
 # Near enough to \p{L}, which takes Arrow milliseconds to compile, again for each column.
 LETTERS = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}"
 _SIGN = r"[-+−–]"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|RUB|KRW|BRL"
 # A sign, a currency, the digits and a unit. Accountants use brackets, or put the minus last.
 _AMOUNT = (
-    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:[A-Z]{{0,2}}\p{{Sc}})?) ?"
+    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:{_CURRENCY})?) ?"
     rf"(?P<late_sign>{_SIGN}?)(?P<digits>{{digits}})(?P<last_sign>[-−]?)"
-    rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23]?)?)(?P<close>\)?)$"
+    rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23.]?)?)(?P<close>\)?)$"
 )
+# Excel's accounting format: a dash for zero, and the currency outside the brackets.
+_ACCOUNTING = {r"^(\p{Sc}) *-$|^- *(\p{Sc})$": r"\1\2 0", r"^(\p{Sc}) *(\(?) *": r"\2\1"}
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -74,6 +77,8 @@ class Numbers:
 
     def _split(self, cells: pa.Array) -> pa.Array:
         plain_forms = pc.utf8_normalize(cells, "NFKC")  # full-width digits, no-break spaces
+        for spelling, usual in _ACCOUNTING.items():
+            plain_forms = pc.replace_substring_regex(plain_forms, spelling, usual)
         return pc.extract_regex(plain_forms, _AMOUNT.replace("{digits}", _digits(self.mark)))
 
     def _units(self, parts: pa.Array) -> pa.Array:

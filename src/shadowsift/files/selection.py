@@ -15,15 +15,7 @@ class SavedSelection(NamedTuple):
 
 
 def to_json(document: Mapping[str, Any]) -> str:
-    """Strict JSON, with a line for each key and for each record of a list."""
-    entries = []
-    for key, value in _plain(document).items():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
-        else:
-            text = json.dumps(value)
-        entries.append(f"  {json.dumps(key)}: {text}")
-    return "{\n" + ",\n".join(entries) + "\n}\n"
+    return json.dumps(_plain(document), indent=2) + "\n"
 
 
 def records(frame: Any) -> list[dict[str, Any]]:

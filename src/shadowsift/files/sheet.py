@@ -1,27 +1,22 @@
 """The layout that people give a grid of cells: titles, a header, units, empty rows, totals."""
 
 import re
-import unicodedata
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from shadowsift import limits
-from shadowsift.files.cells import LOOSE_GAPS, convert, is_blank, is_text
-from shadowsift.files.inference import first_guess
+from shadowsift.files.cells import LOOSE_GAPS, is_blank
 from shadowsift.files.names import require_distinct
 from shadowsift.files.numerals import looks_like_number
 from shadowsift.files.source import Batch, Source, count_of, quote
+from shadowsift.files.totals import find_footer, find_subtotals
 
 HEAD_ROWS = 200  # the header must lie within these, unless --skip-rows says where it is
 _PROBED_COLUMNS = 200
-_TOTAL = re.compile(
-    r"(grand )?totals?|totale|totaal|sum|summe|gesamt|итого|всего|합계|총계|合計|合计|总计", re.I
-)
 
 
 class Row(NamedTuple):
@@ -73,7 +68,7 @@ class Sheet(Source):
 
     def _name_columns(self, cells: list[str], body: list[Row]) -> None:
         limits.require_at_most(len(cells), limits.MAX_COLUMNS, "columns", "Split the file.")
-        self.names = [unicodedata.normalize("NFC", cell.strip(" \ufeff").strip()) for cell in cells]
+        self.names = [cell.strip(" \ufeff").strip() for cell in cells]
         for position, name in enumerate(self.names):
             if not name:
                 self.names[position] = f"(column {position + 1})"
@@ -93,11 +88,14 @@ class Sheet(Source):
 
     def _data_batches(self) -> Iterator[Batch]:
         held, n_empty = None, 0  # a batch is held back until we know whether it is the last
+        extras: list[int] = []  # the lines of totals and remarks
         for batch in self._read():
             below = batch.lines > self._last_line_above_data
             empty = _empty_rows(batch.columns) & below
+            subtotals = find_subtotals(_probed(batch)) & below
             n_empty += int(empty.sum())
-            batch = _keep_rows(batch, below & ~empty)
+            extras += batch.lines[subtotals].tolist()
+            batch = _keep_rows(batch, below & ~empty & ~subtotals)
             if len(batch.lines):
                 if held is not None:
                     yield held
@@ -106,28 +104,12 @@ class Sheet(Source):
             raise ValueError(f"{self.label} has no rows below its header. Check how it was saved.")
         if n_empty:
             self.notes["empty"] = f"Left out {count_of(n_empty, 'empty row')}."
-        if self._ends_with_totals(held):
-            self.notes["totals"] = f"Left out the totals on {self.line_word} {held.lines[-1]}."
-            held = _keep_rows(held, held.lines < held.lines[-1])
-        yield held
-
-    def _ends_with_totals(self, batch: Batch) -> bool:
-        """Whether the last row is called a total, and has empty cells or a column's sum."""
-        columns = batch.columns[:_PROBED_COLUMNS]
-        blank = [is_blank(column[-1:])[0] for column in columns]
-        labels = columns[blank.index(False)] if not all(blank) else None
-        if labels is None or not is_text(labels) or len(labels) < 2:
-            return False
-        label = labels[-1].as_py()
-        if not _TOTAL.fullmatch(label.strip(" :")) or pc.equal(labels, label).true_count > 1:
-            return False
-        for column in columns:
-            values = convert(column, first_guess(self)) if is_text(column) else column
-            if values is not None and values.type in (pa.float64(), pa.int64()):
-                numbers = values.to_numpy(zero_copy_only=False)
-                if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):
-                    return True
-        return sum(blank) > len(blank) / 4
+        footer = find_footer(_probed(held), self.decimal.mark)
+        if extras := sorted([*extras, *held.lines[footer]]):
+            shown = ", ".join(map(str, extras[:12])) + ", ..." * (len(extras) > 12)
+            where = f"{self.line_word}{'s' * (len(extras) > 1)} {shown}"
+            self.notes["totals"] = f"Left out the totals or remarks on {where}."
+        yield _keep_rows(held, ~footer)
 
 
 def _header_position(head: list[Row]) -> int:
@@ -144,7 +126,9 @@ def _header_position(head: list[Row]) -> int:
         numbers_below = any(other.has_number for other in head[fuller + 1 : fuller + 4])
         names_follow = numbers_below and not head[fuller].has_number and fuller - position <= 10
         is_index = not row.cells[0].strip() and filled[position] == len(row.cells) - 1
-        if is_index or not (names_follow or filled[position] <= usual / 2):
+        spans_numbers = row.cells[-1].strip() and not row.has_number and head[fuller].has_number
+        spans_numbers = spans_numbers and len(row.cells) == len(head[fuller].cells)
+        if is_index or spans_numbers or not (names_follow or filled[position] <= usual / 2):
             return position
     return 0
 
@@ -175,6 +159,10 @@ def _empty_rows(columns: list[pa.Array]) -> np.ndarray:
             break
         empty = empty & is_blank(column)
     return empty
+
+
+def _probed(batch: Batch) -> Batch:
+    return Batch(batch.columns[:_PROBED_COLUMNS], batch.lines)
 
 
 def _keep_rows(batch: Batch, mask: np.ndarray) -> Batch:

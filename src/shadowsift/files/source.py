@@ -32,6 +32,7 @@ class Source(ABC):
     line_word = "line"
     separator: str | None = None
     encoding: str | None = None
+    encoding_is_doubtful = False
 
     def __init__(self, label: str, options: ReadOptions) -> None:
         self.label = label

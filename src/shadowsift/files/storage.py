@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowsift.files.cells import Booleans, Rule, convert, is_text, spread, tidy, trim
-from shadowsift.files.dates import Dates
+from shadowsift.files.dates import SHORT_YEAR, Dates
 from shadowsift.files.inference import first_guess, has_digits
 from shadowsift.files.numerals import Integers, Numbers
-from shadowsift.files.source import Batch, Source
+from shadowsift.files.source import Batch, Source, quote
 
 # What a type would drop: leading zeros, a plus as in a phone number, digits past a float's, a
-# time zone, fractions of a microsecond.
+# time zone, fractions of a microsecond. And what it would invent: a day, or a century.
 _NOT_A_NUMBER = r"^(-?0\d|\+)"
 _NOT_A_FLOAT = rf"{_NOT_A_NUMBER}|^-?\d{{16,}}$|[1-9]([.,]?\d){{19}}|[eE]\+?\d{{3}}"
-_NOT_A_MOMENT = r":.*(Z|[-+]\d\d(:?\d\d)?|UTC|GMT)$|[.,]\d{7}|^\d+[-/]\d+$|^[A-Za-z]+[- ]\d+$"
+_NOT_A_MOMENT = (
+    r":.*(Z|[-+]\d\d(:?\d\d)?|UTC|GMT)$|[.,]\d{7}|^\d+[-/]\d+$|^[A-Za-z]+[- ]\d+$"
+    rf"|{SHORT_YEAR}"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
     if source.is_typed:
         yield from source.batches(names)
         return
+    if source.encoding_is_doubtful:
+        _require_ascii(source, names)
     storages = _choose(source, names)
     for batch in source.batches(names):
         columns = [
@@ -45,6 +51,18 @@ def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
             for cells, storage in zip(batch.columns, storages, strict=True)
         ]
         yield Batch(columns, batch.lines)
+
+
+def _require_ascii(source: Source, names: Sequence[str]) -> None:
+    """These formats hold letters, not bytes, so a wrong guess would garble them for good."""
+    columns = (cells for batch in source.batches(names) for cells in batch.columns)
+    for cells in chain([pa.array(names)], columns):
+        if words := cells.filter(pc.invert(pc.string_is_ascii(cells))):
+            raise ValueError(
+                f"The encoding of {source.label} is uncertain. If {quote(words[0].as_py())} is "
+                f"right, add --encoding {source.encoding}, or else name another. Or write CSV, "
+                "which keeps the bytes."
+            )
 
 
 def _choose(source: Source, names: Sequence[str]) -> list[_Storage | None]:

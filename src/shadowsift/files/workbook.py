@@ -61,6 +61,15 @@ class Workbook(Sheet):
         if options.decimal is None:
             self.decimal = _decimal_hint(chain.from_iterable(self._rows[:n_head]))
         self._columns = [self._as_array(cells) for cells in zip(*self._rows, strict=True)]
+        pairs = zip(self.names, self._columns, strict=False)  # no rows make no columns
+        empty = [
+            n for n, cells in pairs if cells.null_count == len(cells) and n not in self.unnamed
+        ]
+        if empty:
+            self.notes["formulas"] = (
+                f"There are no values below {list_names(empty)}. If formulas stand there, open "
+                "the workbook in a spreadsheet and save it, so that their results are stored."
+            )
 
     def original_rows(self, names: Sequence[str]) -> Iterator[list[Any]]:
         """The cells with their own types, for another workbook."""

@@ -1,16 +1,15 @@
 """Copy some columns of a source into a new file, a batch at a time."""
 
+import codecs
 import csv
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from shadowsift.files.atomic import atomic_path
 from shadowsift.files.compression import CODECS
@@ -74,33 +73,22 @@ def _write_parquet(source: Source, names: Sequence[str], path: Path) -> int:
 
 
 def _write_delimited(source: Source, names: Sequence[str], stream: Any, kind: str) -> int:
-    # Decimal commas go with semicolons, and a spreadsheet knows UTF-8 only by its byte-order mark.
-    separator = "\t" if kind == "tsv" else ";" if source.separator == ";" else ","
-    if source.encoding not in (None, "utf-8"):
-        stream.write("\ufeff".encode())
-    stream.write(_quoted_where_needed([names], separator))
-    bare = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    separator = "\t" if kind == "tsv" else ";" if source.separator == ";" else ","  # for 1,5
+    # A code page stays, so the bytes survive a wrong guess. A spreadsheet knows UTF-8 by its mark.
+    encoding = source.encoding or "utf-8"
+    text = codecs.getwriter("utf-8-sig" if encoding.startswith(("utf-16", "utf-32")) else encoding)(
+        stream
+    )
+    # The writer quotes the characters of its line end, so it is given both and one is taken off.
+    lines = SimpleNamespace(write=lambda line: text.write(f"{line[:-2]}\n"))
+    writer = csv.writer(lines, delimiter=separator)
+    writer.writerow(names)
     n_rows = 0
     for batch in source.batches(names):
-        columns = [_as_text(cells, name) for cells, name in zip(batch.columns, names, strict=True)]
+        columns = map(_as_text, batch.columns, names)
+        writer.writerows(zip(*(cells.to_numpy(False) for cells in columns), strict=True))
         n_rows += len(batch.lines)
-        # Arrow quotes every text or none, so it writes only batches that need no quotes.
-        if len(columns) > 1:
-            with suppress(pa.ArrowInvalid):
-                lines = pa.BufferOutputStream()
-                pyarrow.csv.write_csv(pa.record_batch(columns, names), lines, bare)
-                stream.write(lines.getvalue())
-                continue
-        rows = zip(*(cells.to_pylist() for cells in columns), strict=True)
-        stream.write(_quoted_where_needed(rows, separator))
     return n_rows
-
-
-def _quoted_where_needed(rows: Iterable[Sequence[str | None]], separator: str) -> bytes:
-    lines: list[str] = []
-    # The writer quotes the characters of its line end, so it is given both and one is taken off.
-    csv.writer(SimpleNamespace(write=lines.append), delimiter=separator).writerows(rows)
-    return "".join(f"{line[:-2]}\n" for line in lines).encode()
 
 
 def _as_text(cells: pa.Array, name: str) -> pa.Array:
