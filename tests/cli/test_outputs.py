@@ -112,6 +112,36 @@ def test_a_failed_write_does_not_cost_the_answer(shadowsift, sales, monkeypatch)
 
 
 def test_the_report_says_how_to_repeat_the_run(shadowsift, sales):
+    sales[:40].to_csv("sales.csv", index=False)
     assert shadowsift(f"{SALES} --report page.html").code == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert "shadowsift select sales.csv --target price --method mutual-info --keep zip" in page
+
+
+def test_the_report_has_the_held_out_score_of_compare(shadowsift, sales):
+    sales[:100].to_csv("sales.csv", index=False)
+    options = "sales.csv -t price -m mutual-info --groups zip --seed 2"
+    everything, own = shadowsift(f"compare {options} --json").json["scores"]
+    assert shadowsift(f"select {options} --report page.html").code == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    figures = f"R² is {own['score']:.3g} with these columns, and {everything['score']:.3g} with all"
+    assert page.index(figures) < page.index("<svg")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "method", "words"),
+    [
+        ("MIN_ROWS", 301, "variance", "too few"),
+        ("MOST_CELLS", 100, "variance", "so many rows, columns or classes"),
+        ("MOST_WORK", 100, "variance", "so many rows, columns or classes"),
+        ("MOST_SECONDS", 0, "l1", "repeat in every fold"),
+        ("MIN_ROWS", 50, "variance --groups flat", "group"),
+    ],
+)
+def test_the_report_says_why_it_has_no_held_out_score(
+    shadowsift, sales, monkeypatch, limit, value, method, words
+):
+    monkeypatch.setattr(f"shadowsift.cli.held_out.{limit}", value)
+    assert shadowsift(f"select sales.csv -t price -m {method} --report page.html").code == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert words in page.partition("The held-out score is left out.")[2].partition("</p>")[0]

@@ -73,10 +73,11 @@ def run_compare(
         if report:
             from shadowsift.report import render_report
 
+            subject = "Selection methods compared" if len(selectors) > 1 else "Which columns matter"
             page = render_report(
                 result,
                 notes=notes,
-                title=f"Selection methods compared for {problem.target}",
+                title=f"{subject} for {problem.target}",
                 facts=problem.facts(source),
                 command=command_line("compare", file, vars(roles), trial._asdict(), vars(reading)),
             )

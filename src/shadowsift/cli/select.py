@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import time
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ import pandas as pd
 from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
+from shadowsift.cli.held_out import score_held_out
 from shadowsift.cli.loading import Problem, load_problem
 from shadowsift.cli.repeat import command_line
 from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
@@ -68,12 +70,13 @@ def run_select(
         build = partial(chains.build_selector, method, settings, **shared)
         problem = load_problem(source, roles, kept, build(), cluster)
         selector = build(task=problem.task)
+        start = time.perf_counter()
         chains.fit_selector(selector, problem.X, problem.y, problem.groups)
+        seconds = time.perf_counter() - start
         summary = chains.summarize(selector)
         selected = problem.names[chains.support_of(selector)].tolist()
         look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
         notes = call_beside(problem.X, look)
-        problem = replace(problem, X=None)  # frees its memory for the writing
         wants_json = outputs.as_json or outputs.save
         document = _document(selector, problem, seed, selected, summary) if wants_json else ""
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
@@ -86,8 +89,11 @@ def run_select(
                 write_text(outputs.save, document)
                 written.append(f"the selection to {outputs.save}")
             if outputs.report:
-                write_text(outputs.report, _report(selector, source, problem, notes, command))
+                held_out = score_held_out(problem, selector, seconds, seed, roles.time_ordered)
+                page = _report(selector, source, problem, notes, command, held_out)
+                write_text(outputs.report, page)
                 written.append(f"the report to {outputs.report}")
+            problem = replace(problem, X=None)  # frees its memory for the writing
             if outputs.out:
                 wanted = {*selected, problem.target}
                 names = [name for name in source.names if name in wanted]
@@ -146,13 +152,18 @@ def _document(
 
 
 def _report(
-    selector: Any, source: Source, problem: Problem, notes: list[Note], command: str
+    selector: Any, source: Source, problem: Problem, notes: list[Note], command: str, held_out: Any
 ) -> str:
     from shadowsift.report import render_report
 
     title = f"Which columns matter for {problem.target}"
     return render_report(
-        selector, notes=notes, title=title, facts=problem.facts(source), command=command
+        selector,
+        notes=notes,
+        title=title,
+        facts=problem.facts(source),
+        command=command,
+        comparison=held_out,
     )
 
 

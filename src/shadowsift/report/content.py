@@ -105,12 +105,16 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
             "An earlier step had already seen the target, which can raise the share of false picks."
         )
     sections = [Section("The evidence", figures=_figures(selector))]
-    if comparison is not None:
-        text = " ".join(_held_out(comparison, method) for method in comparison.selectors)
+    question = "Does a model do as well without the rest?"
+    if isinstance(comparison, str):
+        sections.append(Section(question, f"The held-out score is left out. {comparison}"))
+    elif comparison is not None:
+        texts = [_held_out(comparison, method) for method in comparison.selectors]
+        guess = f"A guess without any column scores {comparison.chance:.3g}."
         figures = [comparison_figure(comparison, "scores")]
-        sections.append(Section("Does a model do as well without the rest?", text, figures))
-        if 0 < n_selected < n_columns and len(comparison.selectors) == 1:
-            explanation.append(_verdict(comparison))
+        sections.append(Section(question, " ".join([*texts, guess]), figures))
+        if n_selected and len(texts) == 1:
+            explanation.append(_verdict(comparison, n_selected < n_columns))
     # The reason goes last, where it has room to wrap, and already says what the evidence is.
     shown = summary.drop(columns=["selected", "reason", "evidence"], errors="ignore")
     shown["reason"] = summary["reason"]
@@ -189,12 +193,21 @@ def _beats_a_guess(comparison: Any) -> bool:
     return bool(top["score"] - comparison.chance > top["score_std"])
 
 
-def _verdict(comparison: Any) -> str:
+def _verdict(comparison: Any, has_rest: bool) -> str:
+    everything, own = comparison.scores["score"]
+    scoring = _scoring(comparison)
     if not _beats_a_guess(comparison):
         return "On new rows, though, a model predicts no better than a guess."
+    if not has_rest:
+        return f"On new rows, a model's {scoring} is {everything:.3g}."
+    figures = f"its {scoring} is {own:.3g} with these columns, and {everything:.3g} with all."
     if comparison.best in comparison.selectors:
-        return "On new rows, a model does about as well or better without the rest."
-    return "On new rows, though, a model does better with all the columns."
+        return f"On new rows, a model does about as well or better without the rest: {figures}"
+    return f"On new rows, though, a model does better with all the columns: {figures}"
+
+
+def _scoring(comparison: Any) -> str:
+    return "R²" if comparison.scoring == "r2" else str(comparison.scoring.replace("_", " "))
 
 
 def _worded(frame: pd.DataFrame) -> pd.DataFrame:
@@ -225,7 +238,7 @@ def _figures(selector: Any) -> list[Figure]:
 def _held_out(comparison: Any, method: str) -> str:
     own, everything = comparison.scores.loc[method], comparison.scores.iloc[0]
     return (
-        f"On rows that it has not seen, a model's {comparison.scoring.replace('_', ' ')} is "
+        f"On rows that it has not seen, a model's {_scoring(comparison)} is "
         f"{own['score']:.3g} ± {own['score_std']:.2g} with the columns of {method}, and "
         f"{everything['score']:.3g} ± {everything['score_std']:.2g} with all of them."
     )

@@ -46,8 +46,9 @@ def render_report(
         Labels and values that describe the run, such as the file and the target.
     command : str, optional
         How to repeat the run. Without it, the page gives Python.
-    comparison : Comparison, optional
+    comparison : Comparison or str, optional
         With a selector: adds how a model does on held-out rows with and without the other columns.
+        A string is shown as the reason why that is left out.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("shadowsift.report"),
