@@ -40,6 +40,20 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+def settle_task(task: str, model: Any) -> str:
+    """`task`, or if that is "auto", the task of the model where it has one."""
+    if isinstance(model, type):
+        raise TypeError(f"estimator is a class, not a model. Write {model.__name__}().")
+    kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
+    model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
+    if model_task and task not in ("auto", model_task):
+        raise ValueError(
+            f"task={task!r}, but the estimator {type(model).__name__} is a {kind}. "
+            "Change one of them."
+        )
+    return task if task != "auto" else model_task or getattr(model, "task", "auto")
+
+
 class TableEstimator(BaseEstimator):
     """A scikit-learn estimator that takes any table."""
 
@@ -76,17 +90,7 @@ class TableEstimator(BaseEstimator):
         self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
-        task = getattr(self, "task", "auto")
-        model: Any = getattr(self, "estimator", None)
-        kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
-        model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
-        if model_task and task not in ("auto", model_task):
-            raise ValueError(
-                f"task={task!r}, but the estimator {type(model).__name__} is a {kind}. "
-                "Change one of them."
-            )
-        if task == "auto":
-            task = model_task or getattr(model, "task", "auto")
+        task = settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
         target = as_target(y, table.n_rows, task, sample_weight, groups)
         self.task_ = target.task
         return target

@@ -11,8 +11,8 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_
 
 from shadowsift.evaluation import find_notes
 from shadowsift.evaluation.leaks import explained_share
-from shadowsift.evaluation.repeats import find_copied_columns
 from shadowsift.table import as_table
+from shadowsift.table.repeats import find_copied_columns
 
 
 def noted(kind, X, y, selected=None):

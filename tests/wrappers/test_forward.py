@@ -30,7 +30,8 @@ def test_columns_and_scores_are_scikit_learns(model, load, scoring):
     theirs = SequentialFeatureSelector(model, **options).fit(X, y)
     assert ours.support_.tolist() == theirs.support_.tolist()
     scores = cross_val_score(model, X[:, ours.support_], y, cv=FOLDS, scoring=scoring)
-    assert ours.curve_["mean_score"][-1] == pytest.approx(scores.mean(), rel=1e-4)
+    reached = ours.curve_["mean_score"][0] + ours.scores_[ours.support_].sum()
+    assert reached == pytest.approx(scores.mean(), rel=1e-4)
 
 
 def test_it_starts_from_the_empty_model_and_may_stay_there():
@@ -68,3 +69,18 @@ def test_well_separated_classes_let_in_little_noise():
         assert support[:2].all()
         false_picks.append(support[2:].sum())
     assert np.mean(false_picks) <= 1
+
+
+def test_the_curve_of_wide_noise_stays_at_chance():
+    X = np.random.default_rng(0).normal(size=(60, 2000))
+    selector = ForwardSelection(n_features_to_select=3, scoring="accuracy")
+    assert selector.fit(X, np.arange(60) % 2).curve_["mean_score"].max() < 0.65
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), DecisionTreeRegressor(max_depth=4)])
+def test_the_curve_of_clear_effects_is_their_cross_validated_score(model):
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    y = 2 * X[:, 3] + X[:, 1] + 0.1 * X[:, 0]
+    curve = ForwardSelection(model, n_features_to_select=2, cv=FOLDS).fit(X, y).curve_
+    expected = [cross_val_score(model, X[:, used], y, cv=FOLDS).mean() for used in ([3], [1, 3])]
+    assert curve["mean_score"][1:] == pytest.approx(expected, abs=0.01)

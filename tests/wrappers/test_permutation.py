@@ -51,7 +51,7 @@ def test_what_a_model_memorised_does_not_count():
 def test_the_only_informative_column_duplicated(as_text):
     X, _ = frame()
     y = X["a"] > 0
-    X["a"] = X["a"].round(1).astype(str) if as_text else X["a"]
+    X["a"] = X["a"].round(1).astype("category") if as_text else X["a"]
     summary = PermutationImportance().fit(X.assign(copy=X["a"]), y).summary()
     assert summary["feature"][summary["selected"]].tolist() == ["a", "copy"]
     assert summary["group"][:2].tolist() == ["a", "a"]

@@ -11,10 +11,12 @@ from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models import make_splits
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
+from shadowsift.models.outliers import clip_columns, clip_target
 from shadowsift.models.workers import Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.table.repeats import group_copied_rows
 
 
 class L1Selection(Selector):
@@ -30,6 +32,7 @@ class L1Selection(Selector):
     ----------
     alpha : float or "auto", default="auto"
         The penalty on the mean loss: `Lasso`'s alpha, or 1 / (C · rows) of `LogisticRegression`.
+        With "auto", far outliers are first pulled in.
     n_features_to_select : int, float or "auto", default="auto"
         With a count, alpha falls until that many columns are in the model, and no further than a
         given `alpha`.
@@ -111,6 +114,9 @@ class L1Selection(Selector):
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups)
         count = requested_count(self.n_features_to_select, table.n_columns)
+        if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
+            target = group_copied_rows(table, target, self.cv, self.time_ordered)
+            table, target = clip_columns(table), target if self.scoring else clip_target(target)
         inputs, owners = standardised(table)
         problem = Problem.of(inputs, target)
         automatic = self.alpha == "auto" and count is None

@@ -17,6 +17,7 @@ from shadowsift.models import make_splits, model_labels, prepare_model
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
 from shadowsift.models.families import final_step, steps_of
+from shadowsift.models.outliers import clip_columns, clip_target
 from shadowsift.models.splits import subsample
 from shadowsift.models.workers import Job, Tick, Workers, one_blas_thread
 from shadowsift.selector import SelectionWarning, Selector
@@ -24,6 +25,7 @@ from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import HasMethods, Interval
 from shadowsift.table import Table, Target, as_target, take_rows
 from shadowsift.table.output import as_indexable
+from shadowsift.table.repeats import group_copied_rows
 
 _ALPHA_FACTORS = (0.75, 2.0)
 
@@ -120,6 +122,7 @@ class StabilitySelection(Selector):
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
             if self.selector is None:
+                table, target = clip_columns(table), clip_target(group_copied_rows(table, target))
                 votes, strengths = self._lasso_votes(table, target, seed, seeds, workers)
                 scores, pooled = self._pool_rivals(table, votes)
             else:

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from shadowsift import chains
-from shadowsift.estimator import draw_seed
+from shadowsift.estimator import draw_seed, settle_task
 from shadowsift.evaluation.folds import Study, run_folds
 from shadowsift.models import (
     Scorer,
@@ -25,8 +25,9 @@ from shadowsift.models import (
 from shadowsift.models.workers import Workers
 from shadowsift.selector import SelectionWarning
 from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table.convert import find_labelled
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import find_columns
+from shadowsift.table.repeats import group_copied_rows
 
 ALL_COLUMNS = "all columns"
 DEFAULT_METHODS = ("calibrated", "greedy", "mutual-info", "mrmr", "l1", "tree")
@@ -164,7 +165,7 @@ def compare(
     truth = None
     if relevant is not None:
         truth = np.zeros(table.n_columns, bool)
-        truth[find_columns(relevant, table.names, "relevant")] = True
+        truth[find_labelled(relevant, table, "relevant")] = True
     defaults = {"task": target.task, "random_state": seed}
     if not (isinstance(categorical_features, str) and categorical_features == "auto"):
         defaults["categorical_features"] = list(compress(table.names, table.is_category))
@@ -173,12 +174,14 @@ def compare(
         for label, method in _labelled(methods).items()
     }
     scoring = _default_scoring(target) if scoring is None else scoring
-    splits = make_splits(cv, target, seed, time_ordered)
+    splits = make_splits(cv, group_copied_rows(table, target, cv, time_ordered), seed, time_ordered)
     study = _study(X, table, target, splits, estimator, scoring, seed)
 
     unfitted = [clone(selector) for selector in selectors.values()]
     seconds = []
     with warnings.catch_warnings(action="ignore", category=SelectionWarning):  # the frames tell
+        # Balanced accuracy remarks on each fold that lacks a rare class.
+        warnings.filterwarnings("ignore", "y_pred contains classes|A single label was found")
         for selector in selectors.values():
             start = time.perf_counter()
             chains.fit_selector(selector, X, study.labels, target.groups)
@@ -222,10 +225,7 @@ def jaccard(supports: np.ndarray) -> np.ndarray:
 def _task_of(estimator: Any, task: str) -> str:
     if task not in ("auto", "classification", "regression"):
         raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
-    if task != "auto" or not hasattr(estimator, "__sklearn_tags__"):
-        return task
-    kind = estimator.__sklearn_tags__().estimator_type
-    return {"classifier": "classification", "regressor": "regression"}.get(kind, task)
+    return settle_task(task, estimator)
 
 
 def _labelled(methods: Any) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from shadowsift.evaluation.cells import read_blocks, sample_rows
 from shadowsift.table import Table, Target
+from shadowsift.table.cells import read_blocks, sample_rows
 
 # A class boundary with 1% of the labels wrong scores 0.96. Iris's petal width scores 0.91.
 _NEARLY_ALL = {"classification": 0.95, "regression": 0.98}

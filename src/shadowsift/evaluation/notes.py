@@ -7,12 +7,12 @@ import numpy as np
 
 from shadowsift.evaluation.leaks import find_leaks
 from shadowsift.evaluation.redundancy import find_redundant_groups
-from shadowsift.evaluation.repeats import (
+from shadowsift.table import as_table, as_target
+from shadowsift.table.repeats import (
     find_copied_columns,
     find_identifiers,
     share_of_copied_rows,
 )
-from shadowsift.table import as_table, as_target
 from shadowsift.table.table import find_columns
 
 Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]

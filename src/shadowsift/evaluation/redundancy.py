@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from shadowsift.evaluation.cells import read_cells, sample_rows
 from shadowsift.table import Table
+from shadowsift.table.cells import read_cells, sample_rows
 
 ALIKE = 0.9
 _SAMPLE_ROWS = 1_000

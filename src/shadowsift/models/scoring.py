@@ -1,12 +1,13 @@
 """Score fitted models on held-out rows."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import check_scoring, get_scorer
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
 from shadowsift.models.families import comes_from
 from shadowsift.table import Target
@@ -35,6 +36,7 @@ class Scorer:
     scoring: Any
     loss: Loss | None
     variance: float = 1.0
+    n_classes: int = 0
 
     @classmethod
     def smooth(cls, model: Any, target: Target) -> Self:
@@ -51,11 +53,16 @@ class Scorer:
                 f"{type(model).__name__} makes no predictions, so it cannot be scored on held-out "
                 "rows. Use another estimator, or give RecursiveElimination a number of columns."
             )
+        if isinstance(scoring, str) and scoring not in get_scorer_names():
+            nearest = get_close_matches(scoring.lower(), get_scorer_names(), n=1)
+            guess = f"Did you mean {nearest[0]!r}?" if nearest else _usual_scores(target.n_classes)
+            raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
         check_scoring(model, scoring)
         loss = _NAMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
         if scoring is None:
             loss = _USUAL_LOSSES.get(getattr(type(model), "score", None))
-        return cls(scoring, loss if (loss == "error") == bool(target.n_classes) else None)
+        loss = loss if (loss == "error") == bool(target.n_classes) else None
+        return cls(scoring, loss, n_classes=target.n_classes)
 
     @property
     def needs_responses_only(self) -> bool:
@@ -77,14 +84,28 @@ class Scorer:
         with config_context(enable_metadata_routing=False, skip_parameter_validation=True):
             if self.scoring is None:
                 score = float(fitted.score(X, y, **options))
+            elif callable(self.scoring):
+                score = float(self.scoring(fitted, X, y, **options))
             else:
-                score = float(get_scorer(self.scoring)(fitted, X, y, **options))
+                try:
+                    score = float(get_scorer(self.scoring)(fitted, X, y, **options))
+                except (ValueError, AttributeError) as error:
+                    raise ValueError(self._misfit(y, error)) from error
         if not np.isfinite(score):
             raise ValueError(
                 f"The score {self.scoring or 'of the estimator'} is {score} on a fold of {len(y)} "
                 "rows, which may be too few or lack a class. Use fewer folds or another scoring."
             )
         return score
+
+    def _misfit(self, y: np.ndarray, error: Exception) -> str:
+        what = f"a target of {self.n_classes} classes" if self.n_classes else "a regression"
+        if len(np.unique(y)) < self.n_classes:
+            what = "a fold that lacks a rare class"
+        cause = f" ({error})" if isinstance(error, ValueError) else ", or this model"
+        return (
+            f"scoring={self.scoring!r} cannot score {what}{cause}. {_usual_scores(self.n_classes)}"
+        )
 
     def of_stack(
         self, fitted: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
@@ -148,6 +169,12 @@ class _KnownClasses(ClassifierMixin, BaseEstimator):
         return np.clip(responses, 0, 1)
 
 
+def _usual_scores(n_classes: int) -> str:
+    if n_classes:
+        return "Try 'accuracy', 'balanced_accuracy' or 'f1_macro'."
+    return "Try 'r2' or 'neg_mean_absolute_error'."
+
+
 def _variance(y: np.ndarray, weights: np.ndarray | None) -> float:
     return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
 
@@ -159,7 +186,12 @@ def mean_and_error(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def one_standard_error_choice(scores: np.ndarray) -> int:
-    """The first model within a standard error of the best; (folds, models), simplest first."""
+    """The first model within a standard error of the best; (folds, models), simplest first.
+
+    On a skewed target, folds differ far more than models do, and even the simplest would qualify.
+    The gain over it is free of most of that, so 1.5 standard errors of the gain are the limit.
+    """
     means, errors = mean_and_error(scores)
     best = means.argmax()
-    return int(np.argmax(means >= means[best] - errors[best] - 1e-9 * np.ptp(means)))
+    margin = min(errors[best], 1.5 * mean_and_error(scores[:, best] - scores[:, 0])[1])
+    return int(np.argmax(means >= means[best] - margin - 1e-9 * np.ptp(means)))

@@ -144,7 +144,13 @@ def _given_splits(cv: Any, target: Target) -> list[Split]:
         with warnings.catch_warnings():
             # What matters is whether a group is cut, which is checked below.
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            pairs = list(cv.split(everything[:, None], target.values, target.groups))
+            try:
+                pairs = list(cv.split(everything[:, None], target.values, target.groups))
+            except ValueError as error:
+                raise ValueError(
+                    f"cv={type(cv).__name__} cannot split these rows ({error}) Give cv as a number "
+                    "of folds, or pass groups to fit if the splitter needs them."
+                ) from error
     else:
         pairs = list(cv)
     if not pairs:

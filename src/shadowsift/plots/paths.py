@@ -41,7 +41,7 @@ def plot_curve(selector: Any, ax: Any = None) -> Any:
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
     ax.set_xlabel("Columns" + " (log scale)" * int(is_wide))
-    # The same folds chose the count, so the peak flatters: `compare` gives a fair score.
+    # These folds may have chosen the count, so the peak flatters a little.
     ax.set_ylabel(f"{_score_name(selector)} during the search")
     set_title(ax, f"{type(selector).__name__}: score against the number of columns", handles)
     return ax

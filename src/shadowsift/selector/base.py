@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shadowsift.estimator import TableEstimator
 from shadowsift.table import Table, take_columns
+from shadowsift.table.convert import as_array, find_labelled
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import find_columns
 
 
 class SelectionWarning(UserWarning):
@@ -29,10 +30,25 @@ class Selector(SelectorMixin, TableEstimator):
 
     keep: Any
     min_features: int
+    _has_labels = False
 
     def transform(self, X: Any) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
         return self._reduce(X, self._get_support_mask())
+
+    def inverse_transform(self, X: Any) -> Any:
+        """An array, or a sparse matrix, with zeros in place of the columns that were dropped."""
+        if sparse.issparse(X):
+            return super().inverse_transform(X)
+        mask, values = self._get_support_mask(), as_array(X)
+        if values.shape[1] != self.n_features_:
+            raise ValueError(
+                f"X has {values.shape[1]} columns, but {self.n_features_} were selected. Pass what "
+                "transform returned."
+            )
+        restored = np.zeros((len(values), len(mask)), values.dtype)
+        restored[:, mask] = values
+        return restored
 
     def summary(self) -> pd.DataFrame:
         """A row for each input column, best first, with the decision and its evidence."""
@@ -71,8 +87,15 @@ class Selector(SelectorMixin, TableEstimator):
         X = as_indexable(X)
         header = X._meta if hasattr(type(X), "_meta") else X  # scikit-learn does not know Dask
         validate_data(self, header, skip_check_array=True, reset=False)
-        reduced = take_columns(X, np.flatnonzero(mask))
         unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
+        if unnamed and self._has_labels:  # scikit-learn checks only names that are text
+            for found, expected in zip(X.columns.tolist(), self._names, strict=True):
+                if str(found) != expected:
+                    raise ValueError(
+                        f"X has the column {found!r} where the table given to fit had {expected}. "
+                        "Give the same columns in the same order."
+                    )
+        reduced = take_columns(X, np.flatnonzero(mask))
         if unnamed and all(isinstance(name, str) for name in reduced):
             # After a fit on an array, scikit-learn wants the names of `get_feature_names_out`.
             return reduced.set_axis([f"x{position}" for position in np.flatnonzero(mask)], axis=1)
@@ -82,7 +105,8 @@ class Selector(SelectorMixin, TableEstimator):
         self.__dict__.pop("support_", None)  # a fit that fails leaves no stale selection
         table = super()._read_table(X)
         self._always_kept = np.zeros(table.n_columns, bool)
-        self._always_kept[find_columns(self.keep, table.names, "keep")] = True
+        self._always_kept[find_labelled(self.keep, table, "keep")] = True
+        self._has_labels = isinstance(table.frame, pd.DataFrame)
         return table
 
     def _conclude(
@@ -112,7 +136,7 @@ class Selector(SelectorMixin, TableEstimator):
 
         self.support_ = np.array(selected, dtype=bool)
         self._force(np.flatnonzero(self._always_kept & ~self.support_), "named in keep")
-        shortfall = self.min_features - int(self.support_.sum())
+        shortfall = int(self.min_features) - int(self.support_.sum())
         if shortfall > 0:
             order = self._best_first()
             self._force(order[~self.support_[order]][:shortfall], "added to reach min_features")

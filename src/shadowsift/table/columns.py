@@ -1,13 +1,19 @@
 """Read one column of any type as numbers."""
 
+import warnings
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import DataConversionWarning
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_NUMBER = Real | Decimal | np.bool_
 _EXACT_INTEGERS = 2**53
+_FEWEST_NUMERALS = 30
 
 
 class Column(NamedTuple):
@@ -23,10 +29,12 @@ def read_column(data: Any, name: str) -> Column:
     series = data if isinstance(data, pd.Series) else pd.Series(data)
     if isinstance(series.dtype, pd.CategoricalDtype):
         return _read_category(series, name)
-    if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.to_timestamp()
     kind = series.dtype.kind
     held = pd.api.types.infer_dtype(series) if kind == "O" else ""
+    if held == "period":
+        series, kind = pd.Series(pd.PeriodIndex(series).to_timestamp()), "M"
+    if held.startswith("mixed") and all(isinstance(cell, _NUMBER) for cell in series.dropna()):
+        held = "floating"
     if kind == "c" or held == "complex":
         raise ValueError(f"Complex data not supported: split {name} into two real columns.")
     if kind in "biuf" or held in _NUMBER_TYPES:
@@ -36,8 +44,11 @@ def read_column(data: Any, name: str) -> Column:
     if kind == "m" or held in ("timedelta", "timedelta64"):
         return _read_seconds(pd.to_timedelta(series).to_numpy())
     if held == "time":
-        return _read_seconds(pd.to_timedelta(series.map(str, na_action="ignore")).to_numpy())
-    return _read_category(series, name)
+        clock = series.map(lambda time: time.strftime("%H:%M:%S.%f"), na_action="ignore")
+        return _read_seconds(pd.to_timedelta(clock).to_numpy())
+    column = _read_category(series, name)
+    _warn_of_numbers_as_text(column.levels, name)
+    return column
 
 
 def as_category(numbers: np.ndarray) -> Column:
@@ -49,12 +60,12 @@ def as_category(numbers: np.ndarray) -> Column:
 def _read_other_series(series: Any, name: str) -> Column:
     if series.dtype.is_float():
         return Column("number", series.to_numpy())
-    if series.dtype.is_decimal():
+    if series.dtype.is_decimal() or series.dtype in (nw.Int128, nw.UInt128):
         return Column("number", series.cast(nw.Float64).to_numpy())
     if series.dtype.is_integer() and series.null_count():
         return read_column(series.to_pandas(), name)
     if series.dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _read_category(series.to_pandas(), name)
+        return read_column(series.to_pandas(), name)
     if series.dtype.is_nested():
         raise _nested(name)
     return read_column(series.to_numpy(), name)
@@ -85,12 +96,28 @@ def _read_category(series: pd.Series, name: str) -> Column:
         raise _nested(name) from None
     levels = np.asarray(found, dtype=object)
     # One order of levels, whichever library or row order they came in.
-    all_numbers = pd.api.types.infer_dtype(levels) in _NUMBER_TYPES
-    keys = levels if all_numbers else levels.astype(np.dtypes.StringDType())
+    held = pd.api.types.infer_dtype(levels)
+    keys = levels if held in {*_NUMBER_TYPES, "bytes"} else levels.astype(np.dtypes.StringDType())
     order = np.argsort(keys, kind="stable")
     renumbered = np.full(len(levels) + 1, np.nan)
     renumbered[order] = np.arange(len(levels))
     return Column("category", renumbered[positions], levels[order])
+
+
+def _warn_of_numbers_as_text(levels: Any, name: str) -> None:
+    """One "?" turns measurements into text, whose levels hardly repeat and so can show nothing."""
+    if len(levels) < _FEWEST_NUMERALS:
+        return
+    numbers = pd.to_numeric(levels[:: len(levels) // _FEWEST_NUMERALS], errors="coerce")
+    # Whole numbers alone may well be codes.
+    if np.isfinite(numbers).mean() > 0.8 and (numbers[np.isfinite(numbers)] % 1 > 0).any():
+        warnings.warn(
+            f"The numbers in {name} are stored as text, or among text, so each counts as a "
+            "category of its own. If they are quantities, convert them with "
+            "pandas.to_numeric(..., errors='coerce'); if codes, give them a category type.",
+            DataConversionWarning,
+            stacklevel=2,
+        )
 
 
 def _nested(name: str) -> TypeError:

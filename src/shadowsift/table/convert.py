@@ -1,8 +1,9 @@
 """Turn an array, a sparse matrix or a data frame into a `Table`."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -32,7 +33,9 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
         table = _from_other_frame(X)
     else:
         table = _from_array(as_array(X))
-    chosen = find_categories(categorical_features, table.names)
+    chosen = find_categories(
+        _by_name(categorical_features, table, "categorical_features"), table.names
+    )
     return _with_categories(table, chosen[table.n_levels[chosen] == 0])
 
 
@@ -40,6 +43,29 @@ def find_categories(categorical_features: Any, names: Sequence[str]) -> np.ndarr
     """The positions of the columns that are categories whatever their type."""
     auto = isinstance(categorical_features, str) and categorical_features == "auto"
     return find_columns(None if auto else categorical_features, names, "categorical_features")
+
+
+def find_labelled(wanted: Any, table: Table, parameter: str) -> np.ndarray:
+    """As `find_columns`, where a pandas frame's labels may also be numbers, tuples or dates."""
+    return find_columns(_by_name(wanted, table, parameter), table.names, parameter)
+
+
+def _by_name(wanted: Any, table: Table, parameter: str) -> Any:
+    if wanted is None or isinstance(wanted, str) or not isinstance(table.frame, pd.DataFrame):
+        return wanted
+    positions = {label: position for position, label in enumerate(table.frame.columns)}
+    items = list(wanted) if isinstance(wanted, Iterable) else [wanted]
+    for at, item in enumerate(items):
+        if isinstance(item, bool | np.bool_ | str) or not isinstance(item, Hashable):
+            continue
+        if item in positions:
+            items[at] = table.names[positions[item]]
+            if isinstance(item, Integral) and item != positions[item] and item < table.n_columns:
+                raise ValueError(
+                    f"{parameter} holds {item}, which is the name of one column and the position "
+                    f"of another. Write the name of the one you mean as text: {items[at]!r}."
+                )
+    return items
 
 
 def column_names(frame: Any) -> list[str]:
@@ -60,6 +86,8 @@ def as_array(X: Any) -> Any:
         return X
     if hasattr(X, "collect"):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
+    if isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names):
+        raise TypeError("X is a dict or an array of records. Pass pandas.DataFrame(X) instead.")
     if isinstance(X, np.ma.MaskedArray):
         gap: Any = np.nan if X.dtype.kind in "biuf" else None
         return np.where(np.ma.getmaskarray(X), gap, X.data)
@@ -85,7 +113,8 @@ def check_shape(shape: tuple[int, ...]) -> None:
     _check_two_dimensions(shape)
     if shape[1] == 0:
         raise ValueError(
-            f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required. "
+            "If an earlier step of a pipeline kept none, set its min_features."
         )
     if shape[0] == 0:
         raise ValueError(f"X has no rows (shape={shape}). Check how it was read or filtered.")

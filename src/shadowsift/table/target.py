@@ -108,6 +108,10 @@ def _as_quantity(column: Column) -> np.ndarray:
 
 
 def _read_vector(data: Any, name: str) -> Column:
+    if isinstance(data, str):
+        raise ValueError(
+            f"{name} must hold a value for each row, not a name. Pass X.pop({data!r})."
+        )
     if not nw.dependencies.is_into_series(data):
         is_list = isinstance(data, list | tuple)
         data = np.asarray(data, dtype=object if is_list else None)
@@ -120,7 +124,10 @@ def _read_vector(data: Any, name: str) -> Column:
             )
             data = data[:, 0]
         if data.ndim != 1:
-            raise ValueError(f"{name} should be a 1d array, but it has the shape {data.shape}.")
+            raise ValueError(
+                f"{name} should be a 1d array, but it has the shape {data.shape}. Give one dense "
+                "column, with a value for each row."
+            )
     return read_column(data, name)
 
 

@@ -25,7 +25,8 @@ class RecursiveElimination(Selector):
     Parameters
     ----------
     estimator : estimator, default=None
-        The model. None is ridge or logistic regression. A linear model sees standardised columns.
+        The model. None is ridge or logistic regression. A linear model sees standardised columns,
+        and the default one sees far outliers pulled in.
     step : int or float, default=1
         Columns to drop at each step; a float is a share of all the columns.
     step_fraction : float, default=None

@@ -1,5 +1,6 @@
 """Forward selection."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models.scoring import mean_and_error
+from shadowsift.models.splits import Split, holdout_split
 from shadowsift.models.workers import Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
@@ -25,7 +27,8 @@ class ForwardSelection(Selector):
     Parameters
     ----------
     estimator : estimator, default=None
-        The model. None is ridge or logistic regression. A linear model sees standardised columns.
+        The model. None is ridge or logistic regression. A linear model sees standardised columns,
+        and the default one sees far outliers pulled in.
     tol : float, default=None
         Stop when the best gain in the mean score is no more than this, in place of the rule above.
     n_features_to_select : int, float or "auto", default="auto"
@@ -56,7 +59,7 @@ class ForwardSelection(Selector):
         The gain in the mean score when the column was added, or last tried.
     curve_ : dict of ndarray
         `n_features`, `mean_score` and `standard_error` at each step, including the one refused.
-        The columns were chosen to raise these scores, so they overstate those of new data.
+        Each fold chooses its own columns for it, from its training rows alone.
     n_features_ : int
 
     Examples
@@ -130,8 +133,8 @@ class ForwardSelection(Selector):
             for column in np.flatnonzero(self._always_kept).tolist():
                 steps.try_without(column)
                 selected[column] = self._helps(steps, column, None)
+            means, errors = mean_and_error(steps.fair_curve())
 
-        means, errors = mean_and_error(np.array(steps.curve).T)
         n_features = self._always_kept.sum() + np.arange(len(means))
         self.curve_ = {"n_features": n_features, "mean_score": means, "standard_error": errors}
         n_found = int((selected | self._always_kept).sum())
@@ -163,6 +166,7 @@ class _Steps:
 
     def __init__(self, search: Search, workers: Workers, first: np.ndarray) -> None:
         self.search, self.folds, self.workers = search, range(len(search.splits)), workers
+        self.first = first
         self.chosen: list[int] = first.tolist()
         self.gains = np.zeros((len(self.folds), search.n_columns))  # when each was last tried
         self.scores = self._scores(self.chosen, None)[:, 0]  # of the chosen columns, by fold
@@ -192,6 +196,15 @@ class _Steps:
     def try_without(self, column: int) -> None:
         others = [other for other in self.chosen if other != column]
         self.gains[:, column] = self.scores - self._scores(others, None)[:, 0]
+
+    def fair_curve(self) -> np.ndarray:
+        """(folds, steps). The scores in `curve` chose the columns, so they flatter even noise."""
+        splits = self.search.splits
+        inner = [_inner_split(self.search, train) for train, _ in splits]
+        nested = replace(self.search, splits=splits + inner)
+        tasks = [(fold, self.first, len(self.curve) - 1) for fold in self.folds]
+        later = self.workers.map(_search_alone, nested, tasks, is_quick(self.search))
+        return np.column_stack([self.curve[0], later])
 
     def chance_gain(self) -> float:
         """What the best of the candidates would gain if all were useless, as for least squares."""
@@ -226,3 +239,27 @@ def _score(
     if candidates is None:
         return np.array([fold.score_of(columns)])
     return fold.score_additions(columns, candidates, tick)
+
+
+def _inner_split(search: Search, rows: np.ndarray) -> Split:
+    """A split of `rows`; where they are too few to score one, all of them on both sides."""
+    target = search.target.take(rows)
+    try:
+        train, test = holdout_split(target, search.seed, search.time_ordered)
+    except ValueError:
+        return rows, rows
+    lacks_a_class = target.n_classes and len(np.setxor1d(target.values[train], target.values[test]))
+    return (rows, rows) if lacks_a_class or len(test) < 2 else (rows[train], rows[test])
+
+
+def _search_alone(nested: Search, task: tuple[int, np.ndarray, int], tick: Tick) -> np.ndarray:
+    """One fold's score after each step, when its inner split chooses the columns."""
+    number, columns, n_steps = task
+    outer, inner = open_fold(nested, number), open_fold(nested, number + len(nested.splits) // 2)
+    scores = np.empty(n_steps)
+    for step in range(n_steps):
+        candidates = np.setdiff1d(np.arange(nested.n_columns), columns)
+        best = candidates[[inner.score_additions(columns, candidates, tick).argmax()]]
+        scores[step] = outer.score_additions(columns, best, tick)[0]
+        columns = np.union1d(columns, best)
+    return scores

@@ -23,14 +23,16 @@ from shadowsift.models.boosting import sized_boosting
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
+from shadowsift.models.outliers import clip_target
 from shadowsift.models.permutation import draw_shuffles, score_drops
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target
+from shadowsift.table.convert import find_labelled
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import find_columns
+from shadowsift.table.repeats import group_copied_rows
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
@@ -140,6 +142,7 @@ class PermutationImportance(Selector):
         """Measure the columns. Rows that share a value of `groups` stay in one fold."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups)
+        target = group_copied_rows(table, target, self.cv, self.time_ordered)
         seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
         job = self._job(X, table, target, seed)
@@ -181,6 +184,7 @@ class PermutationImportance(Selector):
                 model, table = sized_boosting(table, target, seed)
                 target = with_unit_weights(target)
                 if not target.n_classes and self.scoring is None:  # boosting works in float32
+                    target = clip_target(target)
                     target = replace(target, values=target.values / np.ptp(target.values))
             else:
                 model = prepare_model(self.estimator, seed, keep_seeds=True)
@@ -206,7 +210,7 @@ class PermutationImportance(Selector):
                         f"feature_groups must be a list of lists of columns, but it holds "
                         f"{wanted!r}. For one group, write [{list(given)!r}]."
                     )
-                members = np.unique(find_columns(wanted, table.names, "feature_groups"))
+                members = np.unique(find_labelled(wanted, table, "feature_groups"))
                 if taken[members].any():
                     twice = table.names[members[taken[members]][0]]
                     raise ValueError(f"feature_groups has {twice!r} in two groups. Merge them.")

@@ -12,9 +12,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
 from shadowsift.models.fitting import can_fit_again, fit_in_place, prepare_model, with_unit_weights
 from shadowsift.models.importances import ImportanceReader
+from shadowsift.models.outliers import clip_columns, clip_target
 from shadowsift.models.splits import Split, make_splits
 from shadowsift.models.workers import Job, Tick
 from shadowsift.table import Table, Target
+from shadowsift.table.repeats import group_copied_rows
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,15 @@ class Search(Job):
     @classmethod
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
+        if scored:
+            target = group_copied_rows(table, target, selector.cv, selector.time_ordered)
         if selector.estimator is not None:
             model = prepare_model(selector.estimator, seed, keep_seeds=True)
         else:
             model = LogisticRegression(max_iter=1000) if target.n_classes else Ridge()
-            target = with_unit_weights(target)
+            table, target = clip_columns(table), with_unit_weights(target)
+            if selector.scoring is None:  # the caller's score is of the caller's target
+                target = clip_target(target)
         if not scored or (selector.estimator is None and selector.scoring is None):
             scorer = Scorer.smooth(model, target)
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from shadowsift.native.threads import spans
-from shadowsift.table import Table
+from shadowsift.table.table import Table
 
 _BLOCK_CELLS = 2**20
 

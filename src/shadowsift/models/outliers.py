@@ -1,0 +1,57 @@
+"""Pull in far outliers, one of which can hide a column, or all of them, from a default model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shadowsift.table import Table, Target
+from shadowsift.table.cells import read_blocks, sample_rows
+
+_SAMPLE = 1_000
+_TAIL = 0.05
+
+
+def clip_columns(table: Table) -> Table:
+    """The table with its numbers held within their fences. It is copied only if one changes."""
+    numeric = np.flatnonzero(~table.is_category)
+    if table.is_sparse:  # of a rarer column, the sample would show too little
+        numeric = numeric[np.diff(table.values.indptr)[numeric] >= _TAIL * table.n_rows]
+    fences = np.tile([[-np.inf], [np.inf]], table.n_columns)
+    for span, block in read_blocks(table, numeric, sample_rows(table.n_rows, _SAMPLE)):
+        fences[:, numeric[span]] = _fences(block)
+    if table.is_sparse:
+        values = table.values.copy()
+        values.data = values.data.clip(*np.repeat(fences, np.diff(values.indptr), axis=1))
+        return replace(table, values=values)
+    least, most = np.fmin.reduce(table.values, axis=0), np.fmax.reduce(table.values, axis=0)
+    if not ((least < fences[0]) | (most > fences[1])).any():
+        return table
+    return replace(table, values=table.values.clip(*fences, out=np.empty_like(table.values)))
+
+
+def clip_target(target: Target) -> Target:
+    if target.n_classes:
+        return target
+    counted = target.values if target.weights is None else target.values[target.weights > 0]
+    return replace(target, values=target.values.clip(*_fences(counted[None])))
+
+
+def _fences(block: np.ndarray) -> np.ndarray:
+    """(2, columns): the range of the middle 90% of the distinct values, tripled about its centre.
+
+    That is five standard deviations of a normal column. Counting distinct values catches a code
+    such as -9999 however often it comes, and spares a column that is mostly zeros.
+    """
+    ordered = np.sort(block, axis=1)  # gaps come last, and are never greater
+    places = np.zeros(block.shape, np.int32)
+    np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=places[:, 1:])
+    last = places[:, -1:]
+    outer = np.ceil(_TAIL * last).astype(np.int32)
+    low, high = (
+        ordered[np.arange(len(block)), (places >= place).argmax(axis=1)].astype(np.float64)
+        for place in (outer, last - outer)
+    )
+    with np.errstate(over="ignore"):
+        # With under six values there is no telling which of them is odd.
+        reach = np.where(last[:, 0] >= 5, high - low, np.inf)
+        return np.nan_to_num([low, high]) + np.array([-reach, reach])
