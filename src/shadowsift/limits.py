@@ -11,7 +11,7 @@ MAX_COLUMNS = 5_000_000
 MAX_CLASSES = 1_000
 MAX_LEVELS = 16_000_000  # level numbers are exact in float32
 
-WORKING_BYTES_PER_ROW = 100  # the target, weights, shuffles and samples of a fit
+WORKING_BYTES_PER_ROW = 160  # the target, weights, shuffles and samples of a fit
 
 _OWN_GROUPS, _GROUPS_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 leaves unnamed: the limit, the use, and the cache within that use.
