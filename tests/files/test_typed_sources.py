@@ -92,6 +92,14 @@ def test_parquet_keeps_its_types_and_drops_an_unnamed_index(read, tmp_path):
         read(path)
 
 
+def test_numbers_that_parquet_stores_as_text_are_noted(read, tmp_path):
+    columns = {"paid": [f"{n}.50" for n in range(40)], "code": [f"c{n}" for n in range(40)]}
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "table.parquet")
+    notes = read(path).attrs["notes"]
+    assert ("'paid' is stored as text" in notes, "'code'" in notes) == (True, False)
+    assert not read(path, text=["paid"]).attrs["notes"]
+
+
 def test_a_folder_is_one_table_in_natural_order(read, tmp_path):
     for year, part, values in [(2023, 2, [1]), (2023, 10, [2.5]), (2024, 1, [3, 4])]:
         (folder := tmp_path / f"year={year}").mkdir(exist_ok=True)

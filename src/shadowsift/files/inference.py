@@ -93,6 +93,17 @@ def choose_rule(source: Source, name: str, cells: pa.Array, lines: np.ndarray) -
     return Choice(Text(), note)
 
 
+def note_on_stored_text(name: str, cells: pa.Array) -> str:
+    """Say so if a column whose type is text holds what a CSV would give as numbers or dates."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return ""
+    example = _spelled_quantity(spread(cells, 200))
+    return example and (
+        f"Column {quote(name)} is stored as text, so cells such as {example} count as labels. If "
+        "they are numbers or dates, store them as such, or save the table as CSV."
+    )
+
+
 def has_digits(cells: pa.Array) -> bool:
     return bool(pc.match_substring_regex(cells, r"\p{Nd}").true_count)
 
@@ -123,16 +134,23 @@ def _note_on_rule(name: str, cells: pa.Array, rule: Rule, values: pa.Array) -> s
 
 
 def _note_on_digits(name: str, sample: pa.Array) -> str:
-    """Say so if a column of text is mostly amounts or dates, in spellings that we do not read."""
+    example = _spelled_quantity(sample)
+    return example and (
+        f"Column {quote(name)} is read as text: cells such as {example} do not share one spelling "
+        "of a number or a date with the rest."
+    )
+
+
+def _spelled_quantity(sample: pa.Array) -> str:
+    """An example, if many different cells look like amounts or dates."""
     amounts = rf"^[<>~≈≤≥=$€£ (+-]*\d[\d.,/ )-]*( ?[{LETTERS}%°]{{1,9}}\.?)?( \d{{4}})?$"
     months = r"^(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[-. ]+\d"
-    numeric = sample.filter(pc.match_substring_regex(sample, f"{amounts}|{months}"))
-    if len(numeric) < len(sample) / 4 or pc.count_distinct(numeric).as_py() <= _MOST_LEVELS:
+    if len(sample.unique()) <= _MOST_LEVELS:
         return ""
-    return (
-        f"Column {quote(name)} is read as text: cells such as {quote(numeric[0].as_py())} do not "
-        "share one spelling of a number or a date with the rest."
-    )
+    numeric = sample.filter(pc.match_substring_regex(sample, f"{amounts}|{months}"))
+    if len(numeric) < len(sample) / 4 or len(numeric.unique()) <= _MOST_LEVELS:
+        return ""
+    return quote(numeric[0].as_py())
 
 
 def _ambiguity(name: str, place: str, rule: Rule) -> ValueError:

@@ -11,7 +11,12 @@ import pyarrow.compute as pc
 
 from shadowsift import limits
 from shadowsift.files.cells import Rule, Text, convert, is_text, spread, tidy, trim, without
-from shadowsift.files.inference import choose_rule, first_guess, has_long_integers
+from shadowsift.files.inference import (
+    choose_rule,
+    first_guess,
+    has_long_integers,
+    note_on_stored_text,
+)
 from shadowsift.files.names import find_twins
 from shadowsift.files.numerals import looks_like_number
 from shadowsift.files.source import Batch, Source, list_names, quote
@@ -110,6 +115,10 @@ class Reader:
             cells = _as_plain_type(cells, name, name in self._text)
         if self.source.options.na:
             cells = self._without_own_gaps(cells)
+        if self.source.is_typed and name not in self._final:
+            self._final.add(name)
+            if note := note_on_stored_text(name, cells):
+                self.source.notes[_about(name)] = note
         if self.source.is_typed or not is_text(cells):
             return cells
         if name not in self._doubtful:

@@ -39,10 +39,13 @@ def find_subtotals(batch: Batch) -> np.ndarray:
     """Which rows are called "Subtotal", or "North Total" below the rows of "North" as in Excel."""
     found = np.zeros(len(batch.lines), bool)
     for labels in filter(is_text, batch.columns[:3]):
-        for row in np.flatnonzero(pc.ends_with(labels, "otal").fill_null(False)):
-            label, above = labels[row].as_py(), labels[row - 1].as_py()
-            if label in ("Subtotal", "subtotal", f"{above} Total"):
-                found[row] = "" in _cells(batch, row)
+        if not pc.ends_with(labels, "otal").true_count:
+            continue
+        named = pc.is_in(labels, pa.array(["Subtotal", "subtotal"])).to_numpy(False)
+        follows = pc.equal(labels[1:], pc.binary_join_element_wise(labels[:-1], "Total", " "))
+        named[1:] |= follows.fill_null(False).to_numpy(False)
+        for row in np.flatnonzero(named).tolist():
+            found[row] = "" in _cells(batch, row)
     return found
 
 
