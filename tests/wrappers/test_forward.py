@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.base import is_classifier
 from sklearn.datasets import load_diabetes, load_wine
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
@@ -30,7 +31,9 @@ def test_columns_and_scores_are_scikit_learns(model, load, scoring):
     theirs = SequentialFeatureSelector(model, **options).fit(X, y)
     assert ours.support_.tolist() == theirs.support_.tolist()
     scores = cross_val_score(model, X[:, ours.support_], y, cv=FOLDS, scoring=scoring)
-    reached = ours.curve_["mean_score"][0] + ours.scores_[ours.support_].sum()
+    dummy = DummyClassifier() if is_classifier(model) else DummyRegressor()
+    empty = cross_val_score(dummy, X, y, cv=FOLDS, scoring=scoring).mean()
+    reached = empty + ours.scores_[ours.support_].sum()
     assert reached == pytest.approx(scores.mean(), rel=1e-4)
 
 
@@ -73,7 +76,7 @@ def test_well_separated_classes_let_in_little_noise():
 
 def test_the_curve_of_wide_noise_stays_at_chance():
     X = np.random.default_rng(0).normal(size=(60, 2000))
-    selector = ForwardSelection(n_features_to_select=3, scoring="accuracy")
+    selector = ForwardSelection(min_features=3, scoring="accuracy")
     assert selector.fit(X, np.arange(60) % 2).curve_["mean_score"].max() < 0.65
 
 
@@ -81,6 +84,14 @@ def test_the_curve_of_wide_noise_stays_at_chance():
 def test_the_curve_of_clear_effects_is_their_cross_validated_score(model):
     X = np.random.default_rng(0).normal(size=(300, 5))
     y = 2 * X[:, 3] + X[:, 1] + 0.1 * X[:, 0]
-    curve = ForwardSelection(model, n_features_to_select=2, cv=FOLDS).fit(X, y).curve_
+    curve = ForwardSelection(model, cv=FOLDS).fit(X, y).curve_
     expected = [cross_val_score(model, X[:, used], y, cv=FOLDS).mean() for used in ([3], [1, 3])]
-    assert curve["mean_score"][1:] == pytest.approx(expected, abs=0.01)
+    assert curve["mean_score"][1:3] == pytest.approx(expected, abs=0.01)
+
+
+def test_few_groups_hide_no_column_that_varies_within_them():
+    rng = np.random.default_rng(0)
+    sites = np.arange(400) % 5
+    X = np.column_stack([rng.normal(size=(400, 6)), rng.normal(size=(5, 10))[sites]])
+    y = X[:, 0] - X[:, 1] + 0.3 * rng.normal(size=5)[sites] + rng.normal(size=400)
+    assert ForwardSelection().fit(X, y, groups=sites).get_support(True).tolist() == [0, 1]

@@ -7,12 +7,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.models.encoding import dense_column
 from shadowsift.models.scoring import mean_and_error
 from shadowsift.models.splits import Split, holdout_split
 from shadowsift.models.workers import Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval
+from shadowsift.table import Table
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
@@ -57,9 +59,10 @@ class ForwardSelection(Selector):
         The order in which columns were added, then the rest by their last gain.
     scores_ : ndarray, (n_columns,)
         The gain in the mean score when the column was added, or last tried.
-    curve_ : dict of ndarray
+    curve_ : dict of ndarray, or None
         `n_features`, `mean_score` and `standard_error` at each step, including the one refused.
-        Each fold chooses its own columns for it, from its training rows alone.
+        Each fold chooses its own columns for it, from its training rows alone. None if a count or
+        `tol` was given.
     n_features_ : int
 
     Examples
@@ -116,7 +119,7 @@ class ForwardSelection(Selector):
         count = requested_count(self.n_features_to_select, table.n_columns)
         search = Search.of(self, table, target, seed, scored=True)
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
-            steps = _Steps(search, workers, np.flatnonzero(self._always_kept))
+            steps = _Steps(search, table, workers, np.flatnonzero(self._always_kept))
             selected = np.zeros(table.n_columns, bool)
             stopped = False
             while len(steps.chosen) < table.n_columns:
@@ -133,10 +136,8 @@ class ForwardSelection(Selector):
             for column in np.flatnonzero(self._always_kept).tolist():
                 steps.try_without(column)
                 selected[column] = self._helps(steps, column, None)
-            means, errors = mean_and_error(steps.fair_curve())
+            self.curve_ = steps.fair_curve() if count is None and self.tol is None else None
 
-        n_features = self._always_kept.sum() + np.arange(len(means))
-        self.curve_ = {"n_features": n_features, "mean_score": means, "standard_error": errors}
         n_found = int((selected | self._always_kept).sum())
         if count is not None and n_found < count:
             cause = "X has no more" if n_found == table.n_columns else f"none gains tol={self.tol}"
@@ -158,25 +159,20 @@ class ForwardSelection(Selector):
         gain, error = mean_and_error(steps.gains[:, column])
         if self.tol is not None:
             return bool(gain > self.tol)
-        return count is not None or bool(gain > max(error, steps.chance_gain()))
+        return count is not None or bool(gain > max(error, steps.chance_gain(column)))
 
 
 class _Steps:
     """The state of a forward search."""
 
-    def __init__(self, search: Search, workers: Workers, first: np.ndarray) -> None:
+    def __init__(self, search: Search, table: Table, workers: Workers, first: np.ndarray) -> None:
         self.search, self.folds, self.workers = search, range(len(search.splits)), workers
-        self.first = first
+        self.table, self.first = table, first
         self.chosen: list[int] = first.tolist()
         self.gains = np.zeros((len(self.folds), search.n_columns))  # when each was last tried
         self.scores = self._scores(self.chosen, None)[:, 0]  # of the chosen columns, by fold
         self.curve = [self.scores]
-        tested = np.unique(np.concatenate([test for _, test in search.splits]))
-        groups, weights = search.target.groups, search.target.take(tested).weights
-        # The rows that count as independent evidence.
-        self.n_rows = len(tested) if groups is None else len(np.unique(groups[tested]))
-        if weights is not None:
-            self.n_rows = min(self.n_rows, weights.sum() ** 2 / (weights @ weights))
+        self.tested = np.unique(np.concatenate([test for _, test in search.splits]))
 
     def try_all(self) -> int:
         """Try each column that is not chosen, and return the best."""
@@ -197,16 +193,18 @@ class _Steps:
         others = [other for other in self.chosen if other != column]
         self.gains[:, column] = self.scores - self._scores(others, None)[:, 0]
 
-    def fair_curve(self) -> np.ndarray:
-        """(folds, steps). The scores in `curve` chose the columns, so they flatter even noise."""
+    def fair_curve(self) -> dict[str, np.ndarray]:
+        """A second search: the scores in `curve` chose the columns, so they flatter even noise."""
         splits = self.search.splits
         inner = [_inner_split(self.search, train) for train, _ in splits]
         nested = replace(self.search, splits=splits + inner)
         tasks = [(fold, self.first, len(self.curve) - 1) for fold in self.folds]
         later = self.workers.map(_search_alone, nested, tasks, is_quick(self.search))
-        return np.column_stack([self.curve[0], later])
+        means, errors = mean_and_error(np.column_stack([self.curve[0], later]))
+        n_features = len(self.first) + np.arange(len(means))
+        return {"n_features": n_features, "mean_score": means, "standard_error": errors}
 
-    def chance_gain(self) -> float:
+    def chance_gain(self, column: int) -> float:
         """What the best of the candidates would gain if all were useless, as for least squares."""
         n_candidates = max(2, self.search.n_columns - len(self.chosen))
         headroom = self.search.scorer.headroom(self.scores.mean())
@@ -214,7 +212,20 @@ class _Steps:
             # However well the classes part, the rows at their border stay open to chance.
             headroom = max(headroom, 2 / 3 * self.search.scorer.headroom(self.curve[0].mean()))
         rounding = 1e-9 * abs(self.scores.mean() - self.curve[0].mean())
-        return float(2 * np.log(n_candidates) / self.n_rows * headroom + rounding)
+        return float(2 * np.log(n_candidates) / self._n_rows(column) * headroom + rounding)
+
+    def _n_rows(self, column: int) -> float:
+        """The rows that are independent evidence: as few as the groups, if each has one value."""
+        target = self.search.target.take(self.tested)
+        weights = np.ones(len(self.tested)) if target.weights is None else target.weights
+        n_rows = float(weights.sum() ** 2 / (weights @ weights))
+        if target.groups is None:
+            return n_rows
+        ranks = np.unique(dense_column(self.table, column)[self.tested], return_inverse=True)[1]
+        groups = np.unique(target.groups, return_inverse=True)[1]
+        means = np.bincount(groups, ranks) / np.bincount(groups)
+        between = means[groups].var()
+        return min(n_rows, len(means) * ranks.var() / between) if between else n_rows
 
     def _scores(self, columns: list[int], candidates: np.ndarray | None) -> np.ndarray:
         """(folds, candidates); with None, the score of the columns alone."""
