@@ -184,3 +184,15 @@ def test_threads_change_neither_the_result_nor_the_warning_filters(kind):
     with joblib.parallel_config("threading"):
         assert kind(n_jobs=3).fit(X, y).scores_.tolist() == alone.tolist()
     assert warnings.filters == filters
+
+
+@pytest.mark.skipif(
+    not hasattr(RandomForestClassifier(), "categorical_features"), reason="needs scikit-learn 1.10"
+)
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_a_forests_list_of_categories_follows_its_columns(kind):
+    X, _ = numbers()
+    X[:, 3] = np.arange(len(X)) % 8
+    forest = RandomForestClassifier(5, categorical_features=[3])
+    selector = kind(forest, n_features_to_select=1, cv=2).fit(X, X[:, 3] % 2)
+    assert selector.get_support(indices=True).tolist() == [3]

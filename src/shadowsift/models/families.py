@@ -9,6 +9,7 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
 )
 from sklearn.pipeline import Pipeline
+from sklearn.tree import BaseDecisionTree
 from sklearn.utils import InputTags
 
 HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
@@ -35,6 +36,8 @@ def comes_from(model: Any, package: str) -> bool:
 
 def unwrap(model: Any) -> Any:
     """The model that sees the columns, inside searches, calibrators and the like."""
+    if splits_categories(model):  # a forest's `estimator` is a bare template of its trees
+        return model
     for name in ("estimator", "regressor"):
         inner = vars(model).get(name)
         if hasattr(inner, "fit"):
@@ -58,9 +61,17 @@ def input_tags(model: Any) -> InputTags:
     )
 
 
+def splits_categories(model: Any) -> bool:
+    """Whether it is histogram boosting, or from scikit-learn 1.10 a tree told of categories."""
+    is_told = getattr(model, "categorical_features", None) is not None
+    return isinstance(model, HISTOGRAM_BOOSTING) or (
+        is_told and isinstance(model, BaseEnsemble | BaseDecisionTree)
+    )
+
+
 def is_booster(model: Any) -> bool:
-    """Whether it is a boosting model that takes categories and gaps as they are."""
-    return isinstance(model, HISTOGRAM_BOOSTING) or any(
+    """Whether it is a boosting model, or another that takes categories and gaps as they are."""
+    return splits_categories(model) or any(
         comes_from(model, package) for package in ("xgboost", "lightgbm", "catboost")
     )
 

@@ -12,7 +12,13 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from shadowsift.models.families import HISTOGRAM_BOOSTING, comes_from, final_step, unwrap
+from shadowsift.models.families import (
+    HISTOGRAM_BOOSTING,
+    comes_from,
+    final_step,
+    splits_categories,
+    unwrap,
+)
 from shadowsift.table import Target
 
 
@@ -127,7 +133,7 @@ def _declare_categories(model: Any, frame: pd.DataFrame) -> None:
         model.set_params(cat_features=tuple(found))
     elif found and comes_from(model, "xgboost"):
         model.set_params(enable_categorical=True)
-    elif isinstance(model, HISTOGRAM_BOOSTING):
+    elif splits_categories(model):
         model.set_params(categorical_features="from_dtype")
 
 

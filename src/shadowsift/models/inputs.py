@@ -154,16 +154,17 @@ def _for_booster(table: Table, model: Any) -> Any:
     is_category = table.is_category
     if not isinstance(declared, str):
         is_category[find_columns(declared, table.names, "The estimator's list of categories")] = 1
-    values = tree_values(table, keep_gaps=True, max_levels=settings.get("max_bins"))
+    max_levels = settings.get("max_bins", 255 if families.splits_categories(model) else None)
+    values = tree_values(table, keep_gaps=True, max_levels=max_levels)
     if table.frame is None and not is_category.any():
         return values
     awkward = any(map(_AWKWARD_IN_NAME.search, table.names))
-    plain = awkward and not isinstance(model, families.HISTOGRAM_BOOSTING)
+    plain = awkward and not families.splits_categories(model)
     frame = _frame(values, () if plain else table.names)
     for position in np.flatnonzero(is_category):
         levels = values[:, position]
         if not table.n_levels[position]:
-            levels = pool_levels(as_category(levels).values, settings.get("max_bins"))
+            levels = pool_levels(as_category(levels).values, max_levels)
         if families.comes_from(model, "catboost"):
             levels = np.fmax(levels + 1, 0)  # it refuses a gap in a category
         frame.isetitem(position, _categorical(levels))

@@ -10,7 +10,7 @@ from scipy import sparse, special
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
-from shadowsift.models.families import HISTOGRAM_BOOSTING
+from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.leaf_sets import MAX_NODES, add_small_tree
 from shadowsift.models.kernels.paths import NODE, add_leaves
 from shadowsift.native.threads import spans
@@ -126,6 +126,8 @@ def flatten(fitted: Any, X: Any) -> FlatTrees | None:
     try:
         if type(fitted) in HISTOGRAM_BOOSTING:
             flat = _flatten_boosting(fitted, X)
+        elif splits_categories(fitted):
+            return None
         elif type(fitted) in (*_SINGLE_TREES, *_FORESTS) and fitted.n_outputs_ == 1:
             flat = _flatten_forest(fitted, X)
         else:
@@ -142,6 +144,8 @@ def flatten(fitted: Any, X: Any) -> FlatTrees | None:
 
 def columns_read(fitted: Any, n_columns: int) -> np.ndarray:
     """A mask of the columns on which a prediction can depend."""
+    if splits_categories(fitted):  # it may number its columns in another order
+        return np.ones(n_columns, bool)
     if type(fitted) in _SINGLE_TREES:
         trees = [fitted]
     elif type(fitted) in _FORESTS or (type(fitted) in _CLASSIC_BOOSTING and fitted.init is None):
