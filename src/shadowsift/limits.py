@@ -1,5 +1,6 @@
-"""The sizes past which input is refused."""
+"""The sizes past which input is refused, and the memory that is available."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ MAX_COLUMNS = 5_000_000
 MAX_CLASSES = 1_000
 MAX_LEVELS = 16_000_000  # level numbers are exact in float32
 
-WORKING_BYTES_PER_ROW = 160  # the target, weights, shuffles and samples of a fit
+WORKING_BYTES_PER_ROW = 100  # the target, weights, shuffles and samples of a fit
 
 _OWN_GROUPS, _GROUPS_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, which version 2 leaves unnamed: the limit, the use, and the cache within that use.
@@ -58,6 +59,15 @@ def require_memory(n_bytes: float, purpose: str, remedy: str) -> None:
             f"{purpose} needs about {n_bytes / 1e9:.2f} GB of memory, and "
             f"{available / 1e9:.2f} GB is available. {remedy}"
         )
+
+
+def release_memory(table_bytes: float = math.inf) -> None:
+    """Give back what the allocators have kept, where a table is large enough for that to matter."""
+    if table_bytes > 2**28:
+        import pyarrow as pa
+
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
 
 
 def available_memory() -> int:

@@ -58,7 +58,9 @@ def test_a_few_rows_of_a_rare_class_get_an_honest_tail():
 def test_each_lane_is_a_scan_of_its_own_and_sparse_is_dense(y):
     counts = np.random.default_rng(1).poisson([0.05, 0.5, 30], (3000, 3))
     orders = [np.random.default_rng(seed).permutation(3000) for seed in range(7)]
-    together = scan(sparse.csc_array(counts), y, categories=()).shuffled(orders)
+    together = scan(sparse.csc_array(counts), y, categories=()).shuffled(
+        orders.__getitem__, range(7)
+    )
     apart = [scan(counts, y[order], categories=()).real for order in orders]
     np.testing.assert_allclose(together, np.stack(apart, axis=2), atol=0.01)
 

@@ -100,6 +100,22 @@ def test_the_example_table_with_text_and_gaps(rule, penguins_csv, as_frame):
 
 
 @every_rule
+def test_copied_rows_do_not_make_noise_look_relevant(rule):
+    X, y, relevant = datasets.make_linear(200, 30, n_relevant=3, effect=1)
+    rows = np.concatenate([np.arange(200), np.flatnonzero(y).repeat(3)])  # an oversampled class
+    support = rule(random_state=0).fit(X[rows], y[rows]).support_
+    assert support[relevant].all()
+    assert support[~relevant].sum() <= (2 if rule is CalibratedBoruta else 8)
+
+
+@every_rule
+def test_one_wild_target_value_hides_nothing(rule):
+    X, y, relevant = datasets.make_linear(300, 12, n_relevant=3, effect=1, task="regression")
+    y[0] = 9999
+    assert rule(random_state=0).fit(X, y).support_[relevant].all()
+
+
+@every_rule
 def test_a_rare_word_in_a_sparse_matrix(rule):
     rng = np.random.default_rng(0)
     X = sparse.random_array((6000, 300), density=0.005, format="csr", rng=rng)

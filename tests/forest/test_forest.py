@@ -105,10 +105,9 @@ def test_tiles_and_row_samples_measure_the_same(grower, container, monkeypatch):
 
 
 def test_row_samples_cover_every_row_and_share_a_rare_class(monkeypatch):
-    monkeypatch.setattr(samples, "MAX_UNSAMPLED_ROWS", 1000)
     monkeypatch.setattr(samples, "SAMPLE_ROWS", 1000)
     y = np.arange(10_000) < 12
-    drawn = samples.draw_samples(as_target(y, len(y)), True, np.random.default_rng(0))
+    drawn = [*samples.draw_samples(as_target(y, len(y)), True, np.random.default_rng(0))]
     assert len(np.unique(np.concatenate([sample.rows for sample in drawn]))) == len(y)
     for sample in drawn:
         assert y[sample.rows].sum() == 12
@@ -119,7 +118,7 @@ def test_a_shadow_gives_each_subject_the_rows_of_one_other():
     rng = np.random.default_rng(0)
     groups = rng.integers(30, size=400)
     target = as_target(np.arange(400), 400, groups=groups)
-    shadows, _ = Shuffler(target, False).together(np.arange(2), 0.5, rng)
+    shadows = Shuffler(target, False).together(np.arange(2), 0.5, rng)
     donors = pd.Series(groups[shadows.orders[0]]).groupby(groups)
     assert (donors.nunique() == 1).all()
     assert sorted(donors.first()) == list(range(30))
@@ -129,7 +128,8 @@ def test_a_shadow_gives_each_subject_the_rows_of_one_other():
 def test_a_shadow_of_a_series_stays_smooth_and_changes_when_the_target_does(phase):
     weeks = np.arange(700) // 7
     shuffler = Shuffler(as_target(weeks, 700), True)
-    shadows, inverse = shuffler.together(np.arange(2), phase, np.random.default_rng(0))
+    shadows = shuffler.together(np.arange(2), phase, np.random.default_rng(0))
+    inverse = shuffler.of_target(phase, np.random.default_rng(0))
     for order in (shadows.orders[0].astype(int), inverse):
         assert abs(np.diff(order)).max() == 1
         assert abs(order - np.arange(700)).max() >= 35

@@ -67,7 +67,7 @@ def test_the_limit_of_a_container_counts(line, folder, files, tmp_path, monkeypa
     monkeypatch.setattr(limits, "_OWN_GROUPS", tmp_path / "cgroup")
     monkeypatch.setattr(limits, "_GROUPS_ROOT", tmp_path)
     assert limits.available_memory() == 80_000_000
-    with pytest.raises(MemoryError, match=r"needs about 0.36 GB.*0.08 GB is available"):
+    with pytest.raises(MemoryError, match=r"needs about 0.30 GB.*0.08 GB is available"):
         limits.require_binned(10**6, 200)
 
 
@@ -82,5 +82,5 @@ def test_a_file_beyond_a_cap_on_memory_is_refused(tmp_path):
     command = ["sh", "-c", script, sys.executable, tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 1
-    assert "Error: Binning 6,000,000 rows of 1,000 columns needs about 6.96 GB" in result.stderr
+    assert "Error: Binning 6,000,000 rows of 1,000 columns needs about 6.60 GB" in result.stderr
     assert "Leave out columns" in result.stderr

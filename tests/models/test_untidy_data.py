@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.model_selection import GroupKFold
 
 import shadowsift as ss
-from shadowsift.models.outliers import clip_columns
 from shadowsift.table import as_table, as_target
+from shadowsift.table.outliers import clip_columns
 from shadowsift.table.repeats import group_copied_rows
 
 WITH_FOLDS = [

@@ -1,6 +1,7 @@
 """Evidence that a column matters alone, or once the strongest columns are accounted for."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,16 +27,20 @@ _ENTRIES_PER_STEP = 8
 # A few large misses of a logistic fit would pass for these.
 _FRAGILE_SHAPES = [SHAPES.index("rare values"), SHAPES.index("ranges")]
 
+Order = Callable[[int], np.ndarray]
+
 
 class Batch(NamedTuple):
-    """Eight orders of one target, each in a lane."""
+    """Up to eight orders of one target, each in a lane."""
 
-    amounts: np.ndarray  # (rows, lanes): the weighted standardised target; for classes, the weight
+    amounts: (
+        np.ndarray
+    )  # (rows + 8, lanes): the weighted standardised target; for classes, the weight
     classes: np.ndarray  # (rows, lanes), if there are more than two
     masses: np.ndarray  # (rows,): the variance of a row's amount, with a mean of 1
-    shares: np.ndarray  # (outputs, lanes): of the weight, by class
-    scales: np.ndarray  # (outputs, lanes): from sums to standard deviations
-    skews: np.ndarray  # (outputs, lanes)
+    shares: np.ndarray  # (outputs, 8): of the weight, by class
+    scales: np.ndarray  # (outputs, 8): from sums to standard deviations
+    skews: np.ndarray  # (outputs, 8)
 
 
 def with_normal_scores(target: Target) -> Target:
@@ -61,22 +66,28 @@ class MarginalScan:
         self._n_outputs = target.n_classes if target.n_classes > 2 else 1
         self._weights = self._target.weights
         self._remainder: np.ndarray | None = None
-        self.real = self._scan([slice(None)], of_remainder=False)[..., 0]
+        self.n_lanes = LANES if binned.n_rows <= _CHUNK_ROWS else LANES // 2  # to save memory
+        self.real = self._scan(None, [0], of_remainder=False)[..., 0]
         self._entry = np.log(binned.n_columns / _ENTRY_P_VALUE)
         self.strong = independent_rows & (np.nan_to_num(self.real).max(axis=1) > self._entry)
         if independent_rows and self._n_outputs == 1:
             self._account_for_strongest()
 
-    def shuffled(self, orders: list[np.ndarray]) -> np.ndarray:
-        """Like `real`, against the target's rows in each of `orders`: (columns, shapes, orders)."""
-        surprises = self._scan(orders, of_remainder=False)
+    def shuffled(self, order: Order, numbers: Sequence[int]) -> np.ndarray:
+        """Like `real`, with the target's rows in `order(number)`: (columns, shapes, numbers)."""
+        if self.n_lanes == LANES:
+            order = functools.cache(order)
+        surprises = self._scan(order, numbers, of_remainder=False)
         if self._remainder is not None:
-            surprises = np.maximum(surprises, self._scan(orders, of_remainder=True))
-        return surprises[..., : len(orders)]
+            surprises = np.maximum(surprises, self._scan(order, numbers, of_remainder=True))
+        return surprises[..., : len(numbers)]
 
     def _account_for_strongest(self) -> None:
-        weights = np.ones(self._binned.n_rows) if self._weights is None else self._weights
-        room = int(weights.sum() ** 2 / np.square(weights).sum()) // 20
+        # The weights have a mean square of 1, so this is a twentieth of the effective rows.
+        room = (
+            int(self._binned.n_rows * (1 if self._weights is None else self._weights.mean()) ** 2)
+            // 20
+        )
         alone = latest = self.real
         at_entry = np.zeros_like(alone)
         strongest = np.empty(0, np.intp)
@@ -90,13 +101,13 @@ class MarginalScan:
             at_entry[best] = latest[best]
             strongest = np.concatenate([strongest, best])
             self._remainder = unexplained(self._binned, strongest, self._target)
-            latest = self._scan([slice(None)], of_remainder=True)[..., 0]
+            latest = self._scan(None, [0], of_remainder=True)[..., 0]
         self.real = np.maximum.reduce([alone, latest, at_entry])
 
-    def _scan(self, orders: list, of_remainder: bool) -> np.ndarray:
+    def _scan(self, order: Order | None, numbers: Sequence[int], of_remainder: bool) -> np.ndarray:
         binned, n_outputs = self._binned, self._n_outputs
         values = self._remainder if of_remainder else self._target.values
-        batch = _lay_out(np.asarray(values), self._weights, n_outputs, orders)
+        batch = _lay_out(np.asarray(values), self._weights, n_outputs, order, numbers)
         surprises = np.full((binned.n_columns, len(SHAPES), LANES), np.nan, np.float32)
 
         def scan_span(span: slice) -> None:
@@ -130,31 +141,50 @@ def _without_class_weights(target: Target) -> Target:
 
 
 def _lay_out(
-    values: np.ndarray, weights: np.ndarray | None, n_outputs: int, orders: Iterable
+    values: np.ndarray,
+    weights: np.ndarray | None,
+    n_outputs: int,
+    order: Order | None,
+    numbers: Sequence[int],
 ) -> Batch:
     n_rows = len(values)
-    amounts, masses = np.zeros((n_rows, LANES), np.float32), np.ones(n_rows, np.float32)
-    classes = np.zeros((n_rows * (n_outputs > 1), LANES), np.uint16)
+    amounts, masses = np.zeros((n_rows + 8, len(numbers)), np.float32), np.ones(n_rows, np.float32)
+    classes = np.zeros((n_rows * (n_outputs > 1), len(numbers)), np.uint16)
     shares, scales, skews = np.ones((3, n_outputs, LANES), np.float32)
-    for lane, order in enumerate(orders):
-        own, own_weights = values[order], None if weights is None else weights[order]
-        if own_weights is not None and isinstance(order, slice):
-            # A column may be tied to the weights; a shuffle spreads them evenly.
-            masses[:] = own_weights**2
-        if n_outputs > 1:
-            classes[:, lane], amounts[:, lane] = own, 1 if own_weights is None else own_weights
-            totals = np.bincount(own, own_weights, n_outputs)
+    if weights is not None and order is None:
+        masses[:] = weights**2  # a column may be tied to the weights; a shuffle spreads them evenly
+    for lane, number in enumerate(numbers):
+        rows = slice(None) if order is None else order(number)
+        own_weights = None if weights is None else weights[rows]
+        if n_outputs == 1:
+            skews[0, lane] = _standardise(values, rows, own_weights, amounts[:n_rows, lane])
+        else:
+            classes[:, lane], amounts[:n_rows, lane] = (
+                values[rows],
+                1 if weights is None else own_weights,
+            )
+            totals = np.bincount(classes[:, lane], own_weights, n_outputs)
             shares[:, lane] = totals / (totals.sum() or 1.0)
             scales[:, lane] = skews[:, lane] = (totals > 0) / np.sqrt(shares[:, lane] + 1e-30)
-            continue
-        if own_weights is None:
-            own = own - own.mean()
-        else:
-            own = own_weights * (own - (own_weights * own).sum() / (own_weights.sum() or 1.0))
-        squares = own * own
-        spread = np.sqrt(squares.mean()) or 1.0
-        amounts[:, lane], skews[0, lane] = own / spread, (squares * own).mean() / spread**3
+        del rows
     return Batch(amounts, classes, masses, shares, scales, skews)
+
+
+def _standardise(
+    values: np.ndarray, rows: np.ndarray | slice, weights: np.ndarray | None, out: np.ndarray
+) -> float:
+    """Write the weighted deviations of `values[rows]` with a variance of 1; return their skew."""
+    own = np.empty(len(values), np.float32)
+    for part in spans(len(values), 2**16):  # indexing copies the indices, at twice their size
+        own[part] = values[part if isinstance(rows, slice) else rows[part]]
+    if weights is None:
+        own -= own.mean(dtype=np.float64)
+    else:
+        own = weights * (own - (weights * own).sum() / (weights.sum() or 1.0))
+    spread = np.sqrt(np.einsum("i,i", own, own, dtype=np.float64) / len(own)) or 1.0
+    own /= spread
+    out[:] = own
+    return np.einsum("i,i,i", own, own, own, dtype=np.float64) / len(own)
 
 
 def _sum_columns(

@@ -7,7 +7,7 @@ from shadowsift.binning import GAP, BinnedTable
 from shadowsift.table import Target
 
 _MAX_LEVELS = 16
-_FIT_ROWS = 2**15
+_FIT_ROWS = 2**14
 _RIDGE = 0.3
 
 
@@ -18,21 +18,22 @@ def normal_scores(counts: np.ndarray) -> np.ndarray:
 
 def unexplained(binned: BinnedTable, columns: np.ndarray, target: Target) -> np.ndarray:
     """The target less its linear or logistic fit on smooth functions of `columns`."""
-    weights = np.ones(binned.n_rows) if target.weights is None else target.weights
-    rows = np.flatnonzero(weights)
+    rows = np.arange(binned.n_rows) if target.weights is None else np.flatnonzero(target.weights)
     if len(rows) > _FIT_ROWS:
-        rows = np.random.default_rng(0).choice(rows, _FIT_ROWS, replace=False)
+        rows = rows[np.random.default_rng(0).choice(len(rows), _FIT_ROWS, replace=False)]
+    weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
     codes = [binned.dense_codes(slice(column, column + 1))[0] for column in columns]
     bases = list(map(_basis, codes, binned.is_category[columns]))
     parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
     design = np.column_stack([*parts, np.ones(len(rows))])
     logistic = target.n_classes == 2
-    slopes = _fit(design, target.values[rows], weights[rows] / weights[rows].mean(), logistic)
-    fitted = np.full(binned.n_rows, slopes[-1])
+    slopes = _fit(design, target.values[rows], weights / weights.mean(), logistic)
+    del design, parts
+    fitted = np.full(binned.n_rows, slopes[-1], np.float32)
     ends = np.cumsum([basis.shape[1] for basis in bases])
     for basis, own, end in zip(bases, codes, ends, strict=True):
-        fitted += (basis @ slopes[end - basis.shape[1] : end])[own]
-    return target.values - (expit(fitted) if logistic else fitted)
+        fitted += (basis @ slopes[end - basis.shape[1] : end]).astype(np.float32)[own]
+    return np.subtract(target.values, expit(fitted) if logistic else fitted, out=fitted)
 
 
 def _basis(codes: np.ndarray, is_category: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from shadowsift import limits
 from shadowsift.boruta.kernels.shapes import SHAPES
-from shadowsift.boruta.marginal import LANES, MarginalScan, with_normal_scores
+from shadowsift.boruta.marginal import MarginalScan, with_normal_scores
 from shadowsift.boruta.rounds import Round
 from shadowsift.forest import Forest, pairs
 from shadowsift.forest.engine import TILE_BYTES
@@ -18,6 +18,8 @@ from shadowsift.forest.shadows import Shadows, Shuffler
 from shadowsift.native.threads import Inline, spans
 from shadowsift.selector.progress import Progress
 from shadowsift.table import Table, Target
+from shadowsift.table.outliers import clip_target
+from shadowsift.table.repeats import group_copied_rows, merge_copied_rows
 
 MIN_SHADOWS = 5
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -35,6 +37,11 @@ def make_scorer(
     """The scorer that a selector's `estimator` and related parameters ask for."""
     estimator = Forest() if selector.estimator is None else selector.estimator
     n_estimators = getattr(selector, "n_estimators", None)
+    # Copies of a row repeat its chance patterns, which no shuffle of single rows would match.
+    without_copies = merge_copied_rows if isinstance(estimator, Forest) else group_copied_rows
+    target = without_copies(table, target, time_ordered=selector.time_ordered)
+    if selector.estimator is None and not calibrated:
+        target = clip_target(target)
     shared = table, target, selector.time_ordered, calibrated, seed
     if not isinstance(estimator, Forest):
         return ModelScorer(estimator, n_estimators, selector.importance_getter, *shared)
@@ -63,7 +70,7 @@ class Scorer:
         rng = self._rng(number)
         columns = np.tile(active, math.ceil(MIN_SHADOWS / len(active)))
         if self._calibrated:
-            shadows, _ = self._shuffle_together(number, active, rng)
+            shadows = self._shuffler.together(active, self._phase(number), rng)
             if len(columns) > len(active):
                 shadows = shadows.join(self._shuffler.apart(columns[len(active) :], rng))
         else:
@@ -79,12 +86,9 @@ class Scorer:
         """Evidence besides importance, on the calibrated rule's shadows; see `calibration`."""
         return {}
 
-    def _shuffle_together(
-        self, number: int, columns: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Shadows, np.ndarray]:
-        # Steps of the golden ratio cover 0 to 1 evenly, whatever the number of rounds.
-        phase = (self._rng(-1).random() + number * _GOLDEN_RATIO) % 1
-        return self._shuffler.together(columns, phase, rng)
+    def _phase(self, number: int) -> float:
+        """Steps of the golden ratio cover 0 to 1 evenly, whatever the number of rounds."""
+        return (self._rng(-1).random() + number * _GOLDEN_RATIO) % 1
 
     def _rng(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, number + 1])
@@ -114,7 +118,8 @@ class ForestScorer(Scorer):
         if calibrated:
             target = with_normal_scores(target)
         self._engine = engine = start_engine(forest, table, target, seed, threads)
-        self.side_by_side = engine.working_bytes(2 * table.n_columns) <= TILE_BYTES // 4
+        round_bytes = engine.working_bytes(2 * table.n_columns) + 8 * table.n_rows
+        self.side_by_side = round_bytes <= TILE_BYTES // 4
         self._target = target
         self._independent_rows = target.groups is None and not time_ordered
 
@@ -122,8 +127,11 @@ class ForestScorer(Scorer):
         binned = self._engine.binned
         columns = np.arange(binned.n_columns)
 
-        def shuffle(number: int) -> tuple[Shadows, np.ndarray]:
-            return self._shuffle_together(number, columns, self._rng(number))
+        def shadows(number: int) -> Shadows:
+            return self._shuffler.together(columns, self._phase(number), self._rng(number))
+
+        def order(number: int) -> np.ndarray:
+            return self._shuffler.of_target(self._phase(number), self._rng(number))
 
         # Six kinds of evidence in float32, and as much again for ranking them.
         limits.require_memory(64 * n_rounds * len(columns), "The evidence", "Use fewer columns.")
@@ -131,14 +139,17 @@ class ForestScorer(Scorer):
         with Progress("Testing columns alone", n_rounds) as progress:
             alone = MarginalScan(binned, self._target, self._independent_rows, threads)
             surprises[:, 0] = alone.real.T
-            for span in spans(n_rounds, LANES):
+            for span in spans(n_rounds, alone.n_lanes):
                 progress.update(span.start)
-                orders = [shuffle(number)[1] for number in range(n_rounds)[span]]
-                surprises[:, 1:][:, span] = alone.shuffled(orders).transpose(1, 2, 0)
+                found = alone.shuffled(order, range(n_rounds)[span])
+                surprises[:, 1:][:, span] = found.transpose(1, 2, 0)
+        strong = alone.strong
+        del alone
+        limits.release_memory(binned.codes.size)
         tests = dict(zip(SHAPES, surprises, strict=True))
         if 1 < len(columns) <= pairs.MAX_COLUMNS:
-            scan = pairs.PairScan(binned, self._engine.samples[0], alone.strong, self._rng(-1))
-            null = threads.map(lambda number: scan.scores(shuffle(number)[0]), range(n_rounds))
+            scan = pairs.PairScan(binned, self._engine.first_sample, strong, self._rng(-1))
+            null = threads.map(lambda number: scan.scores(shadows(number)), range(n_rounds))
             tests["pair"] = np.array([scan.scores(None), *null])
         return tests
 

@@ -19,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """The entry point of the process."""
     # The imports make a million objects that are never garbage; looking through them takes long.
     gc.set_threshold(200_000)
+    # With one allocator, NumPy can reuse what Arrow has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

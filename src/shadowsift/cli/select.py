@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shadowsift import chains
+from shadowsift import chains, limits
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.held_out import score_held_out
@@ -73,6 +73,7 @@ def run_select(
         start = time.perf_counter()
         chains.fit_selector(selector, problem.X, problem.y, problem.groups)
         seconds = time.perf_counter() - start
+        limits.release_memory(math.prod(problem.X.shape))
         summary = chains.summarize(selector)
         selected = problem.names[chains.support_of(selector)].tolist()
         look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)

@@ -11,11 +11,11 @@ from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models import make_splits
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
-from shadowsift.models.outliers import clip_columns, clip_target
 from shadowsift.models.workers import Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.table.outliers import clip_columns, clip_target
 from shadowsift.table.repeats import group_copied_rows
 
 

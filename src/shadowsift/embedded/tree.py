@@ -7,12 +7,10 @@ import numpy as np
 from shadowsift.boruta.scorers import make_scorer
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.forest.forest import count_jobs
-from shadowsift.models.outliers import clip_target
 from shadowsift.native.threads import Threads
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.streaming.frames import fits_on_a_worker
-from shadowsift.table.repeats import group_copied_rows
 
 
 class TreeImportance(Selector):
@@ -86,9 +84,6 @@ class TreeImportance(Selector):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups)
-        target = group_copied_rows(table, target, time_ordered=self.time_ordered)
-        if self.estimator is None:
-            target = clip_target(target)
         count = requested_count(self.n_features_to_select, table.n_columns)
         columns = np.arange(table.n_columns)
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:

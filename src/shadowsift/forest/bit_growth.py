@@ -41,7 +41,7 @@ class BitLayout:
         padding = -sizes % 64
         slots = np.arange(len(strata)) + (np.cumsum(padding) - padding)[strata]
         self.n_words = -(-(int(slots[-1]) + 1) // 256) * 4
-        self.rows = np.zeros(64 * self.n_words, np.intp)
+        self.rows = np.zeros(64 * self.n_words, np.uint32)
         self.rows[slots] = sample.rows[order]
         in_use = np.zeros(len(self.rows), bool)
         in_use[slots] = True
@@ -86,6 +86,10 @@ class BitGrower:
         self.bytes_per_view = 8 * n_splits * self._layout.n_words
         n_nodes = min(2 ** min(self._depth, 40) - 1, len(sample.rows) // 2)
         self.cycles_per_try = n_nodes * (20 + self._layout.n_words + 2 * sample.n_classes)
+
+    def members(self) -> np.ndarray:
+        """`rows` without the padding."""
+        return self.rows[np.unpackbits(self._layout.root.view(np.uint8), bitorder="little") > 0]
 
     def prepare(self, views: Views, rng: np.random.Generator, threads: Inline) -> np.ndarray:
         bits = empty_bits(len(views), self._n_splits, self._layout.n_words)

@@ -1,6 +1,7 @@
 """Share out a forest's trees over tiles of the table and over threads."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from shadowsift.binning import BinnedTable
 from shadowsift.forest.bit_growth import BitGrower
 from shadowsift.forest.row_growth import RowGrower
-from shadowsift.forest.samples import Sample, draw_samples, standardise
+from shadowsift.forest.samples import Sample, draw_samples, is_tall, standardise
 from shadowsift.forest.scratch import new_stream
 from shadowsift.forest.settings import Settings
 from shadowsift.forest.shadows import Shadows
@@ -35,9 +36,13 @@ class Engine:
         self.binned = binned
         self._settings = settings
         self._unit = 1.0 if target.n_classes else standardise(target.values)[1]
-        rng = np.random.default_rng(seed)
-        self.samples = draw_samples(target, settings.max_samples == "auto", rng)
-        self._growers = [self._choose_grower(sample) for sample in self.samples]
+        split = settings.max_samples == "auto" and is_tall(target)
+        samples = draw_samples(target, split, np.random.default_rng(seed))
+        self.first_sample = next(samples)
+        n_splits = _count_splits(binned, split)
+        self._growers = [
+            self._choose_grower(sample, n_splits) for sample in chain([self.first_sample], samples)
+        ]
 
     def count_trees(self, n_columns: int, root_turns: int = 20) -> int:
         """Enough trees that each column is tried at `root_turns` roots; fewer on huge tables."""
@@ -59,7 +64,9 @@ class Engine:
         """The importance of each of `columns`, then of each shadow."""
         n_views = len(columns) + (0 if shadows is None else len(shadows.columns))
         n_tries = self._settings.count_tries(n_views)
-        n_parts = math.ceil(self.working_bytes(n_views) / TILE_BYTES)
+        # A table that is tall enough for samples may have left little memory.
+        tile_bytes = TILE_BYTES if len(self._growers) == 1 else TILE_BYTES // 4
+        n_parts = math.ceil(self.working_bytes(n_views) / tile_bytes)
         n_parts = max(1, min(n_parts, n_views // (2 * n_tries), n_trees, len(columns)))
         n_samples = min(len(self._growers), max(1, n_trees // n_parts))
         tile_trees = iter(_shares(n_trees, n_samples * n_parts))
@@ -67,8 +74,8 @@ class Engine:
         sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
         for sample in rng.permutation(len(self._growers))[:n_samples]:
             grower = self._growers[sample]
-            if shadows is not None and len(self.samples) > 1:
-                shadows = shadows.within(self.samples[sample].rows, rng)
+            if shadows is not None and len(self._growers) > 1:
+                shadows = shadows.within(grower.members(), rng)
             for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
                 views = Views(self.binned, real, own_shadows, grower.rows)
                 count = next(tile_trees)
@@ -87,7 +94,7 @@ class Engine:
         error = np.maximum(error, 1e-6 * np.abs(mean))
         return np.divide(mean, error, out=np.zeros_like(mean), where=error > 0)
 
-    def _choose_grower(self, sample: Sample) -> BitGrower | RowGrower:
+    def _choose_grower(self, sample: Sample, n_splits: int) -> BitGrower | RowGrower:
         settings = self._settings
         on_rows = RowGrower(sample, settings)
         limits_leaves = settings.min_leaf > 1 or settings.min_split > 2
@@ -100,17 +107,19 @@ class Engine:
             or (not sample.n_classes and settings.max_depth > _MAX_BINNED_TARGET_DEPTH)
         ):
             return on_rows
-        on_bits = BitGrower(sample, settings, _count_splits(self.binned))
+        on_bits = BitGrower(sample, settings, n_splits)
         return on_bits if on_bits.cycles_per_try <= on_rows.cycles_per_try else on_rows
 
 
-def _count_splits(binned: BinnedTable) -> int:
+def _count_splits(binned: BinnedTable, in_samples: bool) -> int:
     """How many random splits of each column a tile holds."""
     if (binned.n_bins + binned.has_gaps).max() <= 2:
         return 1
     n_cells = binned.n_rows * binned.n_columns
     if binned.zero_codes is not None and binned.codes.nnz < 0.05 * n_cells:
         return 2
+    if in_samples:  # each of which draws its own
+        return 4
     return 16 if n_cells <= 2**17 else 8
 
 

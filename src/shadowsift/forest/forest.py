@@ -158,6 +158,8 @@ class Forest(TableEstimator):
                 "out, or pass the scikit-learn forest to the selector as it is."
             )
         shared = {name: given[name] for name in cls._get_param_names() if name in given}
+        if isinstance(shared.get("categorical_features"), str):  # "from_dtype"
+            del shared["categorical_features"]
         task = "classification" if hasattr(forest, "predict_proba") else "regression"
         return cls(**shared, splitter="best" if best else "random", task=task)
 

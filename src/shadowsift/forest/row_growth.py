@@ -94,6 +94,9 @@ class RowGrower:
         per_cell, per_node = (3, 150) if settings.best_cuts else (2, 40)
         self.cycles_per_try = int(depth * self._n_samples * per_cell + n_nodes * per_node)
 
+    def members(self) -> np.ndarray:
+        return self.rows
+
     def prepare(self, views: Views, rng: np.random.Generator, threads: Inline) -> Columns:
         codes = np.empty((len(views), views.n_rows), np.uint8)
         chunks = spans(len(views), _CHUNK_BYTES // views.n_rows)

@@ -1,6 +1,7 @@
 """The rows that trees are grown on."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,40 +31,46 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, float]:
     return scaled / spread, float(spread * largest)
 
 
-def draw_samples(target: Target, split_tall: bool, rng: np.random.Generator) -> list[Sample]:
-    """All rows as one sample or, if they are many and `split_tall`, dealt into several.
+def is_tall(target: Target) -> bool:
+    counted = len(target.values) if target.weights is None else np.count_nonzero(target.weights)
+    return counted > MAX_UNSAMPLED_ROWS
+
+
+def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Iterator[Sample]:
+    """All rows as one sample or, to `split` them, dealt into several.
 
     A rare class is dealt into fewer parts, or none, which the samples then share.
     """
-    weights = np.ones(len(target.values)) if target.weights is None else target.weights
-    values = target.values if target.n_classes else standardise(target.values)[0]
-    rows = np.flatnonzero(weights)
+    values = target.values.astype(np.uint16) if target.n_classes else standardise(target.values)[0]
+    rows = np.arange(len(values), dtype=np.uint32)
+    if target.weights is not None:
+        rows = rows[target.weights > 0]
 
-    def sample(rows: np.ndarray, weights: np.ndarray) -> Sample:
-        keys = values[rows].astype(np.uint16) if target.n_classes else values[rows]
-        order = np.argsort(keys, kind="stable")
+    def sample(rows: np.ndarray, factors: np.ndarray | float = 1.0) -> Sample:
+        weights = factors * (np.ones(len(rows)) if target.weights is None else target.weights[rows])
+        order = np.argsort(values[rows], kind="stable")
         weights = weights[order] / weights.max()
         rows = rows[order]
         return Sample(rows, values[rows].astype(float), weights / weights.mean(), target.n_classes)
 
-    if not split_tall or len(rows) <= MAX_UNSAMPLED_ROWS:
-        return [sample(rows, weights[rows])]
+    if not split:
+        yield sample(rows)
+        return
     n_samples = math.ceil(len(rows) / SAMPLE_ROWS)
-    shuffled = (_RUN * rng.permutation(len(rows) // _RUN + 1)[:, None] + np.arange(_RUN)).ravel()
-    rows = rows[shuffled[shuffled < len(rows)]]
+    rows = np.concatenate(
+        [rows[at : at + _RUN] for at in _RUN * rng.permutation(len(rows) // _RUN + 1)]
+    )
     classes = [rows]
     if target.n_classes:
-        labels = values[rows].astype(np.uint16)
-        classes = np.split(rows[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels)))
-        classes = [members for members in classes if len(members)]
+        labels = values[rows]
+        classes = [rows[labels == label] for label in np.unique(labels)]
+    del rows
     least = SAMPLE_ROWS // (8 * len(classes))
-    samples = []
     for number in range(n_samples):
-        parts, shares = [], []
+        parts, factors = [], []
         for members in classes:
             n_parts = min(max(len(members) // least, 1), n_samples)
             start, stop = (len(members) * (number % n_parts + end) // n_parts for end in (0, 1))
             parts.append(np.sort(members[start:stop]))
-            shares.append(weights[parts[-1]] * n_parts)
-        samples.append(sample(np.concatenate(parts), np.concatenate(shares)))
-    return samples
+            factors.append(np.full(stop - start, n_parts))
+        yield sample(np.concatenate(parts), np.concatenate(factors))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shadowsift.native.threads import spans
 from shadowsift.table import Target
 
 _ORDERS_PER_ROUND = 8
@@ -54,32 +55,39 @@ class Shuffler:
         """A shadow for each of `columns`, each shuffled on its own."""
         order_of = shifts = np.zeros(len(columns), np.intp)
         if self._structure is None:
-            orders = [rng.permutation(self._n_rows)]
+            orders = self._permutation(rng)[None]
             shifts = rng.integers(self._n_rows, size=len(columns))
         else:
             phases = (np.arange(_ORDERS_PER_ROUND) + rng.random()) / _ORDERS_PER_ROUND
-            orders = [self._structure.reorder(phase, rng)[0] for phase in phases]
+            orders = np.array([self._structure.reorder(at, rng) for at in phases], np.uint32)
             order_of = rng.integers(len(orders), size=len(columns))
-        return Shadows(columns, order_of, shifts, np.array(orders, np.uint32), not self._structure)
+        return Shadows(columns, order_of, shifts, orders, not self._structure)
 
-    def together(
-        self, columns: np.ndarray, phase: float, rng: np.random.Generator
-    ) -> tuple[Shadows, np.ndarray]:
-        """Shadows that share one shuffle, and so their correlations; and the shuffle's inverse.
+    def together(self, columns: np.ndarray, phase: float, rng: np.random.Generator) -> Shadows:
+        """Shadows that share one shuffle, and so their correlations.
 
-        Applying the inverse to the target pairs the same rows without moving any column. `phase`,
-        from 0 to 1, is how far a series slides; rounds that spread it evenly learn the most.
+        `phase`, from 0 to 1, is how far a series slides; the rounds should spread it evenly.
         """
-        if self._structure is None:
-            rows = np.arange(self._n_rows, dtype=np.int32)
-            order, inverse = rng.permutation(self._n_rows), np.empty_like(rows)
-            inverse[order] = rows
-        else:
-            order, inverse = self._structure.reorder(phase, rng)
-        zeros = np.zeros(len(columns), np.intp)
-        return Shadows(
-            columns, zeros, zeros, order.astype(np.uint32)[None], not self._structure
-        ), inverse
+        structure, zeros = self._structure, np.zeros(len(columns), np.intp)
+        order = self._permutation(rng) if structure is None else structure.reorder(phase, rng)
+        return Shadows(columns, zeros, zeros, np.asarray(order, np.uint32)[None], not structure)
+
+    def of_target(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        """The inverse of `together`'s shuffle, as far as it has one.
+
+        Applied to the target, it pairs the same rows without moving any column.
+        """
+        if self._structure is not None:
+            return self._structure.reorder(phase, rng, backwards=True)
+        order, inverse = self._permutation(rng), np.empty(self._n_rows, np.uint32)
+        for rows in spans(self._n_rows, 2**16):
+            inverse[order[rows]] = np.arange(rows.start, rows.stop)
+        return inverse
+
+    def _permutation(self, rng: np.random.Generator) -> np.ndarray:
+        order = np.arange(self._n_rows, dtype=np.uint32)
+        rng.shuffle(order)
+        return order
 
 
 class _Series:
@@ -99,8 +107,9 @@ class _Series:
         power = np.abs(np.fft.rfft(changes)) ** 2
         self._in_step = np.rint(np.fft.irfft(power, len(changes))).astype(np.int32)
 
-    def reorder(self, phase: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """An order of the rows, and the one that undoes it as far as the mirror allows."""
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
         n_rows, length = self._n_rows, len(self._loop)
         margin = max(1, n_rows // 20)  # a short slide would leave a slow series where it was
         aim = margin + int(phase * (length - 2 * margin))
@@ -108,7 +117,7 @@ class _Series:
         near = np.arange(max(aim - reach, margin), min(aim + reach, length - margin) + 1)
         best = near[self._in_step[near] >= 0.8 * self._in_step[near].max()]
         slide = best[np.abs(best - aim).argmin()]
-        return np.roll(self._loop, -slide)[:n_rows], np.roll(self._loop, slide)[:n_rows]
+        return np.roll(self._loop, slide if backwards else -slide)[:n_rows]
 
 
 class _Subjects:
@@ -129,16 +138,16 @@ class _Subjects:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._position = np.argsort(self._rows) - self._starts[self._subject]
 
-    def reorder(self, phase: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """An order of the rows, and the one that undoes it as far as the sizes allow."""
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
         count = len(self._sizes)
         by_size = np.argsort(self._sizes + rng.random(count))
         blocks = np.arange(count) * max(1, count // _SUBJECTS_PER_BLOCK) // count
         donors = np.empty(count, np.intp)
         donors[by_size] = by_size[np.argsort(blocks + rng.random(count))]
         offsets, receivers = rng.integers(self._sizes[donors]), np.argsort(donors)
-        return self._borrow(donors, offsets), self._borrow(receivers, -offsets[receivers])
-
-    def _borrow(self, donors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        if backwards:
+            donors, offsets = receivers, -offsets[receivers]
         donor, position = donors[self._subject], self._position + offsets[self._subject]
         return self._rows[self._starts[donor] + position % self._sizes[donor]]

@@ -1,5 +1,6 @@
 """Bin a file in two passes, on this machine or on a cluster whose workers can open it."""
 
+import gc
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -83,7 +84,7 @@ def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
 
     def encode(number: int) -> None:
         codes.fill(number, request.read(groups[number].names))
-        _release_memory()
+        limits.release_memory()
 
     limits.require_binned(n_rows, len(request.candidates))
     n_threads, books = min(count_threads(-1), _MOST_THREADS), []
@@ -94,7 +95,8 @@ def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
         codes = Codes(books, n_rows)
         for done, _ in enumerate(threads.map(encode, range(len(groups))), len(groups) + 1):
             progress.update(done, "pass 2 of 2")
-    _release_memory()
+    gc.collect()  # Arrow's readers hold their buffers in cycles
+    limits.release_memory()
     return codes.as_table()
 
 
@@ -131,11 +133,11 @@ def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
     on_labels(labels)
     book, n_lines = Codebook(found), len(labels)
     del found, labels
-    _release_memory()
+    limits.release_memory()
     codes = Codes([book], book.n_rows)
     with Progress("Binning", n_lines) as progress:
         codes.fill(0, pieces())
-    _release_memory()
+    limits.release_memory()
     table = codes.as_table()
     void = np.isin(names, [*request.source.unnamed]) & (table.values.moments[:, 0] == 0)
     return table[:, np.flatnonzero(~void)]
@@ -180,9 +182,3 @@ def _with_target(batch: Batch) -> Piece:
         return columns, batch.lines
     present = pa.array(~missing)
     return [column.filter(present) for column in columns], batch.lines[~missing]
-
-
-def _release_memory() -> None:
-    """Arrow and the C library both keep what was freed, and the codes cannot reuse it."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()

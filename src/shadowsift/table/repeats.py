@@ -113,6 +113,16 @@ def group_copied_rows(
     return replace(target, groups=np.unique(leaders, return_inverse=True)[1])
 
 
+def merge_copied_rows(table: Table, target: Target, time_ordered: bool = False) -> Target:
+    """The target with the weight of each row's copies on the first of them."""
+    groups = group_copied_rows(table, target, time_ordered=time_ordered).groups
+    if groups is None or target.groups is not None:
+        return target
+    weights = np.zeros(table.n_rows)
+    weights[np.unique(groups, return_index=True)[1]] = np.bincount(groups, target.weights)
+    return replace(target, weights=weights)
+
+
 def _copied_rows(
     table: Table, target: Target, ignored: np.ndarray, sample_size: int
 ) -> tuple[np.ndarray, np.ndarray, int]:

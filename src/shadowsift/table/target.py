@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from shadowsift import limits
@@ -67,10 +68,13 @@ def as_target(
         group_numbers = as_category(group_values).values.astype(np.intp)
     if (_infer_task(column) if task == "auto" else task) == "regression":
         return Target(_as_quantity(column), None, weights, group_numbers)
-    labels = column if column.levels is not None else as_category(column.values)
-    assert labels.levels is not None
-    _check_classes(len(labels.levels), n_rows)
-    return Target(labels.values.astype(np.intp), labels.levels, weights, group_numbers)
+    if column.levels is None:
+        classes = np.sort(pd.unique(column.values))
+        numbers = np.searchsorted(classes, column.values)
+    else:
+        classes, numbers = column.levels, column.values.astype(np.intp)
+    _check_classes(len(classes), n_rows)
+    return Target(numbers, classes, weights, group_numbers)
 
 
 def _infer_task(column: Column) -> str:

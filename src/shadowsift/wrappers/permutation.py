@@ -23,7 +23,6 @@ from shadowsift.models.boosting import sized_boosting
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
-from shadowsift.models.outliers import clip_target
 from shadowsift.models.permutation import draw_shuffles, score_drops
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.selector import Selector
@@ -31,6 +30,7 @@ from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target
 from shadowsift.table.convert import find_labelled
+from shadowsift.table.outliers import clip_target
 from shadowsift.table.output import as_indexable
 from shadowsift.table.repeats import group_copied_rows
 

@@ -18,12 +18,14 @@ _CACHED_ROWS = 4096
 
 @helper
 def _add_row(batch: Any, row: int, code: int, sums: np.ndarray, masses: np.ndarray) -> None:
+    n_lanes = batch.amounts.shape[1]
     masses[code] += batch.masses[row]
     if sums.shape[1] == 1:
+        # Lanes that are not in use pick up the next rows' amounts, and are ignored.
         at = uint64(8) * code
-        store(sums, at, load(sums, at, 8) + load(batch.amounts, uint64(8) * row, 8))
+        store(sums, at, load(sums, at, 8) + load(batch.amounts, uint64(n_lanes) * row, 8))
     else:
-        for lane in range(8):
+        for lane in range(n_lanes):
             sums[code, batch.classes[row, lane], lane] += batch.amounts[row, lane]
 
 

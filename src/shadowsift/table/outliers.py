@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowsift.table import Table, Target
 from shadowsift.table.cells import read_blocks, sample_rows
+from shadowsift.table.table import Table
+from shadowsift.table.target import Target
 
 _SAMPLE = 1_000
 _TAIL = 0.05
