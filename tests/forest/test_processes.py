@@ -49,12 +49,15 @@ def test_a_fit_after_a_fork():
 
 @on_posix
 @pytest.mark.parametrize("splitter", ["random", "best"])
-def test_ctrl_c_stops_a_fit_and_its_threads(splitter):
+def test_ctrl_c_stops_a_fit_and_its_threads(splitter, request):
+    # A process that a script starts in the background ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     forest = Forest(splitter=splitter, max_depth=None)
     forest.fit(X, Y)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        Boruta(forest, n_estimators=10**9).fit(X, Y)
+        Boruta(forest, n_estimators=5_000_000, max_iter=2).fit(X, Y)
     deadline = time.monotonic() + 10
     while any(thread.name.startswith("shadowsift") for thread in threading.enumerate()):
         assert time.monotonic() < deadline

@@ -33,7 +33,7 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, float]:
 
 def is_tall(target: Target) -> bool:
     counted = len(target.values) if target.weights is None else np.count_nonzero(target.weights)
-    return counted > MAX_UNSAMPLED_ROWS
+    return bool(counted > MAX_UNSAMPLED_ROWS)
 
 
 def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Iterator[Sample]:
