@@ -5,6 +5,7 @@ Greedy's K is corrected for the number of rounds, and classic Boruta is the two-
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from harness import RESULTS, print_header, print_machine, print_row, timed
 from matplotlib.figure import Figure
 from speed import load
 
-from shadowsift import Boruta, Forest, GreedyBoruta
+from shadowsift import Boruta, Forest, GreedyBoruta, SelectionWarning
 from shadowsift.boruta.rules import greedy_rounds
 
 ALPHAS = [1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.2]
@@ -90,6 +91,7 @@ def main():
     parser.add_argument("--plots", type=Path, default=RESULTS, help="the folder for the plots")
     arguments = parser.parse_args()
     arguments.plots.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore", SelectionWarning)
     print_machine("numba")
 
     by_alpha = {("Greedy", alpha): greedy(alpha) for alpha in np.sort(TINY_ALPHAS + ALPHAS)}

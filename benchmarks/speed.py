@@ -2,6 +2,7 @@
 
 Every method gets the same rounds, trees, depth, columns tried per split and threads. Each runs in
 a process of its own, after a warm-up fit that takes imports and compilation out of the timing.
+`--rule defaults` instead sets the calibrated rule's defaults against those of bankai-exact.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from harness import MADELON_RELEVANT, PUBLIC_DATA, print_header, print_machine, print_row, timed
+from joblib.externals.loky import get_reusable_executor
 from sklearn.datasets import make_classification, make_friedman1
 
 ALPHA, DEPTH, CLASSIC_ROUNDS = 0.01, 5, 99
@@ -107,6 +109,17 @@ METHODS = {
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
+def defaults(method, seed):
+    """The calibrated rule, or bankai's classic rule, with nothing set but the threads."""
+    from peers import PEERS
+
+    from shadowsift import CalibratedBoruta
+
+    if method.startswith("shadowsift"):
+        return CalibratedBoruta(random_state=seed)
+    return PEERS["bankai"].build("classification", seed, -1)
+
+
 def measure(method, rule, shape, n_seeds):
     """Median seconds, peak megabytes of the process, mean recall and mean false picks."""
     X, y, relevant = load(shape)
@@ -115,8 +128,13 @@ def measure(method, rule, shape, n_seeds):
     times, picks = [], []
     for seed in range(n_seeds):
         selector = make(rule, *SHAPES[shape], seed, regression)
+        if rule == "defaults":
+            selector = defaults(method, seed)
+            if seed == 0:
+                defaults(method, seed).fit(X[:300, :30].copy(), y[:300])
         times.append(timed(lambda selector=selector: selector.fit(X, y))[1])
         picks.append(selector.support_)
+    get_reusable_executor().shutdown()  # greedyboruta's idle workers would hold up the exit
     picks = np.array(picks)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return (
@@ -129,7 +147,7 @@ def measure(method, rule, shape, n_seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rule", choices=["greedy", "classic"], default="greedy")
+    parser.add_argument("--rule", choices=["greedy", "classic", "defaults"], default="greedy")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", type=int, default=5, help="for shadowsift and bankai")

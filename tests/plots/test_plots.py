@@ -134,3 +134,10 @@ def test_shortening_keeps_both_ends_and_counts_wide_letters_twice():
     assert shorten("line\nbreak") == "line break"
     assert shorten("abcdefghijklmnop", 9) == "abcd…mnop"
     assert shorten("가나다라마바사", 9) == "가나…바사"
+
+
+def test_decisions_on_axes_that_share_a_scale():
+    X = np.random.default_rng(0).normal(size=(60, 120))
+    selector = GreedyBoruta(random_state=0).fit(X, X[:, 0] > 0)
+    for ax in Figure().subplots(1, 2, sharey=True):
+        assert selector.plot(ax, kind="decisions").get_yscale() == "symlog"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from shadowsift.plots.rows import Row, choose_rows, height_for
 from shadowsift.plots.style import (
@@ -89,8 +89,8 @@ def plot_decisions(selector: Any, ax: Any = None) -> Any:
             np.arange(len(counts)), counts, where="post", label=f"{name} ({counts[-1]:,})", **style
         )
         ax.plot(len(counts) - 1, counts[-1], "o", color=colour, ms=5, clip_on=False)
-    ax.xaxis.get_major_locator().set_params(integer=True)
-    ax.yaxis.get_major_locator().set_params(integer=True)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     if n_columns > 100:
         ax.set_yscale("symlog", linthresh=1, linscale=0.4)
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

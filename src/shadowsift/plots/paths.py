@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from shadowsift.plots.style import (
     BLUE,
@@ -34,7 +34,7 @@ def plot_curve(selector: Any, ax: Any = None) -> Any:
         handles.append(ax.fill_between(counts, means - errors, means + errors, **band))
     kept = selector.n_features_
     handles.append(ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})"))
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     is_wide = counts[-1] > 100
     if is_wide:
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.chains import deciding_steps
@@ -54,7 +55,7 @@ def plot_steps(chain: Any, ax: Any = None) -> Any:
     ax.bar_label(dropped_bars, counts, padding=6, color=INK, fontsize=9)
     name_rows(ax, names)
     ax.set_xlim(0, 1.25 * given[0])
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.set_xlabel("Columns")
     set_title(ax, "Columns left after each step", [kept_bars, dropped_bars])
     return ax

@@ -129,7 +129,7 @@ class Selector(SelectorMixin, TableEstimator):
             ranking = np.argsort(np.lexsort((-self.scores_, ~selected))) + 1
         self.ranking_ = np.asarray(ranking, dtype=np.int64)
         if decisions is None:
-            decisions = np.where(selected, "kept", "dropped")
+            decisions = np.array(["dropped", "kept"], dtype=object)[selected.astype(np.intp)]
         self._decisions = np.array(decisions, dtype=object)
         self._reasons = np.array(reasons, dtype=object)
         self._evidence = {name: np.asarray(values) for name, values in (evidence or {}).items()}

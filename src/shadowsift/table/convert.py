@@ -29,7 +29,7 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
         table = _from_sparse(X)
     elif isinstance(X, pd.DataFrame):
         table = _from_pandas(X)
-    elif nw.dependencies.is_into_dataframe(X):
+    elif not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X):
         table = _from_other_frame(X)
     else:
         table = _from_array(as_array(X))
