@@ -80,8 +80,11 @@ def plot_decisions(selectors, path):
             selectors[rule, alpha].plot(ax, kind="decisions")
             ax.set_title("", loc="left")
             ax.set_title(f"{rule}, alpha {alpha:g}")
-            if ax is not axes[0, 0] and ax.get_legend():
-                ax.get_legend().remove()
+            ax.get_legend().remove()
+    lines, _ = ax.get_legend_handles_labels()
+    figure.legend(
+        lines, ["confirmed", "tentative", "rejected"], loc="outside upper center", ncols=3
+    )
     figure.savefig(path, dpi=70)
 
 
