@@ -94,7 +94,7 @@ def test_task(y, task):
         (X, Y[:-1], {}, "40 rows and 39 values"),
         (X, np.where(Y, np.nan, X[:, 1]), {}, "y is missing"),
         (X, np.where(Y, np.inf, X[:, 1]), {}, "y contains infinity"),
-        (X, [f"id{row}" for row in range(40)], {}, "class of its own"),
+        (X, [f"id{row % 37}" for row in range(40)], {}, "class of its own"),
         (np.where(np.arange(3) == 1, np.inf, X), Y, {}, "'x1' contains infinity"),
         (sparse.csr_array(np.where(np.arange(3) == 2, np.inf, X)), Y, {}, "'x2' contains inf"),
         (pd.DataFrame(X, columns=["a", "b", "a"]), Y, {}, "duplicate column name, 'a'"),

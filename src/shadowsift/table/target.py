@@ -95,8 +95,11 @@ def _infer_task(column: Column) -> str:
 def _check_classes(n_classes: int, n_rows: int) -> None:
     remedy = "Use task='regression' if y is a quantity, or merge rare classes."
     limits.require_at_most(n_classes, limits.MAX_CLASSES, "classes in the target y", remedy)
-    if n_classes == n_rows > 20:
-        raise ValueError(f"Every row of the target y is a class of its own. {remedy}")
+    if n_rows > 20 and n_classes > 0.75 * n_rows:
+        raise ValueError(
+            f"The target y has {n_classes:,} classes in {n_rows:,} rows, so a row is mostly a "
+            f"class of its own. {remedy}"
+        )
 
 
 def _as_quantity(column: Column) -> np.ndarray:
