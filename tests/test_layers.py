@@ -12,6 +12,7 @@ LAYERS = [
     "limits methods native sklearn_private",
     "datasets files table",
     "binning estimator",
+    "stats",
     "forest selector",
     "chains streaming",
     "filters models plots",

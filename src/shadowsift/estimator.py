@@ -27,6 +27,7 @@ SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "random_state": ["random_state", np.random.Generator],
     "scoring": [str, callable, None],
     "task": [StrOptions({"auto", "classification", "regression"})],
+    "time_ordered": ["boolean", StrOptions({"auto"})],
     "verbose": ["verbose"],
 }
 
@@ -87,10 +88,10 @@ class TableEstimator(BaseEstimator):
         return table
 
     def _read_target(
-        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None
+        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
         task = settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
-        target = as_target(y, table.n_rows, task, sample_weight, groups)
+        target = as_target(y, table.n_rows, task, sample_weight, groups, time)
         self.task_ = target.task
         return target

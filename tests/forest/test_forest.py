@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine, make_friedman1
 
 from shadowsift import Forest
 from shadowsift.forest import engine, samples
-from shadowsift.forest.shadows import Shuffler
+from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import as_target
 
 GROWERS = {

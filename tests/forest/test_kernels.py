@@ -10,9 +10,9 @@ from shadowsift import Forest
 from shadowsift.binning import bin_table
 from shadowsift.forest.pairs import PairScan
 from shadowsift.forest.samples import draw_samples
-from shadowsift.forest.shadows import Shuffler
 from shadowsift.forest.views import Views
 from shadowsift.native.threads import Inline
+from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import as_table, as_target
 
 

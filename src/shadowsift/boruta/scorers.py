@@ -14,9 +14,9 @@ from shadowsift.boruta.rounds import Round
 from shadowsift.forest import Forest, pairs
 from shadowsift.forest.engine import TILE_BYTES
 from shadowsift.forest.forest import start_engine
-from shadowsift.forest.shadows import Shadows, Shuffler
 from shadowsift.native.threads import Inline, spans
 from shadowsift.selector.progress import Progress
+from shadowsift.stats.shuffles import Shadows, Shuffler
 from shadowsift.table import Table, Target
 from shadowsift.table.outliers import clip_target
 from shadowsift.table.repeats import group_copied_rows, merge_copied_rows

@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from shadowsift.embedded.lasso import Problem
 from shadowsift.models import Scorer, model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
-from shadowsift.models.splits import Split
 from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.stats.folds import Split
 from shadowsift.table import Target
 
 _N_ALPHAS = 49

@@ -17,11 +17,11 @@ from shadowsift.models import make_splits, model_labels, prepare_model
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
 from shadowsift.models.families import final_step, steps_of
-from shadowsift.models.splits import subsample
 from shadowsift.models.workers import Job, Tick, Workers, one_blas_thread
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import HasMethods, Interval
+from shadowsift.stats.folds import subsample
 from shadowsift.table import Table, Target, as_target, take_rows
 from shadowsift.table.outliers import clip_columns, clip_target
 from shadowsift.table.output import as_indexable

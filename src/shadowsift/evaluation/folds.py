@@ -11,8 +11,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from shadowsift.chains import fit_selector, named_steps, support_of
 from shadowsift.models import ModelInput, Scorer, fit_model
 from shadowsift.models.inputs import subset_rows
-from shadowsift.models.splits import Split
 from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.stats.folds import Split
 from shadowsift.table import Target
 
 

@@ -12,9 +12,9 @@ from shadowsift.forest.row_growth import RowGrower
 from shadowsift.forest.samples import Sample, draw_samples, is_tall, standardise
 from shadowsift.forest.scratch import new_stream
 from shadowsift.forest.settings import Settings
-from shadowsift.forest.shadows import Shadows
 from shadowsift.forest.views import Views
 from shadowsift.native.threads import Inline
+from shadowsift.stats.shuffles import Shadows
 from shadowsift.table import Target
 
 TILE_BYTES = 2**26

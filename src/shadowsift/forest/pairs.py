@@ -7,8 +7,8 @@ from shadowsift.forest.bit_growth import BitLayout, empty_bits
 from shadowsift.forest.kernels.gains import GINI, SQUARED_ERROR
 from shadowsift.forest.kernels.pairs import scan_pairs
 from shadowsift.forest.samples import Sample
-from shadowsift.forest.shadows import Shadows
 from shadowsift.forest.views import Views
+from shadowsift.stats.shuffles import Shadows
 
 MAX_COLUMNS = 2500
 _WORDS_PER_SCAN = 5e7

@@ -4,7 +4,7 @@ import numpy as np
 
 from shadowsift.binning import GAP, BinnedTable
 from shadowsift.forest.kernels.packing import gather_sparse_views, gather_views
-from shadowsift.forest.shadows import Shadows
+from shadowsift.stats.shuffles import Shadows
 
 
 class Views:

@@ -12,7 +12,7 @@ from shadowsift.models.fitting import default_boosting, fit_model, model_labels,
 from shadowsift.models.importances import column_importances
 from shadowsift.models.inputs import ModelInput, model_input
 from shadowsift.models.scoring import Scorer
-from shadowsift.models.splits import holdout_split, make_splits
+from shadowsift.stats.folds import holdout_split, make_splits
 
 __all__ = [
     "ModelInput",

@@ -13,7 +13,7 @@ from shadowsift.models.fitting import fit_model, model_labels, prepare_model
 from shadowsift.models.inputs import ModelInput, model_input
 from shadowsift.models.permutation import draw_shuffles, score_drops
 from shadowsift.models.scoring import Scorer
-from shadowsift.models.splits import holdout_split
+from shadowsift.stats.folds import holdout_split
 from shadowsift.table import Table, Target
 
 _N_SHUFFLES = 3

@@ -20,6 +20,7 @@ class Column(NamedTuple):
     kind: Literal["number", "time", "category"]
     values: np.ndarray  # floats, NaN for a gap; a category holds positions in `levels`
     levels: np.ndarray | None = None
+    ranks: np.ndarray | None = None  # each level's place, if the levels are ordered or numbers
 
 
 def read_column(data: Any, name: str) -> Column:
@@ -101,7 +102,10 @@ def _read_category(series: pd.Series, name: str) -> Column:
     order = np.argsort(keys, kind="stable")
     renumbered = np.full(len(levels) + 1, np.nan)
     renumbered[order] = np.arange(len(levels))
-    return Column("category", renumbered[positions], levels[order])
+    ranks = np.arange(len(levels)) if held in _NUMBER_TYPES else None
+    if isinstance(found, pd.CategoricalIndex) and found.ordered:
+        ranks = np.argsort(np.argsort(found.codes[order]))
+    return Column("category", renumbered[positions], levels[order], ranks)
 
 
 def _warn_of_numbers_as_text(levels: Any, name: str) -> None:

@@ -110,7 +110,8 @@ def group_copied_rows(
         return target
     leaders = np.arange(table.n_rows)
     leaders[rows[copied]] = rows[firsts][numbers[copied]]
-    return replace(target, groups=np.unique(leaders, return_inverse=True)[1])
+    groups = np.unique(leaders, return_inverse=True)[1]
+    return replace(target, rows=replace(target.rows, groups=groups))
 
 
 def merge_copied_rows(table: Table, target: Target, time_ordered: bool = False) -> Target:

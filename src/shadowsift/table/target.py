@@ -1,7 +1,7 @@
-"""The target, with the weights and groups of its rows."""
+"""The target, with the weights of its rows and the way in which they belong together."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from shadowsift import limits
 from shadowsift.table.columns import Column, as_category, read_column
+from shadowsift.table.rows import Rows
 
 _MAX_LABEL_SPAN = 30
 
@@ -20,7 +21,13 @@ class Target:
     values: np.ndarray  # class numbers from 0 (intp), or float64 for a regression
     classes: np.ndarray | None = None  # the labels that the class numbers stand for
     weights: np.ndarray | None = None
-    groups: np.ndarray | None = None  # group numbers from 0
+    rows: Rows = field(default_factory=Rows)
+    # Each class's place, if the classes have an order or may have one, as whole numbers do.
+    class_ranks: np.ndarray | None = None
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.rows.groups
 
     @property
     def task(self) -> str:
@@ -36,7 +43,7 @@ class Target:
             self,
             values=self.values[rows],
             weights=None if self.weights is None else self.weights[rows],
-            groups=None if self.groups is None else self.groups[rows],
+            rows=self.rows.take(rows),
         )
 
 
@@ -46,9 +53,14 @@ def infer_task(y: Any) -> str:
 
 
 def as_target(
-    y: Any, n_rows: int, task: str = "auto", sample_weight: Any = None, groups: Any = None
+    y: Any,
+    n_rows: int,
+    task: str = "auto",
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
 ) -> Target:
-    """Validate `y`, and the weights and groups if given. Rows are matched by position."""
+    """Validate `y`, and any weights, groups and times. Rows are matched by position."""
     if isinstance(y, Target):
         return y
     if y is None:
@@ -62,19 +74,35 @@ def as_target(
             f"sample{'s' * (len(counted) != 1)}{'' if weights is None else ' with weight'}, so no "
             "column can explain it. Choose another target, or add rows with other values."
         )
-    group_numbers = None
-    if groups is not None:
-        group_values = _read_complete(groups, "groups", n_rows).values
-        group_numbers = as_category(group_values).values.astype(np.intp)
+    rows = Rows(
+        None if groups is None else _numbered(_read_complete(groups, "groups", n_rows).values),
+        None if time is None else _read_periods(time, n_rows),
+    )
     if (_infer_task(column) if task == "auto" else task) == "regression":
-        return Target(_as_quantity(column), None, weights, group_numbers)
+        return Target(_as_quantity(column), None, weights, rows)
     if column.levels is None:
         classes = np.sort(pd.unique(column.values))
-        numbers = np.searchsorted(classes, column.values)
+        numbers, ranks = np.searchsorted(classes, column.values), np.arange(len(classes))
     else:
-        classes, numbers = column.levels, column.values.astype(np.intp)
+        classes, numbers, ranks = column.levels, column.values.astype(np.intp), column.ranks
     _check_classes(len(classes), n_rows)
-    return Target(numbers, classes, weights, group_numbers)
+    return Target(numbers, classes, weights, rows, ranks)
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    return as_category(values).values.astype(np.intp)
+
+
+def _read_periods(time: Any, n_rows: int) -> np.ndarray:
+    column = _read_complete(time, "time", n_rows)
+    if column.levels is None:
+        return _numbered(column.values)
+    if column.ranks is None:
+        raise ValueError(
+            f"time holds text, such as {column.levels[0]!r}, whose order in time is unknown. Give "
+            "dates (see pandas.to_datetime), numbers or an ordered category."
+        )
+    return column.ranks[column.values.astype(np.intp)]
 
 
 def _infer_task(column: Column) -> str:
@@ -108,6 +136,8 @@ def _as_quantity(column: Column) -> np.ndarray:
     try:
         return column.levels.astype(np.float64)[column.values.astype(np.intp)]
     except (TypeError, ValueError) as error:
+        if column.ranks is not None:
+            return column.ranks[column.values.astype(np.intp)].astype(np.float64)
         raise ValueError(
             f"A regression needs numbers, but the target y holds text ({error}). "
             "Correct those values, or use task='classification'."

@@ -9,11 +9,11 @@ import numpy as np
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.models.encoding import dense_column
 from shadowsift.models.scoring import mean_and_error
-from shadowsift.models.splits import Split, holdout_split
 from shadowsift.models.workers import Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval
+from shadowsift.stats.folds import Split, holdout_split
 from shadowsift.table import Table
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 

@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
 from shadowsift.models.fitting import can_fit_again, fit_in_place, prepare_model, with_unit_weights
 from shadowsift.models.importances import ImportanceReader
-from shadowsift.models.splits import Split, make_splits
 from shadowsift.models.workers import Job, Tick
+from shadowsift.stats.folds import Split, make_splits
 from shadowsift.table import Table, Target
 from shadowsift.table.outliers import clip_columns, clip_target
 from shadowsift.table.repeats import group_copied_rows

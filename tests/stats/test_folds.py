@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold
 
-from shadowsift.models.splits import make_splits, subsample
+from shadowsift.stats.folds import make_splits, subsample
 from shadowsift.table import as_target
 
 
