@@ -14,6 +14,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 import shadowsift
+from shadowsift.estimator import named_categories
 from shadowsift.methods import METHODS
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.table import Table, as_table
@@ -267,8 +268,8 @@ def _settings_of(step: Any) -> list[str]:
 
 
 def _require_names(step: Any) -> None:
-    for parameter in ("keep", "categorical_features"):
-        columns = getattr(step, parameter, None)
+    given = {"keep": getattr(step, "keep", None), "categorical_features": named_categories(step)}
+    for parameter, columns in given.items():
         if columns is not None and not all(isinstance(item, str) for item in _as_list(columns)):
             raise ValueError(
                 f"In a chain, give {parameter} by name, because positions change from step to "
@@ -282,8 +283,8 @@ def _as_list(columns: Any) -> list[Any]:
 
 def _named_table(step: Selector, X: Any, names: np.ndarray, dropped: set[str]) -> Table:
     """`X` under its original names, whichever of the step's categories are already gone."""
-    categories = getattr(step, "categorical_features", None)
-    if categories is None or (isinstance(categories, str) and categories == "auto"):
+    categories = named_categories(step)
+    if isinstance(categories, str) and categories == "auto":
         return replace(as_table(X), names=list(names))
     positions = {name: position for position, name in enumerate(names)}
     left = [positions.get(item, item) for item in _as_list(categories) if item not in dropped]

@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from shadowsift.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table.dependence import examine_rows
 
 # Parameters that mean the same wherever they appear. A class adds its own.
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
@@ -55,6 +56,23 @@ def settle_task(task: str, model: Any) -> str:
     return task if task != "auto" else model_task or getattr(model, "task", "auto")
 
 
+def named_categories(selector: Any) -> Any:
+    """The `categorical_features` of a selector, together with those of its `Forest`."""
+    model = getattr(selector, "estimator", None)
+    owners = [selector, model] if isinstance(model, TableEstimator) else [selector]
+    given = [getattr(owner, "categorical_features", None) for owner in owners]
+    given = [g for g in given if g is not None and not (isinstance(g, str) and g == "auto")]
+    if len(given) < 2:
+        return given[0] if given else "auto"
+    lists = [[columns] if isinstance(columns, str) else list(columns) for columns in given]
+    return [
+        at if isinstance(item, bool | np.bool_) else item
+        for items in lists
+        for at, item in enumerate(items)
+        if item is not False and item is not np.False_
+    ]
+
+
 class TableEstimator(BaseEstimator):
     """A scikit-learn estimator that takes any table."""
 
@@ -81,7 +99,7 @@ class TableEstimator(BaseEstimator):
     def _read_table(self, X: Any) -> Table:
         """The first step of `fit`: check the parameters and `X`, and note the column names."""
         self._validate_params()
-        table = as_table(X, getattr(self, "categorical_features", "auto"))
+        table = as_table(X, named_categories(self))
         named = table.values if table.frame is None else table.frame
         validate_data(self, named, skip_check_array=True)
         self._names = np.array(table.names, dtype=object)
@@ -94,4 +112,10 @@ class TableEstimator(BaseEstimator):
         task = settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
         target = as_target(y, table.n_rows, task, sample_weight, groups, time)
         self.task_ = target.task
+        return target
+
+    def _examine_rows(self, table: Table, target: Target) -> Target:
+        """Find how the rows belong together, as `time_ordered` says, and set `dependence_`."""
+        target = examine_rows(table, target, getattr(self, "time_ordered", "auto"))
+        self.dependence_ = target.rows.describe()
         return target

@@ -118,7 +118,7 @@ def test_a_shadow_gives_each_subject_the_rows_of_one_other():
     rng = np.random.default_rng(0)
     groups = rng.integers(30, size=400)
     target = as_target(np.arange(400), 400, groups=groups)
-    shadows = Shuffler(target, False).together(np.arange(2), 0.5, rng)
+    shadows = Shuffler(target).together(np.arange(2), 0.5, rng)
     donors = pd.Series(groups[shadows.orders[0]]).groupby(groups)
     assert (donors.nunique() == 1).all()
     assert sorted(donors.first()) == list(range(30))
@@ -127,7 +127,7 @@ def test_a_shadow_gives_each_subject_the_rows_of_one_other():
 @pytest.mark.parametrize("phase", [0, 0.13, 0.5, 0.77, 0.999])
 def test_a_shadow_of_a_series_stays_smooth_and_changes_when_the_target_does(phase):
     weeks = np.arange(700) // 7
-    shuffler = Shuffler(as_target(weeks, 700), True)
+    shuffler = Shuffler(as_target(weeks, 700, time=np.arange(700)))
     shadows = shuffler.together(np.arange(2), phase, np.random.default_rng(0))
     inverse = shuffler.of_target(phase, np.random.default_rng(0))
     for order in (shadows.orders[0].astype(int), inverse):

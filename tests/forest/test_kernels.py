@@ -96,7 +96,7 @@ def test_permutation_importance_and_z_score(task):
 def test_views_read_the_rows_that_shadows_name(container, groups, n_rows):
     rng = np.random.default_rng(0)
     binned = bin_table(as_table(container(rng.poisson(0.7, (130, 6)))), Inline())
-    shadows = Shuffler(as_target(np.arange(130), 130, groups=groups), False).apart(
+    shadows = Shuffler(as_target(np.arange(130), 130, groups=groups)).apart(
         np.array([4, 1, 1]), rng
     )
     rows = rng.integers(130, size=n_rows)

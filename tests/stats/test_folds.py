@@ -25,7 +25,7 @@ def test_groups_stay_whole_and_every_class_trains(seed, n_folds, n_groups):
 
 
 def test_ordered_folds_train_on_the_past():
-    splits = make_splits(4, as_target(np.arange(50) / 7, 50), 0, time_ordered=True)
+    splits = make_splits(4, as_target(np.arange(50) / 7, 50, time=np.arange(50)), 0)
     assert [(train[-1], test[0]) for train, test in splits] == [
         (k - 1, k) for k in (10, 20, 30, 40)
     ]

@@ -27,6 +27,7 @@ from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.frames import takes_partitions
 from shadowsift.streaming.remote import is_remote, start_beside
 from shadowsift.table import Table, Target
+from shadowsift.table.dependence import examine_rows
 
 BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
     **SHARED_CONSTRAINTS,
@@ -34,7 +35,6 @@ BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
     "importance_getter": [str, callable],
     "n_estimators": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
     "perc": [Interval(Real, 0, 100, closed="right")],
-    "time_ordered": ["boolean"],
 }
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
@@ -68,7 +68,7 @@ class _BorutaPyOutput:
         return_df: bool = False,
         **options: Any,
     ) -> Any:
-        """`fit`, with any `sample_weight` and `groups`, and then `transform`."""
+        """`fit`, with any `sample_weight`, `groups` and `time`, and then `transform`."""
         return self.fit(X, y, **options).transform(X, weak, return_df)
 
 
@@ -81,27 +81,32 @@ class BorutaBase(_BorutaPyOutput, Selector):
     estimator: Any
     n_estimators: int | str | None
     importance_getter: Any
-    time_ordered: bool
+    time_ordered: bool | str
     n_jobs: int | None
     random_state: Any
     verbose: int
 
     @takes_partitions
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Decide on every column of `X`. `groups` names the subject that each row comes from."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Decide on every column of `X`.
+
+        `groups` names the subject that each row comes from, and `time` its date or period.
+        """
         table = self._read_table(X)
         self._check_rule()
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
         seed = draw_seed(self.random_state)
         record = Record(table.n_columns, getattr(self, "perc", 100))
         if is_remote(table):
             cluster = table.values.cluster
             prepared = start_beside(table, partial(self._prepare, target, seed))
-            scorer, rule = (cluster.submit(itemgetter(at), prepared) for at in range(2))
-            rule = cluster.result(rule)
+            scorer = cluster.submit(itemgetter(0), prepared)
+            rule, self.dependence_ = cluster.result(cluster.submit(itemgetter(1, 2), prepared))
         else:
             cluster = Cluster.active(self.n_jobs)
-            scorer, rule = self._prepare(target, seed, table)
+            scorer, rule, self.dependence_ = self._prepare(target, seed, table)
         if cluster is None:
             self._play_here(rule, record, scorer)
         else:
@@ -131,10 +136,14 @@ class BorutaBase(_BorutaPyOutput, Selector):
         """Call `_report` with the rule's reasons and evidence."""
         raise NotImplementedError
 
-    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Scorer, Rule]:
+    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Scorer, Rule, str]:
+        """This runs beside the table, maybe on a cluster, so it returns `dependence_` too."""
+        # False is the default of the published rules, where it must not contradict `time`.
+        named = target.rows.periods is not None and not self._calibrated
+        target = examine_rows(table, target, named or self.time_ordered)
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
             scorer = make_scorer(self, table, target, seed, threads, self._calibrated)
-            return scorer, self._make_rule(table.n_columns, scorer, threads)
+            return scorer, self._make_rule(table.n_columns, scorer, threads), target.rows.describe()
 
     def _play_here(self, rule: Rule, record: Record, scorer: Scorer) -> None:
         def score(numbers: range, active: np.ndarray) -> Iterable[Round]:

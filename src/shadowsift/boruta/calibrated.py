@@ -44,8 +44,9 @@ class CalibratedBoruta(BorutaBase):
     importance_getter : "auto", str or callable, default="auto"
         How to read importances from an outside estimator: an attribute path, or a function of
         `(model)`, `(model, X)` or `(model, X, y)`.
-    time_ordered : bool, default=False
-        The rows are a series, so shadows are slid in time instead of shuffled.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, so shadows are slid in time instead of shuffled.
+        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every selector.
 
@@ -53,6 +54,8 @@ class CalibratedBoruta(BorutaBase):
     ----------
     p_values_, q_values_ : ndarray of shape (n_features,)
         A column is confirmed if its q-value is at most `fdr`.
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
     support_weak_ : ndarray of shape (n_features,)
         Tentative columns: not confirmed, but with a hit in the rounds that Greedy would play.
     ranking_, scores_, hits_, decided_at_, n_iter_, importance_history_, shadow_history_
@@ -83,7 +86,7 @@ class CalibratedBoruta(BorutaBase):
         fdr: float = 0.05,
         n_rounds: int | str = "auto",
         importance_getter: Any = "auto",
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         keep: Any = None,
         min_features: int = 0,
         task: str = "auto",

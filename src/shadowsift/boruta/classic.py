@@ -38,8 +38,9 @@ class Boruta(BorutaBase):
     importance_getter : "auto", str or callable, default="auto"
         How to read importances from an outside estimator: an attribute path, or a function of
         `(model)`, `(model, X)` or `(model, X, y)`.
-    time_ordered : bool, default=False
-        The rows are a series, so shadows are slid in time instead of shuffled.
+    time_ordered : bool or "auto", default=False
+        True says that the rows are a series, so shadows are slid in time instead of shuffled.
+        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every selector.
 
@@ -87,7 +88,7 @@ class Boruta(BorutaBase):
         n_iter_no_change: int = 20,
         *,
         importance_getter: Any = "auto",
-        time_ordered: bool = False,
+        time_ordered: bool | str = False,
         keep: Any = None,
         min_features: int = 0,
         task: str = "auto",

@@ -18,8 +18,8 @@ from shadowsift.native.threads import Inline, spans
 from shadowsift.selector.progress import Progress
 from shadowsift.stats.shuffles import Shadows, Shuffler
 from shadowsift.table import Table, Target
+from shadowsift.table.dependence import merge_copies
 from shadowsift.table.outliers import clip_target
-from shadowsift.table.repeats import group_copied_rows, merge_copied_rows
 
 MIN_SHADOWS = 5
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -34,15 +34,17 @@ def make_scorer(
     threads: Inline,
     calibrated: bool = False,
 ) -> "Scorer":
-    """The scorer that a selector's `estimator` and related parameters ask for."""
+    """The scorer that a selector's `estimator` and related parameters ask for.
+
+    The rows of `target` must have been examined.
+    """
     estimator = Forest() if selector.estimator is None else selector.estimator
     n_estimators = getattr(selector, "n_estimators", None)
     # Copies of a row repeat its chance patterns, which no shuffle of single rows would match.
-    without_copies = merge_copied_rows if isinstance(estimator, Forest) else group_copied_rows
-    target = without_copies(table, target, time_ordered=selector.time_ordered)
-    if selector.estimator is None and not calibrated:
-        target = clip_target(target)
-    shared = table, target, selector.time_ordered, calibrated, seed
+    if isinstance(estimator, Forest):
+        target = merge_copies(target)
+        target = target if calibrated else clip_target(target)
+    shared = table, target, calibrated, seed
     if not isinstance(estimator, Forest):
         return ModelScorer(estimator, n_estimators, selector.importance_getter, *shared)
     if selector.importance_getter not in ("auto", "feature_importances_"):
@@ -61,8 +63,8 @@ class Scorer:
 
     side_by_side = False  # whether several rounds should run at once, one on each thread
 
-    def __init__(self, target: Target, time_ordered: bool, calibrated: bool, seed: int) -> None:
-        self._shuffler = Shuffler(target, time_ordered)
+    def __init__(self, target: Target, calibrated: bool, seed: int) -> None:
+        self._shuffler = Shuffler(target)
         self._calibrated = calibrated
         self._seed = seed
 
@@ -108,12 +110,11 @@ class ForestScorer(Scorer):
         n_estimators: int | str | None,
         table: Table,
         target: Target,
-        time_ordered: bool,
         calibrated: bool,
         seed: int,
         threads: Inline,
     ) -> None:
-        super().__init__(target, time_ordered, calibrated, seed)
+        super().__init__(target, calibrated, seed)
         self._n_estimators = forest.n_estimators if n_estimators is None else n_estimators
         if calibrated:
             target = with_normal_scores(target)
@@ -121,7 +122,7 @@ class ForestScorer(Scorer):
         round_bytes = engine.working_bytes(2 * table.n_columns) + 8 * table.n_rows
         self.side_by_side = round_bytes <= TILE_BYTES // 4
         self._target = target
-        self._independent_rows = target.groups is None and not time_ordered
+        self._independent_rows = target.rows.are_independent
 
     def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
         binned = self._engine.binned
@@ -173,14 +174,13 @@ class ModelScorer(Scorer):
         importance_getter: Any,
         table: Table,
         target: Target,
-        time_ordered: bool,
         calibrated: bool,
         seed: int,
     ) -> None:
-        super().__init__(target, time_ordered, calibrated, seed)
+        super().__init__(target, calibrated, seed)
         self._estimator, self._n_estimators = estimator, n_estimators
         self._importance_getter = importance_getter
-        self._table, self._target, self._time_ordered = table, target, time_ordered
+        self._table, self._target = table, target
 
     def _importances(
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
@@ -196,7 +196,6 @@ class ModelScorer(Scorer):
             self._target,
             int(rng.integers(2**31 - 1)),
             self._importance_getter,
-            self._time_ordered,
         )
         return importances
 

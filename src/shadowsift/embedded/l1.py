@@ -39,7 +39,7 @@ class L1Selection(Selector):
     cv : int, splitter or iterable of splits, default=5
     scoring : str or scorer, default=None
         A name, or the result of `make_scorer`. None is R², or one minus the Brier score.
-    time_ordered : bool, default=False
+    time_ordered : bool or "auto", default="auto"
         Whether each fold must train on rows earlier than those that it tests.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
@@ -77,7 +77,6 @@ class L1Selection(Selector):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SHARED_CONSTRAINTS,
         "alpha": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
-        "time_ordered": ["boolean"],
     }
 
     def __init__(
@@ -87,7 +86,7 @@ class L1Selection(Selector):
         n_features_to_select: int | float | str = "auto",
         cv: Any = 5,
         scoring: Any = None,
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -109,13 +108,16 @@ class L1Selection(Selector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Fit the path. Rows that share a value of `groups` stay in one fold."""
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
         count = requested_count(self.n_features_to_select, table.n_columns)
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
-            target = group_copied_rows(table, target, self.cv, self.time_ordered)
+            target = group_copied_rows(table, target, self.cv, target.rows.periods is not None)
             table, target = clip_columns(table), target if self.scoring else clip_target(target)
         inputs, owners = standardised(table)
         problem = Problem.of(inputs, target)
@@ -123,7 +125,7 @@ class L1Selection(Selector):
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers, one_blas_thread():
             if automatic:
                 seed = draw_seed(self.random_state)
-                splits = make_splits(self.cv, target, seed, self.time_ordered)
+                splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
                 models = problem.path(alphas, problem.empty_model())

@@ -28,7 +28,7 @@ class TreeImportance(Selector):
         A count or a fraction keeps that many, and fits the model on the real columns alone.
     importance_getter : "auto", str or callable, default="auto"
         As for `Boruta`.
-    time_ordered : bool, default=False
+    time_ordered : bool or "auto", default="auto"
         The rows are a series, so the copies are slid in time instead of shuffled.
     keep, min_features, task, categorical_features, n_jobs, random_state
         As for every selector.
@@ -52,7 +52,6 @@ class TreeImportance(Selector):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SHARED_CONSTRAINTS,
         "importance_getter": [str, callable],
-        "time_ordered": ["boolean"],
     }
 
     def __init__(
@@ -61,7 +60,7 @@ class TreeImportance(Selector):
         *,
         n_features_to_select: int | float | str = "auto",
         importance_getter: Any = "auto",
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         keep: Any = None,
         min_features: int = 0,
         task: str = "auto",
@@ -81,9 +80,12 @@ class TreeImportance(Selector):
         self.random_state = random_state
 
     @fits_on_a_worker
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
         count = requested_count(self.n_features_to_select, table.n_columns)
         columns = np.arange(table.n_columns)
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:

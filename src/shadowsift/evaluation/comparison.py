@@ -26,6 +26,7 @@ from shadowsift.models.workers import Workers
 from shadowsift.selector import SelectionWarning
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.convert import find_labelled
+from shadowsift.table.dependence import examine_rows
 from shadowsift.table.output import as_indexable
 from shadowsift.table.repeats import group_copied_rows
 
@@ -174,7 +175,8 @@ def compare(
         for label, method in _labelled(methods).items()
     }
     scoring = _default_scoring(target) if scoring is None else scoring
-    splits = make_splits(cv, group_copied_rows(table, target, cv, time_ordered), seed, time_ordered)
+    examined = examine_rows(table, target, time_ordered)
+    splits = make_splits(cv, group_copied_rows(table, examined, cv, time_ordered), seed)
     study = _study(X, table, target, splits, estimator, scoring, seed)
 
     unfitted = [clone(selector) for selector in selectors.values()]

@@ -25,13 +25,12 @@ def column_importances(
     target: Target,
     seed: int,
     importance_getter: Any = "auto",
-    time_ordered: bool = False,
 ) -> np.ndarray:
     """Fit a clone of `estimator` and give one importance for each column of the table.
 
     "auto" takes `feature_importances_`; or `coef_` on standardised columns, where a column with
     several coefficients gets the standard deviation of its term in the prediction; or else the
-    permutation importance on rows held out by `holdout_split(target, seed, time_ordered)`.
+    permutation importance on rows held out by `holdout_split(target, seed)`.
 
     `importance_getter` can also be an attribute path, or a function of `(model)`, `(model, X)` or
     `(model, X, y)` that returns an array with one axis for the model's columns. Any other axes
@@ -39,15 +38,15 @@ def column_importances(
     its absolute value; any other one-dimensional importance keeps its sign.
     """
     model = prepare_model(estimator, seed)
-    reader = ImportanceReader(model, importance_getter, seed, time_ordered)
+    reader = ImportanceReader(model, importance_getter, seed)
     return reader.measure(model_input(table, model), target, table.n_columns)
 
 
 class ImportanceReader:
     """Fits a prepared model on one input after another, and learns where its importances are."""
 
-    def __init__(self, model: Any, getter: Any, seed: int, time_ordered: bool = False) -> None:
-        self.model, self.getter, self.seed, self.time_ordered = model, getter, seed, time_ordered
+    def __init__(self, model: Any, getter: Any, seed: int) -> None:
+        self.model, self.getter, self.seed = model, getter, seed
         self.held_out = getter == "auto" and not _may_have_importances(model)
 
     def measure(self, data: ModelInput, target: Target, n_columns: int) -> np.ndarray:
@@ -89,7 +88,7 @@ class ImportanceReader:
     def _permutation(
         self, data: ModelInput, y: np.ndarray, target: Target, n_columns: int
     ) -> np.ndarray:
-        train, test = holdout_split(target, self.seed, self.time_ordered)
+        train, test = holdout_split(target, self.seed)
         fitted = fit_model(self.model, data.rows(train), y[train], target.take(train).weights)
         columns, blocks = column_blocks(data.owners)
         drops = score_drops(

@@ -11,11 +11,11 @@ from shadowsift.table import Target
 Split = tuple[np.ndarray, np.ndarray]
 
 
-def make_splits(cv: Any, target: Target, seed: int, time_ordered: bool = False) -> list[Split]:
+def make_splits(cv: Any, target: Target, seed: int) -> list[Split]:
     """The (train, test) rows of each fold, as a list that can be used any number of times.
 
     A count (None is 5) gives shuffled folds, stratified by class, that keep each group whole;
-    with `time_ordered`, each fold trains on the rows before its test rows. There are fewer
+    in a series, each fold trains on the rows before its test rows. There are fewer
     folds where the rows or groups are too few, and a class that cannot be on both sides trains.
     A splitter or an iterable of splits is used as it is, unless it cuts through a group.
     Rows of weight 0 are in no fold.
@@ -27,17 +27,17 @@ def make_splits(cv: Any, target: Target, seed: int, time_ordered: bool = False) 
     n_folds = 5 if cv is None else int(cv)
     if n_folds < 2:
         raise ValueError(f"cv={cv} is too few folds. Use 2 or more.")
-    if time_ordered:
+    if target.rows.periods is not None:
         splits = _forward_splits(n_folds, counted)
     else:
         splits = [_with_every_class(*fold, counted) for fold in _folds(n_folds, counted, seed)]
     return _usable([(rows[train], rows[test]) for train, test in splits], target)
 
 
-def holdout_split(target: Target, seed: int, time_ordered: bool = False) -> Split:
+def holdout_split(target: Target, seed: int) -> Split:
     """Hold out about a third of the rows: at random, or all those after a random point in time."""
     rng = np.random.default_rng(seed)
-    if not time_ordered:
+    if target.rows.periods is None:
         splits = make_splits(3, target, seed)
         return splits[rng.integers(len(splits))]
     rows = _counted_rows(target)

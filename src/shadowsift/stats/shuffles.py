@@ -43,13 +43,16 @@ class Shadows(NamedTuple):
 class Shuffler:
     """Independent rows are permuted, a series is slid along, and subjects swap their rows whole."""
 
-    def __init__(self, target: Target, time_ordered: bool) -> None:
+    def __init__(self, target: Target) -> None:
+        rows = target.rows
         self._n_rows = len(target.values)
         self._structure: _Subjects | _Series | None = None
-        if target.groups is not None:
-            self._structure = _Subjects(target.groups)
-        elif time_ordered:
+        if rows.groups is not None:
+            self._structure = _Subjects(rows.groups)
+        elif rows.periods is not None:
             self._structure = _Series(target.values)
+        elif rows.sources is not None:
+            self._structure = _Subjects(rows.sources)
 
     def apart(self, columns: np.ndarray, rng: np.random.Generator) -> Shadows:
         """A shadow for each of `columns`, each shuffled on its own."""

@@ -12,6 +12,7 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_dask_dataframe
 
 import shadowsift
+from shadowsift.estimator import named_categories
 from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.remote import call_beside, is_remote
 from shadowsift.table import Table
@@ -42,7 +43,7 @@ def takes_partitions(fit: Fit) -> Fit:
             raise TypeError(NEEDS_NUMBERS)
         self._validate_params()
         _, _, *given = inspect.signature(fit).bind(self, X, *vectors, **named).arguments.items()
-        table, loaded = _bin_frame(X, dict(given), self.categorical_features)
+        table, loaded = _bin_frame(X, dict(given), named_categories(self))
         return fit(self, table, **loaded)
 
     binning_first.takes_bins = True  # type: ignore[attr-defined]
@@ -90,7 +91,7 @@ class _Partition:
 def _bin_frame(
     X: Any, vectors: dict[str, Any], categorical_features: Any
 ) -> tuple[Table, dict[str, Any]]:
-    """The table, and the target, weights and groups in memory."""
+    """The table, and the target, weights, groups and times in memory."""
     from dask import delayed, is_dask_collection
     from dask.dataframe import Series
     from dask.dataframe.dask_expr._expr import are_co_aligned

@@ -27,3 +27,12 @@ def examine_rows(table: Table, target: Target, time_ordered: bool | str) -> Targ
             places = pd.Series(groups).groupby(groups).cumcount().to_numpy()
             rows = replace(rows, periods=places, order_is_inferred=inferred)
     return replace(target, rows=rows)
+
+
+def merge_copies(target: Target) -> Target:
+    """The target with the weight of each row's copies on their original, and none on them."""
+    sources = target.rows.sources
+    if sources is None:
+        return target
+    weights = np.bincount(sources, target.weights, len(sources)).astype(np.float64)
+    return replace(target, weights=weights, rows=replace(target.rows, sources=None))

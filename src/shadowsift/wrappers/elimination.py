@@ -40,7 +40,7 @@ class RecursiveElimination(Selector):
     importance_getter : str or callable, default="auto"
         "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or an
         attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
-    time_ordered : bool, default=False
+    time_ordered : bool or "auto", default="auto"
         Whether each fold must train on rows earlier than those that it tests.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
@@ -81,7 +81,6 @@ class RecursiveElimination(Selector):
         ],
         "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
         "importance_getter": [str, callable],
-        "time_ordered": ["boolean"],
     }
 
     def __init__(
@@ -94,7 +93,7 @@ class RecursiveElimination(Selector):
         cv: Any = 5,
         scoring: Any = None,
         importance_getter: Any = "auto",
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -119,10 +118,13 @@ class RecursiveElimination(Selector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Eliminate columns. Rows that share a value of `groups` stay in one fold."""
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
         seed, kept = draw_seed(self.random_state), self._always_kept
         count = requested_count(self.n_features_to_select, table.n_columns)
         search = Search.of(self, table, target, seed, scored=count is None)

@@ -39,7 +39,7 @@ class ForwardSelection(Selector):
     scoring : str or callable, default=None
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
-    time_ordered : bool, default=False
+    time_ordered : bool or "auto", default="auto"
         Whether each fold must train on rows earlier than those that it tests.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
@@ -77,7 +77,6 @@ class ForwardSelection(Selector):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SHARED_CONSTRAINTS,
         "tol": [Interval(Real, None, None, closed="neither"), None],
-        "time_ordered": ["boolean"],
     }
 
     def __init__(
@@ -88,7 +87,7 @@ class ForwardSelection(Selector):
         n_features_to_select: int | float | str = "auto",
         cv: Any = 5,
         scoring: Any = None,
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -111,10 +110,13 @@ class ForwardSelection(Selector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Add columns. Rows that share a value of `groups` stay in one fold."""
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
         seed = draw_seed(self.random_state)
         count = requested_count(self.n_features_to_select, table.n_columns)
         search = Search.of(self, table, target, seed, scored=True)
@@ -256,7 +258,7 @@ def _inner_split(search: Search, rows: np.ndarray) -> Split:
     """A split of `rows`; where they are too few to score one, all of them on both sides."""
     target = search.target.take(rows)
     try:
-        train, test = holdout_split(target, search.seed, search.time_ordered)
+        train, test = holdout_split(target, search.seed)
     except ValueError:
         return rows, rows
     lacks_a_class = target.n_classes and len(np.setxor1d(target.values[train], target.values[test]))

@@ -61,7 +61,7 @@ class PermutationImportance(Selector):
     scoring : str or callable, default=None
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
-    time_ordered : bool, default=False
+    time_ordered : bool or "auto", default="auto"
         Whether each fold must train on earlier rows, and columns be shifted instead of shuffled.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
@@ -102,7 +102,6 @@ class PermutationImportance(Selector):
             StrOptions({"correlated"}),
             None,
         ],
-        "time_ordered": ["boolean"],
     }
 
     def __init__(
@@ -114,7 +113,7 @@ class PermutationImportance(Selector):
         n_features_to_select: int | float | str = "auto",
         cv: Any = 3,
         scoring: Any = None,
-        time_ordered: bool = False,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -138,11 +137,14 @@ class PermutationImportance(Selector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Measure the columns. Rows that share a value of `groups` stay in one fold."""
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
-        target = group_copied_rows(table, target, self.cv, self.time_ordered)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
+        target = group_copied_rows(table, target, self.cv, target.rows.periods is not None)
         seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
         job = self._job(X, table, target, seed)
@@ -154,7 +156,7 @@ class PermutationImportance(Selector):
             if isinstance(self.estimator, FrozenEstimator):
                 folds = [(job.model, np.arange(table.n_rows))]
             else:
-                splits = make_splits(self.cv, target, seed, self.time_ordered)
+                splits = make_splits(self.cv, target, seed)
                 if max(len(test) for _, test in splits) < 2:
                     raise ValueError("A fold of one row cannot be shuffled. Use fewer folds.")
                 workers.say(f"fitting {len(splits)} folds")
@@ -193,7 +195,7 @@ class PermutationImportance(Selector):
             scorer = Scorer.smooth(model, target)
         else:
             scorer = Scorer.of(self.scoring, model, target)
-        return _Shuffling(model, data, y, target, scorer, self.n_repeats, self.time_ordered)
+        return _Shuffling(model, data, y, target, scorer, self.n_repeats)
 
     def _group_columns(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The number of each column's group, and the names of the groups."""
@@ -250,7 +252,6 @@ class _Shuffling(Job):
     target: Target
     scorer: Scorer
     n_repeats: int
-    time_ordered: bool
 
 
 def _fit_fold(
@@ -267,7 +268,9 @@ def _fit_fold(
 def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
     fitted, test, seed, blocks = task
     target = job.target.take(test)
-    shuffles = draw_shuffles(len(test), job.n_repeats, seed, target.groups, job.time_ordered)
+    shuffles = draw_shuffles(
+        len(test), job.n_repeats, seed, target.groups, target.rows.periods is not None
+    )
     X, y = job.data.rows(test), job.y[test]
     return score_drops(fitted, X, y, target.weights, job.scorer, blocks, shuffles, tick)
 

@@ -30,7 +30,6 @@ class Search(Job):
     scorer: Scorer
     n_columns: int
     seed: int
-    time_ordered: bool
     getter: Any
     splits: list[Split]
 
@@ -42,7 +41,7 @@ class Search(Job):
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
         if scored:
-            target = group_copied_rows(table, target, selector.cv, selector.time_ordered)
+            target = group_copied_rows(table, target, selector.cv, target.rows.periods is not None)
         if selector.estimator is not None:
             model = prepare_model(selector.estimator, seed, keep_seeds=True)
         else:
@@ -62,9 +61,8 @@ class Search(Job):
             scorer,
             table.n_columns,
             seed,
-            selector.time_ordered,
             getattr(selector, "importance_getter", "auto"),
-            make_splits(selector.cv, target, seed, selector.time_ordered) if scored else [],
+            make_splits(selector.cv, target, seed) if scored else [],
         )
 
 
@@ -79,9 +77,7 @@ class Refit:
         self.y, self.test_y = search.y[self.train], search.y[self.test]
         self.test_weights = search.target.take(self.test).weights
         self._reusable: Any = None
-        self.reader = ImportanceReader(
-            search.model, search.getter, search.seed, search.time_ordered
-        )
+        self.reader = ImportanceReader(search.model, search.getter, search.seed)
 
     @staticmethod
     def suits(search: Search) -> bool:
