@@ -1,6 +1,6 @@
-"""Other Boruta packages, used as their READMEs show, on a case of scenarios.py.
+"""Other packages as their READMEs show them, and the plain test, on a case of scenarios.py.
 
-None of them takes text, gaps, groups or an order in time, so a table is first prepared as a user
+No package takes text, gaps, groups or an order in time, so a table is first prepared as a user
 would prepare it, and `groups` and `time_ordered` are left out.
 """
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OrdinalEncoder
@@ -83,6 +84,44 @@ def _greedyboruta(task, seed, n_jobs):
     return GreedyBorutaPy(forest, n_estimators="auto", n_jobs=n_jobs, random_state=seed)
 
 
+class _Ipss:
+    """Integrated path stability selection with boosting, at our rate."""
+
+    def __init__(self, task, seed, n_jobs):
+        self._seed, self._n_jobs = seed, n_jobs
+
+    def fit(self, X, y):
+        from ipss import ipss
+
+        np.random.seed(self._seed)  # noqa: NPY002, as it draws from the global stream
+        found = ipss(X, y, selector="gb", target_fdr=0.05, n_jobs=self._n_jobs)
+        self.support_ = np.isin(np.arange(X.shape[1]), found["selected_features"])
+        return self
+
+
+class PlainTest:
+    """The t-test that suits the design, with Benjamini-Hochberg at 5%.
+
+    It is paired where each group holds both of two classes, and else on the means of any groups.
+    """
+
+    package, tasks, classic = "scipy", ("classification", "regression"), False
+
+    def select(self, case, seed, n_jobs=-1):
+        matrix, sources = as_matrix(case.X)
+        y = pd.factorize(case.y, sort=True)[0] if case.task == "classification" else case.y
+        frame, groups = pd.DataFrame(matrix, dtype=float), case.fit_options.get("groups")
+        if groups is not None and len(y) == 2 * len(set(groups)):
+            differences = frame.mul(2 * y - 1, axis=0).groupby(groups).sum()
+            p_values = stats.ttest_1samp(differences, 0).pvalue
+        else:
+            if groups is not None:
+                frame, y = frame.groupby(groups).mean(), pd.Series(y).groupby(groups).mean()
+            p_values = stats.pearsonr(frame, np.asarray(y, float)[:, None], axis=0).pvalue
+        picked = stats.false_discovery_control(np.nan_to_num(p_values, nan=1)) <= 0.05
+        return np.isin(np.arange(case.X.shape[1]), sources[picked])
+
+
 def _readme_forest(task, n_jobs):
     if task == "classification":
         return RandomForestClassifier(class_weight="balanced", max_depth=5, n_jobs=n_jobs)
@@ -96,4 +135,6 @@ PEERS = {
     "borutapy-extra": Peer(_borutapy_extra, "Boruta", tasks=("regression",)),
     "borutapy": Peer(_borutapy, "Boruta"),
     "greedyboruta": Peer(_greedyboruta, "greedyboruta", classic=False),
+    "ipss": Peer(_Ipss, "ipss", classic=False),
+    "t-test": PlainTest(),
 }

@@ -10,8 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import designs
 import numpy as np
 import pandas as pd
+import real
 
 from shadowsift import datasets
 
@@ -31,7 +33,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Scenario:
-    generator: Callable
+    generator: Callable  # gives X, y, the mask of relevant columns, and any groups and times
     task: str
     settings: dict = field(default_factory=dict)
     time_ordered: bool = False
@@ -40,11 +42,11 @@ class Scenario:
 
     def make(self, seed):
         """The table for `seed`, with its columns shuffled so that position tells nothing."""
-        X, y, relevant, *groups = self.generator(**self._arguments(), random_state=seed)
+        X, y, relevant, *vectors = self.generator(**self._arguments(), random_state=seed)
         order = np.random.default_rng([seed, 1]).permutation(len(relevant))
         X = X.iloc[:, order] if isinstance(X, pd.DataFrame) else X.take(order, axis=1)
         options = {"time_ordered": True} if self.time_ordered else {}
-        fit_options = {"groups": groups[0]} if groups else {}
+        fit_options = dict(zip(("groups", "time"), vectors, strict=False))
         return Case(X, y, relevant[order], self.task, options, fit_options)
 
     @property
@@ -75,7 +77,7 @@ def _noise(n_samples, n_features, task, **seeds):
     return {name: Scenario(datasets.make_noise, task, settings, **seeds)}
 
 
-SCENARIOS = {
+GENERATED = {
     **_noise(50, 5, "classification"),
     **_noise(50, 200, "regression"),
     **_noise(50, 5000, "classification", seeds=100, peer_seeds=10),
@@ -114,3 +116,64 @@ SCENARIOS = {
     **_both_tasks("grouped", datasets.make_grouped),
     **_both_tasks("series", datasets.make_autocorrelated, time_ordered=True),
 }
+
+
+def _designed(generator, task="classification", **settings):
+    return Scenario(generator, task, settings)
+
+
+DESIGNS = {
+    **_both_tasks("noise-runs", designs.runs),
+    "noise-runs-by-class": _designed(designs.runs, by_class=True),
+    **_both_tasks("noise-unsaid-series", datasets.make_autocorrelated, n_samples=500, n_relevant=0),
+    **_both_tasks("noise-walks", designs.walks),
+    "noise-panel": _designed(designs.panel, "regression"),
+    "noise-short-panel": _designed(designs.panel, "regression", n_groups=200, n_periods=4),
+    "noise-copies": _designed(designs.oversampled, interpolated=False),
+    "noise-smote": _designed(designs.oversampled, interpolated=True),
+    **_both_tasks("runs", designs.runs, n_relevant=2),
+    **_both_tasks("unsaid-series", datasets.make_autocorrelated),
+    "panel": _designed(designs.panel, "regression", n_relevant=3),
+    "five-stages": _designed(designs.stages, n_stages=5),
+    "count-to-20": _designed(designs.stages, n_stages=21),
+    "24-rows": _designed(designs.two_arms, n_units=24, effect=2.2),
+    "8-groups": _designed(designs.two_arms, n_units=8, n_each=10, effect=4.5),
+    "20-pairs": _designed(designs.two_arms, n_units=20, n_each=2, effect=1.2, paired=True),
+}
+
+_REGRESSIONS = ("ames", "meats", "permeability", "boston", "wagepan", "births", "ozone")
+
+
+def _on_tables(kind, generator, tables, task=None, seeds=100, **settings):
+    """Without a `task`, it is that of each table's own target."""
+    return {
+        f"{kind}-{table}": Scenario(
+            generator,
+            task or ("regression" if table in _REGRESSIONS else "classification"),
+            {"table": table, **settings},
+            seeds=seeds,
+        )
+        for table in tables.split()
+    }
+
+
+_SPIKES = {"generator": real.spiked, "task": "classification"}
+_PLANTS = {"generator": real.planted, "task": "regression"}
+_SERIAL = "boston births ames wagepan ozone leaves rotterdam"
+REAL = {
+    **_on_tables("permuted", real.permuted, "colon permeability meats alzheimer ames soybean"),
+    **_on_tables("permuted", real.permuted, "prostate grants", seeds=50),
+    **_on_tables("spiked", tables="colon prostate permeability", **_SPIKES),
+    **_on_tables("spiked-300", tables="prostate", n_columns=300, **_SPIKES),
+    **_on_tables("spiked", tables="cells meats alzheimer leaves", n_spikes=10, shift=1, **_SPIKES),
+    **_on_tables("spiked", tables="credit", n_spikes=5, shift=0.5, n_rows=10_000, **_SPIKES),
+    **_on_tables("spiked", tables="grants", shift=0.5, n_rows=2000, n_columns=400, **_SPIKES),
+    **_on_tables("spiked-hard", tables="cells madelon alzheimer", n_spikes=2, shift=4, **_SPIKES),
+    **_on_tables("additive", tables="colon cells permeability", **_PLANTS),
+    **_on_tables("additive", tables="alzheimer prostate leaves", **_PLANTS),
+    **_on_tables("curved", tables="cells alzheimer", shape="curved", n_rows=333, **_PLANTS),
+    **_on_tables("slid", real.slid, _SERIAL),
+    **_on_tables("beside-slid", real.slid, _SERIAL, beside=True),
+    "housing-panel": Scenario(real.housing_panel, "regression", seeds=100),
+}
+SCENARIOS = GENERATED | DESIGNS | REAL

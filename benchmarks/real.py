@@ -1,0 +1,77 @@
+"""Give a real table a known answer, and keep its correlations and the order of its rows."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from tables import load, matrix
+
+
+def _part(name, n_rows, n_columns, rng):
+    """Some rows and columns, in their own order; all of them for None."""
+    values = matrix(name)
+    for axis, count in enumerate((n_rows, n_columns)):
+        if count is not None and count < values.shape[axis]:
+            chosen = rng.choice(values.shape[axis], count, replace=False)
+            values = values.take(np.sort(chosen), axis=axis)
+    return values.copy()
+
+
+def permuted(table, random_state=0):
+    """The table with its own target in a random order: pure noise."""
+    X, y = load(table)
+    return X, np.random.default_rng(random_state).permutation(y), np.zeros(X.shape[1], bool)
+
+
+def spiked(table, n_spikes=40, shift=1.5, n_rows=None, n_columns=None, random_state=0):
+    """Random labels, and some columns shifted in one class. Every other column is false."""
+    rng = np.random.default_rng(random_state)
+    X = _part(table, n_rows, n_columns, rng)
+    y = rng.permutation(len(X)) % 2
+    relevant = rng.permutation(X.shape[1]) < n_spikes
+    X[:, relevant] += shift * y[:, None]
+    return X, y, relevant
+
+
+def planted(table, shape="additive", explained=0.8, n_rows=170, n_columns=500, random_state=0):
+    """A target made of ten real columns, beside the others with their rows shuffled together.
+
+    The effects are straight lines in the columns' normal scores or, if "curved", two bends, two
+    waves, two steps at both ends and two products. They make up `explained` of the variance.
+    """
+    rng = np.random.default_rng(random_state)
+    X = _part(table, n_rows, n_columns, rng)
+    varied = np.flatnonzero((X != np.median(X, axis=0)).mean(axis=0) > 0.2)
+    causes = rng.choice(varied, 10, replace=False)
+    z = stats.norm.ppf(stats.rankdata(X[:, causes], axis=0) / (len(X) + 1)).T
+    if shape == "curved":
+        z = np.array([*z[:2] ** 2, *np.cos(2.5 * z[2:4]), *(abs(z[4:6]) > 1), *(z[6:8] * z[8:])])
+    signal = rng.choice([-1, 1], len(z)) @ (z / np.maximum(z.std(axis=1, keepdims=True), 1e-9))
+    y = signal / signal.std() + np.sqrt(1 / explained - 1) * rng.standard_normal(len(X))
+    relevant = np.isin(np.arange(X.shape[1]), causes)
+    X[:, ~relevant] = X[rng.permutation(len(X))][:, ~relevant]
+    return X, y, relevant
+
+
+def slid(table, beside=False, random_state=0):
+    """Each column reversed and rolled along the file, against the table's own target.
+
+    `beside` keeps the real columns too. They count as relevant, though some may not be.
+    """
+    X, y = load(table)
+    slide = int(len(X) * np.random.default_rng(random_state).uniform(0.15, 0.85))
+    decoys = X.iloc[np.roll(np.arange(len(X))[::-1], slide)].reset_index(drop=True)
+    both = pd.concat([X] * beside + [decoys.add_prefix("slid ")], axis=1)
+    return both, y, np.arange(both.shape[1]) < beside * X.shape[1]
+
+
+def housing_panel(random_state=0):
+    """Yearly growth in Texan cities' home sales, beside 20 AR(1) series that all cities share."""
+    X, sales = load("txhousing")
+    frame = X[["city", "year", "month"]].assign(sales=np.log(sales))
+    frame = frame.merge(frame.assign(year=frame["year"] + 1), on=["city", "year", "month"])
+    months = (12 * frame["year"] + frame["month"]).to_numpy()
+    series = np.random.default_rng(random_state).standard_normal((np.ptp(months) + 1, 20))
+    for month in range(1, len(series)):
+        series[month] = 0.9 * series[month - 1] + np.sqrt(1 - 0.9**2) * series[month]
+    y = (frame["sales_x"] - frame["sales_y"]).to_numpy()
+    return series[months - months.min()], y, np.zeros(20, bool), frame["city"].to_numpy(), months
