@@ -8,11 +8,8 @@ import numpy as np
 from shadowsift.evaluation.leaks import find_leaks
 from shadowsift.evaluation.redundancy import find_redundant_groups
 from shadowsift.table import as_table, as_target
-from shadowsift.table.repeats import (
-    find_copied_columns,
-    find_identifiers,
-    share_of_copied_rows,
-)
+from shadowsift.table.copies import find_sources
+from shadowsift.table.repeats import find_copied_columns, find_identifiers
 from shadowsift.table.table import find_columns
 
 Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
@@ -66,11 +63,13 @@ def find_notes(X: Any, y: Any, selected: Any, task: str = "auto") -> list[Note]:
     for columns, were_kept in ((identifiers[is_kept], True), (identifiers[~is_kept], False)):
         if len(columns):
             notes.append(_id_note(names(columns), were_kept))
-    share = share_of_copied_rows(table, target, identifiers)
+    sources = find_sources(table, target)
+    share = 0.0 if sources is None else np.mean(sources != np.arange(table.n_rows))
     if share >= _MIN_SHARE_OF_COPIED_ROWS:
         text = (
-            f"About {share:.0%} of the rows repeat an earlier row. Repeats make chance patterns "
-            "look real: remove them, unless they are separate observations."
+            f"About {share:.0%} of the rows repeat an earlier row or lie between two others, as "
+            "after oversampling. Such rows make chance patterns look real: remove them, unless "
+            "they are separate observations."
         )
         notes.append(Note("duplicate-rows", (), text))
     copies = find_copied_columns(table)

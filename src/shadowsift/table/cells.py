@@ -35,6 +35,13 @@ def sample_rows(n_rows: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
+def spread_over(items: np.ndarray, size: int) -> np.ndarray:
+    """At most `size` of the items, evenly spaced."""
+    return (
+        items if len(items) <= size else items[(2 * np.arange(size) + 1) * len(items) // (2 * size)]
+    )
+
+
 def scramble(values: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
     """A 64-bit hash of each value and its `salt`. Zeros hash to 0, and all gaps alike."""
     numbers = np.add(values, 0.0, dtype=np.float64)  # adding 0 turns -0 into 0

@@ -1,4 +1,4 @@
-"""Find what repeats and what never does: copied columns, copied rows and identifiers."""
+"""Find what repeats and what never does: copied columns and identifiers."""
 
 import re
 from dataclasses import replace
@@ -16,18 +16,17 @@ _MIN_ROWS = 20  # fewer are all different, or all the same, by chance
 _GLANCE_ROWS = 32
 _NEARLY_UNIQUE = 0.9
 _ID_NAME = re.compile(r"(?i:(\b|_)(id|uuid|guid|key|index)(\b|_))|[a-z](Id|ID)\b")
-_ROW_SAMPLE = 20_000
-_KEY_CANDIDATES = 64
 
 
-def find_identifiers(table: Table) -> np.ndarray:
+def find_identifiers(table: Table, among: np.ndarray | None = None) -> np.ndarray:
     """Text that rarely repeats, and unique whole numbers that count the rows or are named ID."""
     if table.n_rows < _MIN_ROWS:
         return np.empty(0, np.intp)
-    numbers = np.flatnonzero(~table.is_category & ~table.has_gaps)
+    among = np.arange(table.n_columns) if among is None else among
+    numbers = among[(table.n_levels[among] == 0) & ~table.has_gaps[among]]
     if table.is_sparse:
         numbers = numbers[np.diff(table.values.indptr)[numbers] >= table.n_rows - 1]
-    suspects = list(np.flatnonzero(table.n_levels >= _MIN_ROWS))
+    suspects = list(among[table.n_levels[among] >= _MIN_ROWS])
     for span, block in read_blocks(table, numbers, sample_rows(table.n_rows, _GLANCE_ROWS)):
         whole = (block == np.rint(block)).all(axis=1)
         ordered = np.sort(block[whole], axis=1)
@@ -86,31 +85,18 @@ def _hash_columns(table: Table, columns: np.ndarray, rows: np.ndarray | None) ->
     return hashes
 
 
-def share_of_copied_rows(table: Table, target: Target, ignored: np.ndarray) -> float:
-    """The share of rows that repeat an earlier one, apart from the `ignored` columns."""
-    _, hashes, n_sampled = _copied_rows(table, target, ignored, _ROW_SAMPLE)
-    return float(pd.Index(hashes).duplicated().sum() / max(n_sampled, 1))
-
-
 def group_copied_rows(
     table: Table, target: Target, cv: Any = None, time_ordered: bool = False
 ) -> Target:
-    """The target with each row's copies as its group, so that none is tested on its own copy.
+    """The target with each row's copies as its group, so that none is tested on its own copy."""
+    from shadowsift.table.copies import find_sources
 
-    A caller who gives groups, a time order or splits has already said which rows belong together.
-    """
     is_count = cv is None or isinstance(cv, Integral)
     if target.groups is not None or time_ordered or not is_count or table.is_binned:
         return target
-    rows, hashes, _ = _copied_rows(table, target, find_identifiers(table), table.n_rows)
-    _, firsts, numbers, sizes = np.unique(hashes, True, True, True)
-    # A row that fills a tenth of the table is a common case, such as all zeros, and no accident.
-    copied = sizes[numbers] <= table.n_rows / 10
-    if copied.sum() <= table.n_rows / 100:
+    if (sources := find_sources(table, target)) is None:
         return target
-    leaders = np.arange(table.n_rows)
-    leaders[rows[copied]] = rows[firsts][numbers[copied]]
-    groups = np.unique(leaders, return_inverse=True)[1]
+    groups = np.unique(sources, return_inverse=True)[1]
     return replace(target, rows=replace(target.rows, groups=groups))
 
 
@@ -122,37 +108,3 @@ def merge_copied_rows(table: Table, target: Target, time_ordered: bool = False) 
     weights = np.zeros(table.n_rows)
     weights[np.unique(groups, return_index=True)[1]] = np.bincount(groups, target.weights)
     return replace(target, weights=weights)
-
-
-def _copied_rows(
-    table: Table, target: Target, ignored: np.ndarray, sample_size: int
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The sampled rows that have a copy, a hash of each, and how many rows were sampled.
-
-    There are none where the columns have so few values that rows would repeat by chance.
-    """
-    nothing = np.empty(0, np.intp), np.empty(0, np.uint64), 0
-    columns = np.setdiff1d(np.arange(table.n_columns), ignored, assume_unique=True)
-    if table.n_rows < _MIN_ROWS or table.is_sparse or not len(columns):
-        return nothing
-    glance = read_cells(table, columns[:_KEY_CANDIDATES], sample_rows(table.n_rows, 2_000))
-    ordered = np.sort(glance, axis=1)
-    n_distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
-    is_binary = n_distinct <= 2  # may be nearly constant, and then tells no rows apart
-    if np.log(n_distinct[~is_binary]).sum() < 2 * np.log(table.n_rows) or n_distinct.max() < 10:
-        return nothing
-    # Copies agree on the most varied column, so sampling by its value keeps them together.
-    keys = scramble(read_cells(table, columns[[n_distinct.argmax()]])[0])
-    rows = np.flatnonzero(keys % np.uint64(max(table.n_rows // sample_size, 1)) == 0)
-    n_sampled = len(rows)
-    hashes = keys[rows] + scramble(target.values[rows], table.n_columns)
-    for start in range(0, len(columns), _KEY_CANDIDATES):
-        alike = pd.Index(hashes).duplicated(keep=False)
-        rows, hashes = rows[alike], hashes[alike]
-        if not len(rows):
-            return nothing
-        part = columns[start : start + _KEY_CANDIDATES]
-        for span, block in read_blocks(table, part, rows):
-            hashes += scramble(block, part[span, None] + 1).sum(axis=0)
-    alike = pd.Index(hashes).duplicated(keep=False)
-    return rows[alike], hashes[alike], n_sampled
