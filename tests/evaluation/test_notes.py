@@ -129,6 +129,17 @@ def test_repeated_rows_are_counted_despite_an_id(n_rows):
     assert int(note.text.split()[1].rstrip("%")) == pytest.approx(20, abs=1)
 
 
+def test_interpolated_rows_count_as_repeats():
+    X, rng = noise(400)
+    between = X[:50].to_numpy() + rng.random((2, 50, 1)) * (
+        X[50:100].to_numpy() - X[:50].to_numpy()
+    )
+    X = np.vstack([X, *between])
+    y = np.r_[np.arange(400) < 100, np.ones(100, bool)]
+    (note,) = [n for n in find_notes(X, y, []) if n.kind == "duplicate-rows"]
+    assert int(note.text.split()[1].rstrip("%")) == pytest.approx(20, abs=3)
+
+
 def test_rows_of_few_values_may_repeat():
     X = np.random.default_rng(0).integers(4, size=(2000, 4))
     assert find_notes(X, X.sum(axis=1) > 6, []) == []
