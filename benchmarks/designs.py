@@ -19,12 +19,12 @@ def runs(task, n_relevant=0, by_class=False, n_subjects=40, random_state=0):
     return X[order], y[order], np.arange(40) < n_relevant
 
 
-def walks(task, n_samples=500, random_state=0):
-    """Random walks, every other one read with an error."""
+def walks(task, one_step=False, n_samples=500, random_state=0):
+    """Random walks, every other one read with an error. The target is one too, or `one_step`."""
     rng = np.random.default_rng(random_state)
     series = rng.standard_normal((n_samples, 41)).cumsum(axis=0)
     series[:, ::2] += 3 * rng.standard_normal((n_samples, 21))
-    y = series[:, 0]
+    y = np.arange(n_samples) if one_step else series[:, 0]
     return series[:, 1:], y > np.median(y) if task == "classification" else y, np.zeros(40, bool)
 
 

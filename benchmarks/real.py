@@ -5,6 +5,8 @@ import pandas as pd
 from scipy import stats
 from tables import load, matrix
 
+UNKNOWN = -1  # in place of true or false, for a column that counts as neither
+
 
 def _part(name, n_rows, n_columns, rng):
     """Some rows and columns, in their own order; all of them for None."""
@@ -32,24 +34,28 @@ def spiked(table, n_spikes=40, shift=1.5, n_rows=None, n_columns=None, random_st
     return X, y, relevant
 
 
-def planted(table, shape="additive", explained=0.8, n_rows=170, n_columns=500, random_state=0):
+def planted(
+    table, shape="additive", explained=0.8, kept=0.0, n_rows=170, n_columns=500, random_state=0
+):
     """A target made of ten real columns, beside the others with their rows shuffled together.
 
     The effects are straight lines in the columns' normal scores or, if "curved", two bends, two
     waves, two steps at both ends and two products. They make up `explained` of the variance.
+    A share `kept` of the others stays in place; they may follow the ten, so their truth is unknown.
     """
     rng = np.random.default_rng(random_state)
     X = _part(table, n_rows, n_columns, rng)
-    varied = np.flatnonzero((X != np.median(X, axis=0)).mean(axis=0) > 0.2)
+    varied = np.flatnonzero((np.median(X, axis=0) != X).mean(axis=0) > 0.2)
     causes = rng.choice(varied, 10, replace=False)
     z = stats.norm.ppf(stats.rankdata(X[:, causes], axis=0) / (len(X) + 1)).T
     if shape == "curved":
         z = np.array([*z[:2] ** 2, *np.cos(2.5 * z[2:4]), *(abs(z[4:6]) > 1), *(z[6:8] * z[8:])])
     signal = rng.choice([-1, 1], len(z)) @ (z / np.maximum(z.std(axis=1, keepdims=True), 1e-9))
     y = signal / signal.std() + np.sqrt(1 / explained - 1) * rng.standard_normal(len(X))
-    relevant = np.isin(np.arange(X.shape[1]), causes)
-    X[:, ~relevant] = X[rng.permutation(len(X))][:, ~relevant]
-    return X, y, relevant
+    shuffled = X[rng.permutation(len(X))]
+    truth = np.where(rng.random(X.shape[1]) < kept, UNKNOWN, 0)
+    truth[causes] = 1
+    return np.where(truth == 0, shuffled, X), y, truth
 
 
 def slid(table, beside=False, random_state=0):

@@ -26,6 +26,7 @@ class Case(NamedTuple):
     X: np.ndarray | pd.DataFrame
     y: np.ndarray
     relevant: np.ndarray
+    irrelevant: np.ndarray
     task: str
     options: dict
     fit_options: dict
@@ -47,7 +48,9 @@ class Scenario:
         X = X.iloc[:, order] if isinstance(X, pd.DataFrame) else X.take(order, axis=1)
         options = {"time_ordered": True} if self.time_ordered else {}
         fit_options = dict(zip(("groups", "time"), vectors, strict=False))
-        return Case(X, y, relevant[order], self.task, options, fit_options)
+        return Case(
+            X, y, relevant[order] == 1, relevant[order] == 0, self.task, options, fit_options
+        )
 
     @property
     def recipe(self):
@@ -127,6 +130,8 @@ DESIGNS = {
     "noise-runs-by-class": _designed(designs.runs, by_class=True),
     **_both_tasks("noise-unsaid-series", datasets.make_autocorrelated, n_samples=500, n_relevant=0),
     **_both_tasks("noise-walks", designs.walks),
+    "noise-walks-one-step": _designed(designs.walks, one_step=True),
+    "runs-by-class": _designed(designs.runs, by_class=True, n_relevant=2),
     "noise-panel": _designed(designs.panel, "regression"),
     "noise-short-panel": _designed(designs.panel, "regression", n_groups=200, n_periods=4),
     "noise-copies": _designed(designs.oversampled, interpolated=False),
@@ -159,7 +164,7 @@ def _on_tables(kind, generator, tables, task=None, seeds=100, **settings):
 
 _SPIKES = {"generator": real.spiked, "task": "classification"}
 _PLANTS = {"generator": real.planted, "task": "regression"}
-_SERIAL = "boston births ames wagepan ozone leaves rotterdam"
+_SERIAL = "boston ames wagepan ozone leaves rotterdam"
 REAL = {
     **_on_tables("permuted", real.permuted, "colon permeability meats alzheimer ames soybean"),
     **_on_tables("permuted", real.permuted, "prostate grants", seeds=50),
@@ -171,6 +176,8 @@ REAL = {
     **_on_tables("spiked-hard", tables="cells madelon alzheimer", n_spikes=2, shift=4, **_SPIKES),
     **_on_tables("additive", tables="colon cells permeability", **_PLANTS),
     **_on_tables("additive", tables="alzheimer prostate leaves", **_PLANTS),
+    **_on_tables("among-kin", tables="colon cells alzheimer prostate", kept=0.5, **_PLANTS),
+    **_on_tables("faint", tables="cells alzheimer prostate", explained=0.5, **_PLANTS),
     **_on_tables("curved", tables="cells alzheimer", shape="curved", n_rows=333, **_PLANTS),
     **_on_tables("slid", real.slid, _SERIAL),
     **_on_tables("beside-slid", real.slid, _SERIAL, beside=True),

@@ -48,7 +48,7 @@ def measure(method, name, seed, n_jobs):
         "columns": len(case.relevant),
         "relevant": int(case.relevant.sum()),
         "found": int((picked & case.relevant).sum()),
-        "false": int((picked & ~case.relevant).sum()),
+        "false": int((picked & case.irrelevant).sum()),
         "seconds": time.process_time() - start,
     }
 

@@ -1,6 +1,6 @@
 """Bin a table once, for the forest and the filters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class BinnedTable:
     has_gaps: np.ndarray
     is_category: np.ndarray
     zero_codes: np.ndarray | None = None
+    # float32, (columns, codes), if asked for: each bin's middle value, from 0 for the lowest to 1.
+    places: np.ndarray | None = None
 
     @property
     def n_columns(self) -> int:
@@ -46,9 +48,36 @@ class BinnedTable:
         codes[np.repeat(np.arange(len(codes)), np.diff(part.indptr)), part.indices] = part.data
         return codes
 
+    def take(self, columns: np.ndarray) -> "BinnedTable":
+        kept = {name: part[columns] for name, part in vars(self).items() if part is not None}
+        return BinnedTable(**kept)
+
+    def codes_at(self, columns: np.ndarray | slice, rows: np.ndarray) -> np.ndarray:
+        """The codes of some columns at some rows, (columns, rows)."""
+        if self.zero_codes is None:
+            return (
+                self.codes[columns, rows]
+                if isinstance(columns, slice)
+                else self.codes[np.ix_(columns, rows)]
+            )
+        part = replace(
+            self, codes=self.codes[columns][:, rows], zero_codes=self.zero_codes[columns]
+        )
+        return part.dense_codes(slice(None))
+
+    def places_of(self, columns: slice) -> np.ndarray:
+        """`places` for some columns; all 0 if they were not kept."""
+        if self.places is None:
+            return np.zeros((len(self.n_bins[columns]), MAX_BINS + 1), np.float32)
+        return self.places[columns]
+
 
 def bin_table(
-    table: Table, threads: Inline, max_bins: int = MAX_BINS, equal_counts: bool = False
+    table: Table,
+    threads: Inline,
+    max_bins: int = MAX_BINS,
+    equal_counts: bool = False,
+    with_places: bool = False,
 ) -> BinnedTable:
     """Give each value its own bin where `max_bins` allows.
 
@@ -56,11 +85,18 @@ def bin_table(
     signals survive; or, with `equal_counts`, bins hold equal numbers of rows.
     """
     quantiles = cut_quantiles(max_bins, equal_counts)
+    width = min(table.n_rows + 1, max_bins) + 1
+    places = np.zeros((table.n_columns, width), np.float32) if with_places else None
     if table.is_sparse:
-        return _bin_sparse(table, quantiles, max_bins)
+        return _bin_sparse(table, quantiles, max_bins, places)
     values = table.values
     if table.is_binned and not equal_counts and values.n_bins.max() <= max_bins:
-        return BinnedTable(values.codes, values.n_bins, table.has_gaps, table.is_category)
+        if places is not None:
+            places[:] = (
+                _as_places(values.typical, values.n_bins)[:, :width] * ~table.is_category[:, None]
+            )
+        kinds = table.has_gaps, table.is_category
+        return BinnedTable(values.codes, values.n_bins, *kinds, places=places)
     limits.require_binned(table.n_rows, table.n_columns)
     codes = np.empty((table.n_columns, table.n_rows), np.uint8)
     n_bins = np.empty(table.n_columns, np.int32)
@@ -70,8 +106,12 @@ def bin_table(
         cells = values.decode(slice(None), span) if table.is_binned else values[:, span]
         block = _column_block(cells)
         if not is_category[span].all():
-            edges, n_bins[span] = find_edges(block, quantiles, max_bins)
+            ordered = np.sort(block)
+            edges, n_bins[span] = find_edges(ordered, quantiles, max_bins)
             assign_codes(block, edges, codes[span])
+            if places is not None:
+                middles = middle_values(ordered, edges)
+                places[span] = _as_places(middles, n_bins[span])[:, : places.shape[1]]
         for offset in np.flatnonzero(is_category[span]):
             column = span.start + offset
             slots = level_slots(block[offset])
@@ -82,7 +122,7 @@ def bin_table(
     # Eight columns at least, where memory allows, fill a cache line of a row-major array.
     width = max(_BLOCK_CELLS // max(table.n_rows, 256), min(8, _MAX_BLOCK_CELLS // table.n_rows))
     threads.run(bin_span, spans(table.n_columns, width))
-    return BinnedTable(codes, n_bins, table.has_gaps, is_category)
+    return BinnedTable(codes, n_bins, table.has_gaps, is_category, places=places)
 
 
 def cut_quantiles(max_bins: int, equal_counts: bool = False) -> np.ndarray:
@@ -92,13 +132,27 @@ def cut_quantiles(max_bins: int, equal_counts: bool = False) -> np.ndarray:
 
 
 def find_edges(
-    block: np.ndarray, quantiles: np.ndarray, max_bins: int
+    ordered: np.ndarray, quantiles: np.ndarray, max_bins: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The edges and the number of bins for each row of `block`, which is a column of a table."""
-    edges = np.empty((len(block), 256), block.dtype)
-    n_bins = np.empty(len(block), np.int32)
-    kernels.find_edges(np.sort(block), quantiles, max_bins, edges, n_bins)
+    """The edges and the number of bins for each row of `ordered`, which is a sorted column."""
+    edges = np.empty((len(ordered), 256), ordered.dtype)
+    n_bins = np.empty(len(ordered), np.int32)
+    kernels.find_edges(ordered, quantiles, max_bins, edges, n_bins)
     return edges, n_bins
+
+
+def middle_values(ordered: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """(columns, 256): the median of each code's values, and NaN for a gap or an unused code."""
+    middles = np.full(edges.shape, np.nan)
+    kernels.find_middles(ordered, edges, middles)
+    return middles
+
+
+def _as_places(middles: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
+    halves = middles / 2  # their differences cannot overflow
+    rises = halves - halves[:, 1:2]
+    extents = np.take_along_axis(rises, n_bins[:, None], axis=1)
+    return np.fmax(rises / np.where(extents > 0, extents, 1), 0)
 
 
 def assign_codes(block: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -146,7 +200,9 @@ def _column_block(values: np.ndarray) -> np.ndarray:
     return block
 
 
-def _bin_sparse(table: Table, quantiles: np.ndarray, max_bins: int) -> BinnedTable:
+def _bin_sparse(
+    table: Table, quantiles: np.ndarray, max_bins: int, places: np.ndarray | None
+) -> BinnedTable:
     """Bin the stored values of each column; a run of zeros stands in for the unstored ones."""
     matrix = table.values
     data = np.empty(matrix.nnz, np.uint8)
@@ -164,8 +220,13 @@ def _bin_sparse(table: Table, quantiles: np.ndarray, max_bins: int) -> BinnedTab
             level_codes = bin_levels(np.bincount(slots[:-1], minlength=2)[1:], max_bins)
             codes[0], n_bins[column] = level_codes[slots], level_codes.max()
         else:
-            edges, n_bins[column : column + 1] = find_edges(values[:, :-1], quantiles, max_bins)
+            ordered = np.sort(values[:, :-1])
+            edges, count = find_edges(ordered, quantiles, max_bins)
+            n_bins[column] = count[0]
             assign_codes(values, edges, codes)
+            if places is not None:
+                middles = middle_values(ordered, edges)
+                places[column] = _as_places(middles, count)[0, : places.shape[1]]
         data[stored], zero_codes[column] = codes[0, :n_stored], codes[0, -1]
     by_column = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape[::-1])
-    return BinnedTable(by_column, n_bins, table.has_gaps, table.is_category, zero_codes)
+    return BinnedTable(by_column, n_bins, table.has_gaps, table.is_category, zero_codes, places)

@@ -120,6 +120,20 @@ def find_edges(
 
 
 @kernel
+def find_middles(block: np.ndarray, edges: np.ndarray, middles: np.ndarray) -> None:
+    """Write the median of each bin of sorted columns to `middles[column, code]`."""
+    for column in range(block.shape[0]):
+        ordered, start = block[column], 0
+        for code in range(1, 256):
+            stop = start
+            while stop < len(ordered) and ordered[stop] <= edges[column, code - 1]:
+                stop += 1
+            if stop > start:
+                middles[column, code] = ordered[(start + stop - 1) // 2]
+            start = stop
+
+
+@kernel
 def assign_codes(
     block: np.ndarray, edges: np.ndarray, signposts: np.ndarray, codes: np.ndarray
 ) -> None:

@@ -129,8 +129,13 @@ class BorutaBase(_BorutaPyOutput, Selector):
     def _check_rule(self) -> None:
         """Refuse parameters that do not fit together, before any work."""
 
-    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> Rule:
+    def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError
+
+    def _set_up(
+        self, table: Table, target: Target, seed: int, threads: Inline
+    ) -> tuple[Scorer, Rule]:
+        return make_scorer(self, table, target, seed, threads), self._make_rule(table.n_columns)
 
     def _judge(self, rule: Any, record: Record) -> None:
         """Call `_report` with the rule's reasons and evidence."""
@@ -142,8 +147,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
         named = target.rows.periods is not None and not self._calibrated
         target = examine_rows(table, target, named or self.time_ordered)
         with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
-            scorer = make_scorer(self, table, target, seed, threads, self._calibrated)
-            return scorer, self._make_rule(table.n_columns, scorer, threads), target.rows.describe()
+            return *self._set_up(table, target, seed, threads), target.rows.describe()
 
     def _play_here(self, rule: Rule, record: Record, scorer: Scorer) -> None:
         def score(numbers: range, active: np.ndarray) -> Iterable[Round]:

@@ -1,35 +1,34 @@
 """Boruta with a limit on false picks."""
 
 import math
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 
+from shadowsift import limits
+from shadowsift.binning import bin_table
 from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
-from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE, Record
+from shadowsift.boruta.evidence import gather_evidence
+from shadowsift.boruta.reasons import explain
+from shadowsift.boruta.rounds import TENTATIVE, Record
 from shadowsift.boruta.rules import CalibratedRule
-from shadowsift.boruta.scorers import Scorer
+from shadowsift.boruta.scorers import ForestScorer, Scorer, make_scorer
 from shadowsift.native.threads import Inline
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.table import Table, Target
 
-_REASONS = {
-    "trend": "the target changes with it",
-    "gaps": "the target differs where it is missing",
-    "bend": "the target differs at both of its ends",
-    "rare values": "the target differs in a tail or at one value",
-    "ranges": "the target differs between its ranges",
-    "importance": "more important to the model than shadows are",
-    "pair": "matters together with another column",
-}
+# The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
+_FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
 
 
 class CalibratedBoruta(BorutaBase):
     """Confirms relevant columns so that, on average, at most a share `fdr` of them are noise.
 
-    The shadows of all rounds show what chance can do. Each column gets a p-value against them,
-    and Benjamini-Hochberg draws the line. With our own forest, real and shadow columns are also
-    tested alone and in pairs, which finds weak effects and pure interactions.
+    A column is relevant if the target depends on it alone, or if it changes the effect of another.
+    Each is tested for several shapes of effect, for interactions, and by its importance against
+    the shadows. Benjamini-Hochberg draws the line. Copied rows, groups and series are allowed for.
 
     Parameters
     ----------
@@ -45,8 +44,8 @@ class CalibratedBoruta(BorutaBase):
         How to read importances from an outside estimator: an attribute path, or a function of
         `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so shadows are slid in time instead of shuffled.
-        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
+        True says that the rows are a series, and False that their order means nothing. "auto"
+        takes them for one if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every selector.
 
@@ -57,7 +56,8 @@ class CalibratedBoruta(BorutaBase):
     dependence_ : str
         How the rows belong together, as far as that was allowed for; empty if they do not.
     support_weak_ : ndarray of shape (n_features,)
-        Tentative columns: not confirmed, but with a hit in the rounds that Greedy would play.
+        Tentative columns: not confirmed, but with a hit in the rounds that Greedy would play, or of
+        use to a model only beside a related column.
     ranking_, scores_, hits_, decided_at_, n_iter_, importance_history_, shadow_history_
         As for `Boruta`.
 
@@ -117,23 +117,33 @@ class CalibratedBoruta(BorutaBase):
                 f"fdr={self.fdr}. Use at least {least} rounds, or 'auto'."
             )
 
-    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> CalibratedRule:
+    def _set_up(
+        self, table: Table, target: Target, seed: int, threads: Inline
+    ) -> tuple[Scorer, CalibratedRule]:
+        binned = bin_table(table, threads, with_places=True)
+        evidence = gather_evidence(binned, target, threads)
+        binned = replace(binned, places=None)
+        limits.release_memory(binned.codes.size)
+        scorer = make_scorer(self, table, target, seed, threads, True, binned)
         auto = math.ceil(3 / self.fdr - 1e-9)
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
-        return CalibratedRule(n_rounds, self.fdr, scorer.examine(n_rounds, threads))
+        share = _FOREST_SHARE if isinstance(scorer, ForestScorer) else _MODEL_SHARE
+        if target.rows.periods is not None:
+            share = 0  # no shadow of a series matches both its runs and its seasons
+        return scorer, CalibratedRule(n_rounds, self.fdr, evidence, share)
 
     def _judge(self, rule: CalibratedRule, record: Record) -> None:
-        self.p_values_, self.q_values_ = rule.p_values, rule.q_values
-        confirmed, weak = record.decisions == CONFIRMED, record.decisions == TENTATIVE
-        reasons = np.full(len(weak), "no stronger than the shadows", dtype=object)
-        reasons[weak] = "beat the shadows at times, as noise can"
-        reasons[confirmed] = [_REASONS[kind] for kind in rule.evidence[confirmed]]
+        log_p, self.q_values_, _ = rule.combined
+        self.p_values_ = np.exp(log_p)
+        kinds, reasons = explain(
+            rule.evidence, rule.combined, record.decisions, self.fdr, self._names
+        )
         self._report(
             record,
-            weak,
+            record.decisions == TENTATIVE,
             reasons,
-            self.p_values_,
+            log_p,
             p_value=self.p_values_,
             q_value=self.q_values_,
-            evidence=np.where(confirmed, rule.evidence, "").astype(object),
+            evidence=kinds,
         )

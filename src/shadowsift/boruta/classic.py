@@ -8,8 +8,6 @@ import numpy as np
 from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
 from shadowsift.boruta.rounds import TENTATIVE, Record
 from shadowsift.boruta.rules import ClassicRule
-from shadowsift.boruta.scorers import Scorer
-from shadowsift.native.threads import Inline
 from shadowsift.sklearn_private import Interval
 
 
@@ -113,7 +111,7 @@ class Boruta(BorutaBase):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> ClassicRule:
+    def _make_rule(self, n_columns: int) -> ClassicRule:
         patience = self.n_iter_no_change if self.early_stopping else None
         return ClassicRule(n_columns, self.alpha, self.two_step, self.max_iter, patience)
 

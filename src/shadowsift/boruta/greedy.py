@@ -8,8 +8,7 @@ from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
 from shadowsift.boruta.chance import expected_chance_picks
 from shadowsift.boruta.rounds import Record
 from shadowsift.boruta.rules import GreedyRule, greedy_rounds
-from shadowsift.boruta.scorers import MIN_SHADOWS, Scorer
-from shadowsift.native.threads import Inline
+from shadowsift.boruta.scorers import MIN_SHADOWS
 from shadowsift.sklearn_private import StrOptions
 
 
@@ -95,7 +94,7 @@ class GreedyBoruta(BorutaBase):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _make_rule(self, n_columns: int, scorer: Scorer, threads: Inline) -> GreedyRule:
+    def _make_rule(self, n_columns: int) -> GreedyRule:
         return GreedyRule(greedy_rounds(self.alpha, self.correction, n_columns))
 
     def _judge(self, rule: GreedyRule, record: Record) -> None:

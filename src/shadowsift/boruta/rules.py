@@ -1,11 +1,13 @@
 """The three ways to turn rounds into decisions. They know nothing of forests."""
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from scipy.special import bdtr
 
-from shadowsift.boruta.calibration import pooled_p_values
+from shadowsift.boruta.calibration import importance_log_p_values
+from shadowsift.boruta.evidence import Evidence, Test
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round
 from shadowsift.selector.cutoff import benjamini_hochberg
 
@@ -59,11 +61,12 @@ class GreedyRule:
 
 
 class CalibratedRule:
-    """Ranks each column among the shadows of all rounds, and confirms by Benjamini-Hochberg."""
+    """Adds the model's importances to the other evidence, and confirms by Benjamini-Hochberg."""
 
-    def __init__(self, n_rounds: int, fdr: float, tests: dict[str, np.ndarray]) -> None:
+    def __init__(self, n_rounds: int, fdr: float, evidence: Evidence, model_share: float) -> None:
         self.max_rounds = self.safe_rounds = n_rounds
-        self._fdr, self._tests = fdr, tests
+        self.evidence = evidence
+        self._fdr, self._model_share = fdr, model_share
         self._shadows: list[np.ndarray] = []
 
     def decide(self, record: Record, scores: Round) -> bool:
@@ -72,21 +75,18 @@ class CalibratedRule:
         if record.n_rounds <= greedy_rounds(self._fdr, "rounds", n_columns):
             self._early_hits = record.hits.copy()
         if record.n_rounds == self.max_rounds:
-            real = sum(record.importances, np.zeros(n_columns)) / record.n_rounds
-            # A column that is strong by chance takes importance from the shadows of every round.
-            # Credit the shadows of a round with what they took from the real columns.
-            totals = np.array([np.abs(importances).sum() for importances in record.importances])
-            credit = np.divide(totals.mean(), totals, out=np.ones(len(totals)), where=totals > 0)
-            shadows = np.array(self._shadows) * credit.clip(0.5, 2)[:, None].astype(np.float32)
-            importances = np.vstack([real, shadows], dtype=np.float32)
-            by_kind = pooled_p_values({"importance": importances, **self._tests})
-            p_values = np.array(list(by_kind.values()))
-            self.p_values = p_values.min(axis=0)
-            self.q_values = benjamini_hochberg(self.p_values)
-            confirmed = self.q_values <= self._fdr
-            # The plainest kind of evidence that would have been enough.
-            enough = p_values <= self._fdr * confirmed.sum() / n_columns * (1 + 1e-9)
-            self.evidence = np.array(list(by_kind))[enough.argmax(axis=0)]
-            record.decide(confirmed, CONFIRMED)
-            record.decide(self._early_hits == 0, REJECTED)
+            if self._model_share:
+                self._add_importances(np.array(record.importances, np.float32))
+            self.combined = self.evidence.combine()
+            record.decide(self.combined.q_values <= self._fdr, CONFIRMED)
+            record.decide((self._early_hits == 0) & ~self.evidence.may_cancel, REJECTED)
         return True
+
+    def _add_importances(self, real: np.ndarray) -> None:
+        """A model also values a column that cancels noise in another, so kin get no credit."""
+        evidence, has_kin = self.evidence, self.evidence.kin >= 0
+        log_p = importance_log_p_values(real, np.array(self._shadows))
+        helps = benjamini_hochberg(np.exp(log_p)) <= self._fdr
+        evidence = replace(evidence, may_cancel=evidence.may_cancel | (helps & has_kin))
+        log_p[has_kin] = np.nan
+        self.evidence = evidence.plus([Test("importance")], log_p, self._model_share)

@@ -1,21 +1,20 @@
 """Score one round of real and shadow columns, with our forest or with any other model."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from shadowsift import limits
-from shadowsift.boruta.kernels.shapes import SHAPES
-from shadowsift.boruta.marginal import MarginalScan, with_normal_scores
+from shadowsift.binning import BinnedTable
 from shadowsift.boruta.rounds import Round
-from shadowsift.forest import Forest, pairs
+from shadowsift.forest import Forest
 from shadowsift.forest.engine import TILE_BYTES
 from shadowsift.forest.forest import start_engine
-from shadowsift.native.threads import Inline, spans
-from shadowsift.selector.progress import Progress
+from shadowsift.native.threads import Inline
+from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows, Shuffler
 from shadowsift.table import Table, Target
 from shadowsift.table.dependence import merge_copies
@@ -33,6 +32,7 @@ def make_scorer(
     seed: int,
     threads: Inline,
     calibrated: bool = False,
+    binned: BinnedTable | None = None,
 ) -> "Scorer":
     """The scorer that a selector's `estimator` and related parameters ask for.
 
@@ -43,7 +43,10 @@ def make_scorer(
     # Copies of a row repeat its chance patterns, which no shuffle of single rows would match.
     if isinstance(estimator, Forest):
         target = merge_copies(target)
-        target = target if calibrated else clip_target(target)
+        if calibrated and not target.n_classes:
+            target = replace(target, values=target_scores(target.values, target.weights))
+        else:
+            target = clip_target(target)
     shared = table, target, calibrated, seed
     if not isinstance(estimator, Forest):
         return ModelScorer(estimator, n_estimators, selector.importance_getter, *shared)
@@ -52,7 +55,7 @@ def make_scorer(
             "importance_getter needs an outside estimator. For our own forest, choose with "
             "Forest(importance=...)."
         )
-    return ForestScorer(estimator, n_estimators, *shared, threads)
+    return ForestScorer(estimator, n_estimators, *shared, threads, binned)
 
 
 class Scorer:
@@ -84,10 +87,6 @@ class Scorer:
         none = self._shuffler.apart(active[:0], self._rng(-1))
         return self._importances(active, none, self._rng(0), threads)
 
-    def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
-        """Evidence besides importance, on the calibrated rule's shadows; see `calibration`."""
-        return {}
-
     def _phase(self, number: int) -> float:
         """Steps of the golden ratio cover 0 to 1 evenly, whatever the number of rounds."""
         return (self._rng(-1).random() + number * _GOLDEN_RATIO) % 1
@@ -102,7 +101,7 @@ class Scorer:
 
 
 class ForestScorer(Scorer):
-    """Bins the table once. For the calibrated rule it also tests columns alone and in pairs."""
+    """Bins the table once. A caller who has the bins already may give them."""
 
     def __init__(
         self,
@@ -113,46 +112,13 @@ class ForestScorer(Scorer):
         calibrated: bool,
         seed: int,
         threads: Inline,
+        binned: BinnedTable | None,
     ) -> None:
         super().__init__(target, calibrated, seed)
         self._n_estimators = forest.n_estimators if n_estimators is None else n_estimators
-        if calibrated:
-            target = with_normal_scores(target)
-        self._engine = engine = start_engine(forest, table, target, seed, threads)
+        self._engine = engine = start_engine(forest, table, target, seed, threads, binned)
         round_bytes = engine.working_bytes(2 * table.n_columns) + 8 * table.n_rows
         self.side_by_side = round_bytes <= TILE_BYTES // 4
-        self._target = target
-        self._independent_rows = target.rows.are_independent
-
-    def examine(self, n_rounds: int, threads: Inline) -> dict[str, np.ndarray]:
-        binned = self._engine.binned
-        columns = np.arange(binned.n_columns)
-
-        def shadows(number: int) -> Shadows:
-            return self._shuffler.together(columns, self._phase(number), self._rng(number))
-
-        def order(number: int) -> np.ndarray:
-            return self._shuffler.of_target(self._phase(number), self._rng(number))
-
-        # Six kinds of evidence in float32, and as much again for ranking them.
-        limits.require_memory(64 * n_rounds * len(columns), "The evidence", "Use fewer columns.")
-        surprises = np.empty((len(SHAPES), 1 + n_rounds, len(columns)), np.float32)
-        with Progress("Testing columns alone", n_rounds) as progress:
-            alone = MarginalScan(binned, self._target, self._independent_rows, threads)
-            surprises[:, 0] = alone.real.T
-            for span in spans(n_rounds, alone.n_lanes):
-                progress.update(span.start)
-                found = alone.shuffled(order, range(n_rounds)[span])
-                surprises[:, 1:][:, span] = found.transpose(1, 2, 0)
-        strong = alone.strong
-        del alone
-        limits.release_memory(binned.codes.size)
-        tests = dict(zip(SHAPES, surprises, strict=True))
-        if 1 < len(columns) <= pairs.MAX_COLUMNS:
-            scan = pairs.PairScan(binned, self._engine.first_sample, strong, self._rng(-1))
-            null = threads.map(lambda number: scan.scores(shadows(number)), range(n_rounds))
-            tests["pair"] = np.array([scan.scores(None), *null])
-        return tests
 
     def _importances(
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline

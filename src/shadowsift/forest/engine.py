@@ -1,7 +1,6 @@
 """Share out a forest's trees over tiles of the table and over threads."""
 
 import math
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,11 +37,8 @@ class Engine:
         self._unit = 1.0 if target.n_classes else standardise(target.values)[1]
         split = settings.max_samples == "auto" and is_tall(target)
         samples = draw_samples(target, split, np.random.default_rng(seed))
-        self.first_sample = next(samples)
         n_splits = _count_splits(binned, split)
-        self._growers = [
-            self._choose_grower(sample, n_splits) for sample in chain([self.first_sample], samples)
-        ]
+        self._growers = [self._choose_grower(sample, n_splits) for sample in samples]
 
     def count_trees(self, n_columns: int, root_turns: int = 20) -> int:
         """Enough trees that each column is tried at `root_turns` roots; fewer on huge tables."""

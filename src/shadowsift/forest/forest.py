@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from shadowsift.binning import MAX_BINS, bin_table
+from shadowsift.binning import MAX_BINS, BinnedTable, bin_table
 from shadowsift.estimator import SHARED_CONSTRAINTS, TableEstimator, draw_seed
 from shadowsift.forest.engine import Engine
 from shadowsift.forest.kernels.gains import ENTROPY, GINI, SQUARED_ERROR
@@ -184,12 +184,18 @@ def count_jobs(n_jobs: int | None, estimator: Any) -> int | None:
 
 
 def start_engine(
-    forest: Forest, table: Table, target: Target, seed: int, threads: Inline
+    forest: Forest,
+    table: Table,
+    target: Target,
+    seed: int,
+    threads: Inline,
+    binned: BinnedTable | None = None,
 ) -> Engine:
-    """Bin `table` and make ready to grow trees as `forest` says."""
+    """Make ready to grow trees as `forest` says. `binned` is the table in the usual bins."""
     forest._validate_params()
     settings = _resolve(forest, table.n_rows, target)
-    binned = bin_table(table, threads, int(forest.max_bins))
+    if binned is None or forest.max_bins != MAX_BINS:
+        binned = bin_table(table, threads, int(forest.max_bins))
     return Engine(binned, weigh_classes(target, forest.class_weight), settings, seed)
 
 

@@ -73,11 +73,7 @@ class Codebook:
         self._edges[span], self.n_bins[span] = edges, n_bins
         self.n_distinct[span] = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
         self.may_identify[span] &= ~(ordered % 1 > 0).any(axis=1)
-        for values, own, count, typical in zip(
-            ordered, edges, n_bins, self.typical[span], strict=True
-        ):
-            stops = np.searchsorted(values, own[:count], "right")
-            typical[1 : count + 1] = values[(np.append(0, stops[:-1]) + stops - 1) // 2]
+        self.typical[span] = binned.middle_values(ordered, edges)
 
     def _bin_levels(self, position: int, found: Counter[Any]) -> None:
         name, n_present = self.group.names[position], found.total()

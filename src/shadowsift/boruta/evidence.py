@@ -1,0 +1,138 @@
+"""The calibrated rule's tests that need no model: of columns alone, in pairs, and beside others."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowsift.binning import BinnedTable
+from shadowsift.native.threads import Inline
+from shadowsift.selector.progress import Progress
+from shadowsift.stats import pairs
+from shadowsift.stats.association import find_kin
+from shadowsift.stats.columns import ColumnTests, examine_columns
+from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
+from shadowsift.stats.multiple import Combined, combine_tests
+from shadowsift.stats.outcome import Outcome
+from shadowsift.stats.remainder import examine_remainder
+from shadowsift.table import Target
+from shadowsift.table.rows import Rows
+
+# Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
+SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
+_PAIR_SHARE = 0.05
+_AS_NUMBERS = 0.75  # of the rate, where the classes may have an order
+_ON_REMAINDER = 0.4
+# A column keeps the p-value with which it enters the model, so it must be well past doubt.
+_ENTRY_RATE = 0.01
+_CONFIRMING_RATE = 0.05
+_MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
+_LOG_P_OF_A_BEND = -6
+
+
+class Test(NamedTuple):
+    kind: str  # as `summary()` names it
+    on_remainder: bool = False
+    partners: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`log_p` is (columns, tests), plainest test first, and NaN where a test does not apply."""
+
+    tests: list[Test]
+    log_p: np.ndarray
+    shares: np.ndarray
+    if_independent: np.ndarray  # the q-values of the columns alone, were the rows independent
+    may_cancel: np.ndarray  # explains the remainder, but perhaps only the noise of fitted columns
+    kin: np.ndarray  # the discovery that each column is most related to, or -1
+    obstacle: str  # why a column may pass only `if_independent`
+
+    def combine(self) -> Combined:
+        return combine_tests(self.log_p, self.shares)
+
+    def plus(self, tests: list[Test], log_p: np.ndarray, shares: np.ndarray | float) -> "Evidence":
+        return replace(
+            self,
+            tests=self.tests + tests,
+            log_p=np.column_stack([self.log_p, log_p]),
+            shares=np.append(self.shares, shares),
+        )
+
+
+def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evidence:
+    n_columns, outcomes = binned.n_columns, Outcome.versions_of(target, binned)
+    parts = [1.0] if len(outcomes) == 1 else [_AS_NUMBERS, 1 - _AS_NUMBERS]
+    with Progress("Testing columns", 2 + _MAX_STEPS) as progress:
+        alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
+        log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
+        shares = np.outer(parts, SHAPE_SHARES).ravel()
+        evidence = Evidence(
+            [Test(shape) for shape in SHAPES] * len(outcomes),
+            log_p,
+            shares,
+            combine_tests(if_independent, shares).q_values,
+            np.zeros(n_columns, bool),
+            np.full(n_columns, -1),
+            _obstacle(target.rows),
+        )
+        progress.update(1)
+        if not outcomes[0].n_classes:
+            evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
+        combined = evidence.combine()
+        found = combined.q_values <= _CONFIRMING_RATE
+        for outcome, part in zip(outcomes, parts, strict=True):
+            if 1 < n_columns <= pairs.MAX_COLUMNS:
+                log_p, partners = pairs.examine_pairs(binned, outcome, found)
+                evidence = evidence.plus(
+                    [Test("pair", partners=partners)], log_p, part * _PAIR_SHARE
+                )
+        leaders = _strongest(combined, found)[:_MAX_ENTRIES]
+        return replace(evidence, kin=find_kin(binned, leaders, outcomes[0].weights))
+
+
+def _with_remainder(
+    plain: Evidence,
+    binned: BinnedTable,
+    outcome: Outcome,
+    alone: ColumnTests,
+    threads: Inline,
+    progress: Progress,
+) -> Evidence:
+    """Strong columns hide weak ones. Fit them, a few at a time, and test what they leave."""
+    room = min(_MAX_ENTRIES, int(outcome.n_rows) // _ROWS_PER_ENTRY)
+    fitted = np.empty(0, np.intp)
+    log_p, may_cancel = alone.log_p.copy(), plain.may_cancel
+    tests = [Test(shape, on_remainder=True) for shape in SHAPES]
+    evidence = plain
+    for step in range(_MAX_STEPS):
+        combined = evidence.combine()
+        entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
+        entering = entering[~np.isin(entering, fitted)][
+            : min(_ENTRIES_PER_STEP, room - len(fitted))
+        ]
+        if not len(entering):
+            break
+        fitted = np.append(fitted, entering)
+        shown = np.nan_to_num(np.fmin(log_p, alone.log_p)[fitted])
+        curved = (shown[:, BEND] < _LOG_P_OF_A_BEND) | (
+            shown[:, BEND:].min(axis=1) < shown[:, TREND]
+        )
+        others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
+        found, may_cancel = examine_remainder(binned, fitted, curved, outcome, alone, threads)
+        log_p[others] = found[others]
+        evidence = replace(plain, shares=plain.shares * (1 - _ON_REMAINDER), may_cancel=may_cancel)
+        evidence = evidence.plus(tests, log_p, SHAPE_SHARES * _ON_REMAINDER)
+        progress.update(2 + step)
+    return evidence
+
+
+def _obstacle(rows: Rows) -> str:
+    if rows.periods is not None:
+        return "the rows are too much like their neighbours"
+    return "" if rows.groups is None else f"{len(np.unique(rows.groups)):,} groups are too few"
+
+
+def _strongest(combined: Combined, chosen: np.ndarray) -> np.ndarray:
+    columns = np.flatnonzero(chosen)
+    return columns[np.argsort(combined.log_p[columns], kind="stable")]

@@ -1,0 +1,45 @@
+"""Put the calibrated rule's verdict on each column into words."""
+
+import numpy as np
+
+from shadowsift.boruta.evidence import Evidence
+from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE
+from shadowsift.stats.multiple import Combined
+
+_FINDINGS = {
+    "trend": "the target changes with it",
+    "gaps": "the target differs where it is missing",
+    "bend": "the target follows it along a curve",
+    "rare values": "the target differs in a tail or at one value",
+    "ranges": "the target differs between its ranges",
+    "pair": "matters together with ",
+    "importance": "more important to the model than shadows are",
+}
+
+
+def explain(
+    evidence: Evidence, combined: Combined, decisions: np.ndarray, fdr: float, names: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, the kind of evidence that confirmed it, if any, and a reason."""
+    confirmed = decisions == CONFIRMED
+    kinds = np.full(len(decisions), "", object)
+    reasons = np.full(len(decisions), "no clear tie to the target", object)
+    reasons[decisions == TENTATIVE] = "beat the shadows at times, as noise can"
+    if evidence.obstacle:
+        reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} to tell it from chance"
+    for column in np.flatnonzero(evidence.may_cancel):
+        kin = names[evidence.kin[column]] if evidence.kin[column] >= 0 else "other columns"
+        reasons[column] = f"no clear tie to the target; may only cancel noise in {kin}"
+
+    # The plainest test that would have been enough, or else the best.
+    by_test = combined.by_test[confirmed]
+    line = np.log(fdr * max(len(by_test), 1) / len(decisions))
+    enough = by_test <= np.maximum(by_test.min(axis=1, keepdims=True), line)
+    for column, number in zip(np.flatnonzero(confirmed), enough.argmax(axis=1), strict=True):
+        test = evidence.tests[number]
+        kinds[column], reasons[column] = test.kind, _FINDINGS[test.kind]
+        if test.partners is not None:
+            reasons[column] += names[test.partners[column]]
+        elif test.on_remainder:
+            reasons[column] += ", once stronger columns are allowed for"
+    return kinds, reasons

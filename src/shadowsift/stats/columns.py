@@ -1,0 +1,151 @@
+"""P-values for each column alone against the target, in each of several shapes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from shadowsift.binning import MAX_BINS, BinnedTable
+from shadowsift.native.threads import Inline, spans
+from shadowsift.stats.blocks import judge_blocks
+from shadowsift.stats.kernels import shapes
+from shadowsift.stats.kernels.shapes import SHAPES
+from shadowsift.stats.kernels.sums import merge_codes, sum_dense, sum_stored
+from shadowsift.stats.layers import Layer
+from shadowsift.stats.outcome import NORMAL_QUANTILES, Outcome
+from shadowsift.stats.tails import fisher, log_share_tail
+
+_TASK_CELLS = 2**22
+_TASK_SUMS = 2**19
+
+
+class ColumnTests(NamedTuple):
+    """Log p-values, (columns, shapes). NaN marks a shape that a column cannot have."""
+
+    log_p: np.ndarray
+    if_independent: np.ndarray  # what they would be if no row depended on another
+
+
+def examine_columns(binned: BinnedTable, outcome: Outcome, threads: Inline) -> ColumnTests:
+    scan = _Scan(binned, outcome)
+    n_sums = 3 * max(outcome.n_classes, 4) + max(
+        (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
+    )
+    width = max(8, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1))
+    width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
+    tasks = spans(binned.n_columns, width)
+    found = (threads if len(tasks) > 1 else Inline()).map(scan, tasks)
+    return ColumnTests(*np.concatenate(list(found), axis=1))
+
+
+class _Totals:
+    """Sums amounts of the rows by a column's code and by the rows' slots."""
+
+    def __init__(self, slots: np.ndarray, amounts: np.ndarray) -> None:
+        self._slots, self._amounts = slots, amounts
+        self.squares = float(np.einsum("ra,ra", amounts, amounts, dtype=float))
+        # (slots, amounts), over all codes
+        self.overall = np.column_stack([np.bincount(slots, amount) for amount in amounts.T])
+
+    def of(self, binned: BinnedTable, span: slice) -> np.ndarray:
+        """(columns, codes, slots, amounts)"""
+        codes, n_bins = binned.codes, binned.n_bins[span]
+        sums = np.zeros((len(n_bins), int(n_bins.max()) + 1, *self.overall.shape))
+        if binned.zero_codes is None:
+            sum_dense(codes[span], self._slots, self._amounts, sums)
+        else:
+            stored = codes.indptr[span.start : span.stop + 1], codes.indices, codes.data
+            sum_stored(stored, self._slots, self._amounts, sums)
+            sums[np.arange(len(sums)), binned.zero_codes[span]] += self.overall - sums.sum(axis=1)
+        return sums
+
+
+class _Scan:
+    def __init__(self, binned: BinnedTable, outcome: Outcome) -> None:
+        self._binned, self._n = binned, outcome.n_rows
+        self._by_class = bool(outcome.n_classes)
+        amounts = np.zeros((binned.n_rows, 3), np.float32)
+        amounts[:, 0], amounts[:, 1] = outcome.weights, outcome.weights**2
+        slots = np.zeros(binned.n_rows, np.uint16)
+        if self._by_class:
+            slots[:] = outcome.values
+            shares = np.bincount(slots, outcome.weights) / self._n
+            self._classes, self._shares = np.flatnonzero(shares), shares[shares > 0]
+            self._moments = np.column_stack([self._shares**-0.5, 1 / self._shares])  # of a count
+            self._distinct = 0
+        else:
+            own = amounts[:, 2] = outcome.weights * outcome.outputs[:, 0]
+            cubes, fourths = (np.einsum(",".join("i" * k), *[own] * k, dtype=float) for k in (3, 4))
+            self._moments = np.array([[cubes / self._n, fourths / self._n - 3]])
+            self._distinct = len(np.unique(outcome.values[:4096]))
+        self._totals = _Totals(slots, amounts)
+        self._independent = outcome.rows.are_independent
+        self.layers = [] if self._independent else outcome.layers
+        self._block_totals = [_Totals(layer.blocks, layer.amounts) for layer in self.layers]
+
+    def __call__(self, span: slice) -> np.ndarray:
+        binned, n_outputs = self._binned, len(self._moments)
+        totals = self._totals.of(binned, span)
+        weights, masses = totals[..., 0].sum(axis=2), totals[..., 1].sum(axis=2)
+        sums = totals[..., 2]
+        if self._by_class:
+            expected = weights[..., None] * self._shares
+            sums = (totals[:, :, self._classes, 0] - expected) / np.sqrt(self._shares)
+        shape = len(weights), len(SHAPES), weights.shape[1]
+        levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
+        results = np.zeros((*shape[:2], shapes.N_RESULTS))
+        shapes.examine_columns(
+            (weights, masses, np.ascontiguousarray(sums)),
+            (binned.n_bins[span], binned.is_category[span], binned.places_of(span)),
+            self._n,
+            self._moments,
+            (NORMAL_QUANTILES, np.empty(n_outputs), np.empty((shape[2], n_outputs + 2))),
+            (levels, scores),
+            results,
+        )
+        log_p = plain = self._log_p_values(results)
+        if not self._independent:
+            by_layer = np.empty((len(self.layers), *plain.shape))
+            for layer, found, out in zip(self.layers, self._block_totals, by_layer, strict=True):
+                out[:] = self._in_blocks(span, layer, found, weights / self._n, levels, scores)
+            log_p = fisher(by_layer)
+            # Blocks with no rare event at all agree by chance, so the rows must show it too. A
+            # trend that is not lopsided is spared that, which gives matched pairs their power.
+            lopsided = np.abs(results[..., shapes.SKEW] * self._moments[:, 0].max()) > 1
+            spared = (results[..., shapes.DISTINCT] > 0) & ~lopsided
+            log_p = np.where(spared, log_p, np.maximum(log_p, plain))
+        price = np.log(np.maximum(results[..., shapes.TRIED], 1))
+        priced = np.minimum(np.array([log_p, plain]) + price, 0)
+        return np.where(results[..., shapes.LEVELS] > 0, priced, np.nan)
+
+    def _log_p_values(self, results: np.ndarray) -> np.ndarray:
+        n = max(self._n, 2)
+        degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)
+        distinct = np.maximum(results[..., shapes.DISTINCT], self._distinct)
+        smoothness = (distinct - 2) / max(min(n, MAX_BINS) - 2, 1)
+        log_p = log_share_tail(results[..., shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
+        return np.maximum(log_p, np.log(2) - gammaln(n + 1))  # the rows have no more orders
+
+    def _in_blocks(
+        self,
+        span: slice,
+        layer: Layer,
+        totals: _Totals,
+        shares: np.ndarray,
+        levels: np.ndarray,
+        scores: np.ndarray,
+    ) -> np.ndarray:
+        """Repeat each shape's recipe on the sums of a layer's blocks."""
+        sums = totals.of(self._binned, span)
+        sums -= shares[..., None, None] * totals.overall
+        n_columns, n_codes, n_blocks, _ = sums.shape
+        sums = sums.reshape(n_columns, n_codes, -1)
+        log_p = np.empty((n_columns, len(SHAPES)))
+        for shape in range(len(SHAPES)):
+            own_levels, own_scores = levels[:, shape].copy(), scores[:, shape].copy()
+            merged = np.zeros((n_columns, int(own_levels.max()) + 1, sums.shape[2]))
+            merge_codes(sums, own_levels, own_scores, merged)
+            merged = merged.reshape(*merged.shape[:2], n_blocks, -1)
+            sizes = (shares * own_scores**2).sum(axis=1) * totals.squares
+            log_p[:, shape] = judge_blocks(layer, merged, sizes)
+        return log_p

@@ -1,0 +1,211 @@
+"""Split a target whose rows depend on each other into layers, each tested block by block.
+
+A block is a group, or a stretch of a series. Each layer gives one number for each block:
+
+    rows      layer            the question                                    like the t-test
+    groups    between groups   do their mean scores follow the target's means?  of two samples
+              within groups    is the covariance alike in sign in all groups?   of pairs
+    series    over time        is it so in all stretches, with slow waves damped?  of pairs
+
+Rows that share a period add a layer within periods. A panel has the layer over time, for the
+periods' means, and both layers of its groups.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import dct, idct
+from scipy.linalg import orth
+
+from shadowsift.binning import BinnedTable
+from shadowsift.table import Target
+from shadowsift.table.cells import sample_rows
+from shadowsift.table.rows import Rows
+
+_MAX_BLOCKS = 64  # a t-test on more would gain little
+NOTHING = 1e-9  # a share of variance that is a rounding error
+_STRETCHES = 96  # more, as neighbours count for less than one each
+_SORTED_STRETCHES = 24  # nothing is damped there, so they must outlast the columns' memory
+_MOST_LIKENESS = 0.2  # of next stretches: random walks give about 0.5, and short runs 0
+_SLOW_WAVES = 6  # up to three cycles over the series
+_DAMPING = 0.4  # 0.5 would whiten fully, and lose effects that only change slowly
+_FEW_BLOCKS = 16
+_LEAST_PIECE = 4  # rows
+_SWEEPS = 10
+
+
+class Layer(NamedTuple):
+    """The test is whether a column's sums of score × amount, block by block, follow `pattern`."""
+
+    blocks: np.ndarray  # of each row
+    amounts: np.ndarray  # (rows, outputs)
+    pattern: np.ndarray  # (blocks, k), orthonormal
+    of_means: bool  # the sums are means, and are compared with each other instead of with 0
+    in_order: bool  # neighbouring blocks may be alike
+    # (blocks, waves): the slowest waves of the blocks' total amounts. With them, `amounts` has one
+    # more output, which gives the blocks' mean scores.
+    slow_waves: np.ndarray | None = None
+
+
+def is_sorted_by_class(binned: BinnedTable, target: Target, weights: np.ndarray) -> bool:
+    """Whether each class of a series fills one run, and the columns forget within a stretch.
+
+    Then the stretches can be compared like groups. If the columns drift, a change of class is a
+    single event that any of them may match.
+    """
+    rows = target.rows
+    if not target.n_classes or rows.periods is None or rows.groups is not None:
+        return False
+    counted = np.flatnonzero(weights)
+    counted = counted[np.argsort(rows.periods[counted], kind="stable")]
+    classes = target.values[counted]
+    starts = np.flatnonzero(np.diff(classes, prepend=-1))
+    if len(starts) > len(np.unique(classes[starts])):
+        return False
+    counted = counted[(chosen := sample_rows(len(counted), 2**14))]
+    codes = binned.codes_at(sample_rows(binned.n_columns, 128), counted).T.astype(float)
+    evenly = np.ones(len(counted))
+    codes -= _means(codes, evenly, classes[chosen])[classes[chosen]]
+    means = _means(codes, evenly, _stretches(np.arange(len(counted)), _SORTED_STRETCHES))
+    likeness = (means[1:] * means[:-1]).sum(axis=0) / ((means**2).sum(axis=0) + NOTHING)
+    return bool(np.median(likeness) < _MOST_LIKENESS)
+
+
+def split_target(
+    outputs: np.ndarray, weights: np.ndarray, rows: Rows, sorted_by_class: bool
+) -> list[Layer]:
+    """The layers in which a target varies. `outputs`, (rows, outputs), are its standard scores."""
+    if rows.periods is None:
+        return [] if rows.groups is None else [*_of_groups(outputs, weights, rows.groups, None)]
+    periods = _renumbered(rows.periods, weights)
+    if rows.groups is not None:
+        of_groups = np.zeros_like(outputs)
+        for _ in range(_SWEEPS):  # one is exact if every group has every period
+            of_periods = _means(outputs - of_groups, weights, periods)
+            of_groups = _means(outputs - of_periods[periods], weights, rows.groups)[rows.groups]
+        rest = _of_groups(outputs - of_periods[periods], weights, rows.groups, periods)
+        return [*_over_time(of_periods, weights, periods), *rest]
+    if sorted_by_class:
+        # Damping would leave only the few rows at which the class changes.
+        layers = [*_between(outputs, weights, _stretches(periods, _SORTED_STRETCHES), True)]
+    else:
+        layers = [*_over_time(_means(outputs, weights, periods), weights, periods)]
+    if np.count_nonzero(weights) > 1.5 * (periods.max() + 1):
+        layers += _within(outputs, weights, periods, None, True)
+    return layers
+
+
+def _of_groups(
+    outputs: np.ndarray, weights: np.ndarray, groups: np.ndarray, periods: np.ndarray | None
+) -> Iterator[Layer]:
+    groups = _renumbered(groups, weights)
+    yield from _between(outputs, weights, groups, False)
+    yield from _within(outputs, weights, groups, periods, False)
+
+
+def _between(
+    outputs: np.ndarray, weights: np.ndarray, units: np.ndarray, in_order: bool
+) -> Iterator[Layer]:
+    totals, means = np.bincount(units, weights), _means(outputs, weights, units)
+    if len(totals) < 3 or means.var(axis=0).sum() < NOTHING:
+        return
+    # The means of small units vary more, in the target and in a column alike: even them out.
+    counts = totals**2 / np.bincount(units, weights**2)
+    inside = (weights @ (outputs - means[units]) ** 2).sum() / totals.sum()
+    inside /= max(1 - np.mean(1 / counts), NOTHING)
+    outside = max(means.var(axis=0, ddof=1).sum() - inside * np.mean(1 / counts), 0)
+    evened = (means - means.mean(axis=0)) / np.sqrt(outside + inside / counts)[:, None]
+    evened -= evened.mean(axis=0)
+    shares = (weights / totals[units]).astype(np.float32)[:, None]
+    if len(totals) <= _MAX_BLOCKS:
+        yield Layer(units.astype(np.uint16), shares, orth(evened, 1e-4), True, in_order)
+    else:
+        yield from _against_zero(units, shares * evened[units], in_order)
+
+
+def _within(
+    outputs: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+    periods: np.ndarray | None,
+    in_order: bool,
+) -> Iterator[Layer]:
+    if units.max() < _FEW_BLOCKS - 1:
+        units, in_order = _cut_up(units, weights, periods), periods is not None
+    amounts = weights[:, None] * (outputs - _means(outputs, weights, units)[units])
+    if (amounts**2).sum() > NOTHING * (weights**2).sum():
+        yield from _against_zero(units, amounts, in_order)
+
+
+def _over_time(means: np.ndarray, weights: np.ndarray, periods: np.ndarray) -> Iterator[Layer]:
+    if len(means) > 2 and means.var(axis=0).sum() > NOTHING:
+        shares = weights / np.bincount(periods, weights)[periods]
+        for layer in _against_zero(periods, shares[:, None] * _damped(means)[periods], True):
+            blocks = layer.blocks
+            totals = np.column_stack([np.bincount(blocks, amount) for amount in layer.amounts.T])
+            waves = dct(np.eye(len(totals)), norm="ortho")[
+                :, 1 : 1 + min(_SLOW_WAVES, len(totals) // 8)
+            ]
+            yield layer._replace(
+                amounts=np.column_stack(
+                    [layer.amounts, shares / np.bincount(blocks, shares)[blocks]]
+                ).astype(np.float32),
+                slow_waves=waves * np.linalg.norm(waves.T @ totals, axis=1),
+            )
+
+
+def _damped(series: np.ndarray) -> np.ndarray:
+    """Prewhitening: tone down the slow waves, in which any two series may agree by chance.
+
+    Power is measured by octaves, so that a season's single frequency still stands out.
+    """
+    waves = dct(series, axis=0, norm="ortho")
+    waves[0] = 0
+    logs = np.log(np.arange(2, len(series) + 1))
+    octaves = np.maximum(np.log2(np.arange(1, len(series))) - 1, 0).astype(np.intp)
+    counts = np.bincount(octaves)
+    power = np.bincount(octaves, (waves[1:] ** 2).sum(axis=1)) / counts
+    power = np.maximum.accumulate(power[::-1])[::-1] + NOTHING * power.max()
+    smooth = np.interp(logs, np.bincount(octaves, logs) / counts, np.log(power / power[-1]))
+    waves[1:] *= np.exp(-_DAMPING * smooth)[:, None]
+    return idct(waves, axis=0, norm="ortho")
+
+
+def _against_zero(units: np.ndarray, amounts: np.ndarray, in_order: bool) -> Iterator[Layer]:
+    """A one-sample test on the units in which the target varies, merged if they are many."""
+    squares = np.bincount(units, (amounts**2).sum(axis=1))
+    units = _renumbered(units, (squares > NOTHING * squares.mean())[units])
+    blocks = _stretches(units, _STRETCHES) if in_order else units % _MAX_BLOCKS
+    if (count := int(blocks.max()) + 1) > 2:
+        pattern = np.full((count, 1), count**-0.5)
+        yield Layer(blocks.astype(np.uint16), amounts.astype(np.float32), pattern, False, in_order)
+
+
+def _stretches(periods: np.ndarray, count: int) -> np.ndarray:
+    n_periods = int(periods.max()) + 1
+    return periods * min(count, n_periods) // n_periods
+
+
+def _cut_up(units: np.ndarray, weights: np.ndarray, periods: np.ndarray | None) -> np.ndarray:
+    """Pieces of a few large units: in time, or else at random, since the file may be sorted."""
+    keys = np.random.default_rng(0).random(len(units)) if periods is None else periods
+    order = np.lexsort((keys, units))
+    order = order[weights[order] > 0]
+    own = units[order]
+    sizes = np.bincount(own)
+    n_pieces = np.clip(sizes // _LEAST_PIECE, 1, _MAX_BLOCKS // len(sizes))
+    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[own]
+    pieces = np.zeros(len(units), np.intp)
+    pieces[order] = (np.cumsum(n_pieces) - n_pieces)[own] + places * n_pieces[own] // sizes[own]
+    return pieces
+
+
+def _renumbered(units: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Numbers from 0 for the units that have weight. The others join a neighbour."""
+    return np.maximum(np.cumsum(np.bincount(units, weights) > 0) - 1, 0)[units]
+
+
+def _means(outputs: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(units, weights * output) for output in outputs.T])
+    return sums / np.maximum(np.bincount(units, weights), 1e-300)[:, None]

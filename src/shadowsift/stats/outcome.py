@@ -1,0 +1,108 @@
+"""A target in the form in which columns are tested against it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from shadowsift.binning import BinnedTable, bin_table
+from shadowsift.native.threads import Inline
+from shadowsift.stats.kernels.shapes import score_codes
+from shadowsift.stats.layers import Layer, is_sorted_by_class, split_target
+from shadowsift.table import Target, as_table
+from shadowsift.table.rows import Rows
+
+NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
+_MAX_OUTPUTS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A number for each row or, for more than two classes without an order, a class."""
+
+    values: np.ndarray
+    n_classes: int  # 0 for numbers
+    weights: np.ndarray  # their sum, and that of their squares, is the effective number of rows
+    rows: Rows
+    sorted_by_class: bool
+
+    @classmethod
+    def versions_of(cls, target: Target, binned: BinnedTable) -> list["Outcome"]:
+        """The target as numbers and as classes, as far as it can be either."""
+        weights = _evidence_weights(target)
+        shared = weights, target.rows, is_sorted_by_class(binned, target, weights)
+        if target.n_classes == 2:
+            return [cls(target.values, 0, *shared)]
+        if not target.n_classes:
+            return [cls(target_scores(target.values, weights), 0, *shared)]
+        versions = [cls(target.values, target.n_classes, *shared)]
+        if target.class_ranks is not None:
+            in_order = target_scores(target.class_ranks[target.values], weights)
+            versions.insert(0, cls(in_order, 0, *shared))
+        return versions
+
+    @cached_property
+    def n_rows(self) -> float:
+        return float(self.weights.sum(dtype=np.float64))
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        """(rows, outputs), standardised. Beyond eight classes, the rarer ones share outputs."""
+        if not self.n_classes:
+            values = self.values[:, None].astype(np.float32)
+            values -= np.float32(np.average(values[:, 0], weights=self.weights))
+            squares = np.sum((self.weights * values[:, 0]) ** 2, dtype=np.float64)
+            return values / np.float32(np.sqrt(squares / self.n_rows) or 1)
+        shares = np.bincount(self.merged_classes, self.weights) / self.n_rows
+        table = (np.eye(len(shares)) - shares) / np.sqrt(shares)
+        return table.astype(np.float32)[self.merged_classes]
+
+    @cached_property
+    def merged_classes(self) -> np.ndarray:
+        totals = np.bincount(self.values, self.weights)
+        places = np.argsort(np.argsort(-totals, kind="stable"))
+        return np.where(totals > 0, places % _MAX_OUTPUTS, 0).astype(np.uint8)[self.values]
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        return split_target(self.outputs, self.weights, self.rows, self.sorted_by_class)
+
+    def with_values(self, values: np.ndarray) -> "Outcome":
+        return replace(self, values=values, n_classes=0)
+
+    def take(self, rows: np.ndarray) -> "Outcome":
+        weights = _as_effective_rows(self.weights[rows])
+        return replace(self, values=self.values[rows], weights=weights, rows=self.rows.take(rows))
+
+
+def straight_scores(binned: BinnedTable, column: int, weights: np.ndarray | None) -> np.ndarray:
+    """For each code of a column, the score along which a trend is a straight line."""
+    codes = binned.dense_codes(slice(column, column + 1))[0]
+    totals = np.bincount(codes, weights, binned.n_bins[column] + 1).astype(np.float64)
+    scores = np.zeros(len(totals))
+    score_codes(totals, binned.places_of(slice(column, column + 1))[0], NORMAL_QUANTILES, scores)
+    return scores
+
+
+def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """A numeric target scored as a column is, so that no outlier has any pull."""
+    column = bin_table(as_table(values[:, None]), Inline(), with_places=True)
+    return straight_scores(column, 0, weights).astype(np.float32)[column.codes[0]]
+
+
+def _evidence_weights(target: Target) -> np.ndarray:
+    """Copies count for nothing, and weighing a class as a whole adds no evidence either."""
+    weights = np.ones(len(target.values), np.float32)
+    if target.weights is not None:
+        weights[:] = target.weights / target.weights.max()
+    if (originals := target.rows.originals) is not None:
+        weights *= originals
+    if target.n_classes and target.weights is not None:
+        counts = np.bincount(target.values, weights > 0)
+        weights *= (counts / np.maximum(np.bincount(target.values, weights), 1e-30))[target.values]
+    return _as_effective_rows(weights)
+
+
+def _as_effective_rows(weights: np.ndarray) -> np.ndarray:
+    return weights * np.float32(weights.sum(dtype=float) / np.sum(weights**2, dtype=float))

@@ -1,0 +1,120 @@
+"""P-values for interactions: does the correlation of two columns change with the target?
+
+Columns are ranked within bands of the target, which takes out what each does alone. So two
+effects that merely add up show nothing, and neither does a column that only cancels noise in
+another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from shadowsift.binning import BinnedTable
+from shadowsift.native.threads import spans
+from shadowsift.stats.blocks import judge_blocks
+from shadowsift.stats.outcome import Outcome
+from shadowsift.stats.tails import fisher, log_chi_square_tail
+
+MAX_COLUMNS = 2500
+_PRODUCTS = 1e10  # about a tenth of a second
+_CELLS = 2**23
+_LEAST_ROWS = 1024
+_MAX_BANDS, _LEAST_BAND = 8, 40  # rows
+
+
+class PairTests(NamedTuple):
+    log_p: np.ndarray  # for each column, with the price of searching the partners paid
+    partners: np.ndarray
+
+
+def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -> PairTests:
+    """Columns that matter alone are the likeliest partners: the `favoured` get half the rate."""
+    n_columns = binned.n_columns
+    bands = _bands(outcome)
+    n_outputs = int(bands.max()) + 1 if outcome.n_classes else 1
+    most = min(_PRODUCTS / n_columns**2 / n_outputs, _CELLS / n_columns)
+    rows = _sample(bands, outcome.weights, max(_LEAST_ROWS, most))
+    outcome = outcome.take(rows)
+    scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
+    amounts = outcome.weights[:, None] * outcome.outputs
+    odds = 1 + favoured * n_columns / max(favoured.sum(), 1)
+    head_starts = (2 * np.log(odds) * outcome.n_rows).astype(np.float32)
+    log_p, partners = np.empty(n_columns), np.empty(n_columns, np.intp)
+    blocks = spans(n_columns, min(512, _CELLS // 8 // len(rows)))
+    for span in blocks:
+        own = scores[span]
+        strengths = sum(((own * amount) @ scores.T) ** 2 for amount in amounts.T) + head_starts
+        np.fill_diagonal(strengths[:, span], -1)
+        partners[span] = strengths.argmax(axis=1)
+        log_p[span] = _test_products(own * scores[partners[span]], amounts, outcome)
+    if not outcome.rows.are_independent:
+        # Bands would tie the products of dependent rows to the target, alike in every block.
+        scores = _ranks_in_bands(binned, rows, np.zeros(len(rows), np.uint8), outcome.weights)
+        for span in blocks:
+            in_blocks = _test_in_blocks(scores[span] * scores[partners[span]], outcome)
+            log_p[span] = np.maximum(log_p[span], in_blocks)
+    return PairTests(np.minimum(log_p + np.log((odds.sum() - odds) / odds[partners]), 0), partners)
+
+
+def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) -> np.ndarray:
+    products -= (products @ outcome.weights)[:, None] / np.float32(outcome.n_rows)
+    squares, n_outputs = products**2, amounts.shape[1]
+    # Products of rare values are lopsided, and each estimate of their variance can fall short:
+    # that of independent columns, that of all rows, and that of the rows that count most.
+    overall = np.maximum(squares @ outcome.weights / outcome.n_rows, 1)
+    variances = np.maximum(overall[:, None] * (amounts**2).sum(axis=0), squares @ amounts**2)
+    spread = np.average(outcome.outputs**2, 0, outcome.weights) if outcome.n_classes else 1
+    statistic = ((products @ amounts) ** 2 * spread / (variances + 1e-30)).sum(axis=1, dtype=float)
+    return log_chi_square_tail(statistic, np.array(max(n_outputs - 1, 1)))
+
+
+def _test_in_blocks(products: np.ndarray, outcome: Outcome) -> np.ndarray:
+    products -= (products @ outcome.weights)[:, None] / np.float32(outcome.n_rows)
+    by_layer, rows = np.empty((len(outcome.layers), len(products))), np.arange(products.shape[1])
+    for layer, out in zip(outcome.layers, by_layer, strict=True):
+        members = sparse.csr_array((np.ones(len(rows)), (layer.blocks, rows)))
+        sums = np.stack([(members * amount) @ products.T for amount in layer.amounts.T])
+        out[:] = judge_blocks(layer, sums.T[:, None], np.sum(layer.amounts**2))
+    return fisher(by_layer)
+
+
+def _bands(outcome: Outcome) -> np.ndarray:
+    """The classes, or ranges of about equal size."""
+    if outcome.n_classes:
+        return outcome.merged_classes
+    counted = outcome.values[outcome.weights > 0]
+    count = np.clip(len(counted) // _LEAST_BAND, 2, _MAX_BANDS)
+    cuts = np.unique(np.quantile(counted, np.arange(1, count) / count, method="lower"))
+    if cuts[-1] == counted.max():  # the highest value is common, and becomes a band
+        cuts[-1] = counted[counted < cuts[-1]].max(initial=counted.min())
+    return np.searchsorted(np.unique(cuts), outcome.values).astype(np.uint8)
+
+
+def _sample(bands: np.ndarray, weights: np.ndarray, size: float) -> np.ndarray:
+    """About `size` of the rows that have weight, thinning the common bands first."""
+    rows = np.flatnonzero(weights)
+    if len(rows) <= size:
+        return rows
+    counts = np.bincount(bands[rows])
+    chances = size / np.count_nonzero(counts) / np.maximum(counts, 1)
+    return rows[np.random.default_rng(0).random(len(rows)) < chances[bands[rows]]]
+
+
+def _ranks_in_bands(
+    binned: BinnedTable, rows: np.ndarray, bands: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """(columns, rows): mid-ranks, with a mean of 0 and a variance of 1 in each band."""
+    scores = np.empty((binned.n_columns, len(rows)), np.float32)
+    n_bands, n_codes = int(bands.max()) + 1, int(binned.n_bins.max()) + 1
+    for span in spans(binned.n_columns, min(256, 2**19 // len(rows))):
+        codes = binned.codes_at(span, rows)
+        shape = len(codes), n_bands, n_codes
+        cells = (np.arange(len(codes))[:, None] * n_bands + bands) * n_codes + codes
+        counts = np.bincount(cells.ravel(), np.tile(weights, len(codes)), np.prod(shape))
+        counts = counts.reshape(shape)
+        totals = counts.sum(axis=2, keepdims=True) + 1e-30
+        ranks = (counts.cumsum(axis=2) - counts / 2) / totals - 0.5
+        variances = (counts * ranks**2).sum(axis=2, keepdims=True) / totals
+        scores[span] = (ranks / np.sqrt(variances + 1e-9)).take(cells)
+    return scores

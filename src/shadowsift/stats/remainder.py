@@ -1,0 +1,115 @@
+"""Test columns on what an additive model of a few others leaves unexplained of the target.
+
+That is a fair test for a column that is unrelated to the fitted ones. A related column can explain
+the remainder by cancelling their noise, with no tie to the target at all.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri, expit
+
+from shadowsift.binning import GAP, BinnedTable
+from shadowsift.native.threads import Inline
+from shadowsift.stats.columns import ColumnTests, examine_columns
+from shadowsift.stats.kernels.shapes import TREND
+from shadowsift.stats.outcome import Outcome, straight_scores
+from shadowsift.table.cells import sample_rows
+from shadowsift.table.rows import Rows
+
+_MAX_LEVELS = 16
+_FIT_ROWS = 2**14
+_RIDGE = 0.3  # keeps a logistic fit finite where the classes part cleanly
+_LOG_P_OF_HELPING, _LOG_P_OF_A_TIE = np.log([0.005, 0.01])
+_HIDDEN_PER_SEEN = 2  # cancelling columns whose tie is too weak to show
+
+
+def examine_remainder(
+    binned: BinnedTable,
+    fitted: np.ndarray,
+    curved: np.ndarray,
+    outcome: Outcome,
+    alone: ColumnTests,
+    threads: Inline,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Log p-values like `alone`'s for the other columns, and a mask of those that cancel noise."""
+    fit, remainder = _fit_additive(binned, fitted, curved, outcome)
+    on_remainder = examine_columns(binned, outcome.with_values(remainder), threads)
+    others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
+    log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
+
+    helps = others[:, None] & (log_p < _LOG_P_OF_HELPING)
+    helpers = np.flatnonzero(helps.any(axis=1))
+    is_tied = np.zeros(helps.shape, bool)
+    if len(helpers):
+        the_fit = replace(outcome.with_values(fit), rows=Rows())
+        is_tied[helpers] = (
+            examine_columns(binned.take(helpers), the_fit, threads).log_p < _LOG_P_OF_A_TIE
+        )
+    # The target is the fit plus the remainder, so a column cancels if its tie to the target is
+    # weaker than its tie to the remainder would make it. A log p-value grows like a chi-square.
+    left = np.cov(remainder, aweights=outcome.weights) / np.cov(
+        outcome.values, aweights=outcome.weights
+    )
+    cancels = helps & is_tied & (alone.if_independent > on_remainder.if_independent * left)
+
+    # Where some columns cancel, any may: each must then also pass alone, as one of that many tests.
+    suspected = _HIDDEN_PER_SEEN * cancels.sum(axis=0) / binned.n_columns
+    log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
+    may_cancel = cancels.any(axis=1)
+    return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
+
+
+def _overdispersion(log_p: np.ndarray) -> float:
+    """Genomic control: the median chi-square over its due, less two standard errors; at least 1."""
+    log_p = log_p[~np.isnan(log_p)]
+    if len(log_p) < 4:
+        return 1.0
+    ratio = chdtri(1, max(np.exp(np.median(log_p)), 1e-300)) / chdtri(1, 0.5)
+    return max(float(ratio / (1 + 2 * 2.3 / np.sqrt(len(log_p)))), 1.0)
+
+
+def _fit_additive(
+    binned: BinnedTable, columns: np.ndarray, curved: np.ndarray, outcome: Outcome
+) -> tuple[np.ndarray, np.ndarray]:
+    """The linear or logistic predictor from `columns`, cubic where `curved`, and the remainder."""
+    rows = np.flatnonzero(outcome.weights)
+    rows = rows[sample_rows(len(rows), _FIT_ROWS)]
+    codes = [binned.dense_codes(slice(column, column + 1))[0] for column in columns]
+    bases = [_basis(binned, *column, outcome) for column in zip(columns, curved, strict=True)]
+    parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
+    design = np.column_stack([*parts, np.ones(len(rows))])
+    logistic = outcome.values.dtype.kind == "i"
+    weights = outcome.weights[rows] / outcome.weights[rows].mean(dtype=float)
+    slopes = _fit(design, outcome.values[rows], weights, logistic)
+    del design, parts
+    fitted = np.full(binned.n_rows, slopes[-1], np.float32)
+    ends = np.cumsum([basis.shape[1] for basis in bases])
+    for basis, own, end in zip(bases, codes, ends, strict=True):
+        fitted += (basis @ slopes[end - basis.shape[1] : end]).astype(np.float32)[own]
+    return fitted, np.subtract(
+        outcome.values, expit(fitted) if logistic else fitted, dtype=np.float32
+    )
+
+
+def _basis(binned: BinnedTable, column: int, curved: bool, outcome: Outcome) -> np.ndarray:
+    """Functions of a code, (codes, functions): common levels, or powers and a mark for gaps."""
+    counts = np.bincount(binned.dense_codes(slice(column, column + 1))[0], outcome.weights)
+    codes = np.arange(binned.n_bins[column] + 1)[:, None]
+    if binned.is_category[column]:
+        commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
+        return (codes == commonest[1:]).astype(float)
+    z = straight_scores(binned, column, outcome.weights)
+    functions = [z, z * z / 2, (z**3 - 3 * z) / 6] if curved else [z]
+    return np.column_stack(functions + [codes == GAP] * bool(counts[GAP]))
+
+
+def _fit(design: np.ndarray, values: np.ndarray, weights: np.ndarray, logistic: bool) -> np.ndarray:
+    """Ridge regression by Newton steps; scikit-learn's overhead would rival a small selection."""
+    slopes = np.zeros(design.shape[1])
+    for _ in range(6 if logistic else 1):
+        fitted = expit(design @ slopes) if logistic else design @ slopes
+        scaled = design * np.sqrt(weights * fitted * (1 - fitted) if logistic else weights)[:, None]
+        gradient = design.T @ (weights * (values - fitted)) - _RIDGE * slopes
+        slopes += np.linalg.solve(scaled.T @ scaled + _RIDGE * np.eye(len(slopes)), gradient)
+    return slopes
