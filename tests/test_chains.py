@@ -11,12 +11,12 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import shadowsift
-from shadowsift import CorrelationFilter, MutualInfoFilter, SelectionWarning, VarianceFilter
+from shadowsift import CorrelationFilter, SelectionWarning, VarianceFilter
 from shadowsift.chains import (
     build_selector,
     describe,
     fit_selector,
-    respect_time_order,
+    pass_time_order,
     summarize,
     support_of,
 )
@@ -50,7 +50,7 @@ def test_every_method_is_built_with_the_shared_options_and_described_as_json(met
 
 def test_a_selector_with_only_cv_gets_time_series_folds():
     step = RFECV(Ridge(), cv=3)
-    respect_time_order(step)
+    pass_time_order(step, True)
     assert isinstance(step.cv, TimeSeriesSplit)
     assert step.cv.n_splits == 3
 
@@ -171,8 +171,8 @@ def test_groups_go_to_the_steps_that_take_them(table):
     with warnings.catch_warnings(action="error"):
         chain = fit_selector(make_pipeline(VarianceFilter(), Spy()), *table, groups)
     assert chain[-1].groups_ is groups
-    with pytest.warns(SelectionWarning, match="mutual-info does not use groups"):
-        fit_selector(MutualInfoFilter(), *table, groups)
+    with pytest.warns(SelectionWarning, match="variance does not use groups"):
+        fit_selector(VarianceFilter(), *table, groups)
 
 
 def test_outside_selectors_can_be_steps_and_models_cannot(table):

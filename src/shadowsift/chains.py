@@ -18,6 +18,7 @@ from shadowsift.estimator import named_categories
 from shadowsift.methods import METHODS
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.table import Table, as_table
+from shadowsift.table.dependence import check_time_ordered
 
 _SHORT_NAMES = {class_name: method for method, class_name in METHODS.items()}
 _FOREST_METHODS = {"calibrated", "greedy", "boruta", "tree"}
@@ -36,7 +37,7 @@ def build_selector(
     task: str = "auto",
     seed: int | None = 0,
     keep: Iterable[str | int] = (),
-    time_ordered: bool = False,
+    time_ordered: bool | str = "auto",
 ) -> Any:
     """The selector with this short name, or a `Pipeline` for several names joined by commas.
 
@@ -49,8 +50,8 @@ def build_selector(
         Boruta methods and "tree".
     task, seed, keep : optional
         Given to every step that takes them. A chain needs `keep` by name.
-    time_ordered : bool, default False
-        Becomes `time_ordered=True` or a time-series `cv`, whichever a step takes.
+    time_ordered : bool or "auto", default "auto"
+        True or False is given to every step that takes it; "auto" leaves each its own default.
 
     Examples
     --------
@@ -59,6 +60,7 @@ def build_selector(
     >>> chain["mutual-info"].n_bins
     8
     """
+    check_time_ordered(time_ordered)
     steps: dict[str, Any] = {}
     for method in parse_methods(methods):
         count = sum(method_name(step) == method for step in steps.values())
@@ -72,16 +74,19 @@ def build_selector(
     for setting in sorted(settings or {}, key=lambda name: ("__" in name, "." in name)):
         _apply_setting(steps, setting, (settings or {})[setting])
     for position, step in enumerate(steps.values()):
-        if time_ordered:
-            respect_time_order(step)
+        pass_time_order(step, time_ordered)
         step._validate_params()
         if position:
             _require_names(step)
     if len(steps) == 1:
-        return steps.popitem()[1]
-    from sklearn.pipeline import Pipeline
+        (selector,) = steps.values()
+    else:
+        from sklearn.pipeline import Pipeline
 
-    return Pipeline(list(steps.items()))
+        selector = Pipeline(list(steps.items()))
+    if time_ordered is True and not any(hasattr(step, "time_ordered") for step in steps.values()):
+        _warn_of_unused(selector, "the time order")
+    return selector
 
 
 def parse_methods(methods: str) -> list[str]:
@@ -93,34 +98,36 @@ def parse_methods(methods: str) -> list[str]:
     return names
 
 
-def respect_time_order(step: Any) -> None:
-    """Set `time_ordered=True`, or else turn a count of folds into a time-series `cv`."""
+def pass_time_order(step: Any, time_ordered: bool | str) -> None:
+    """Tell a step what the caller said of the order of the rows. "auto" says nothing.
+
+    For True, a step without the parameter has its count of folds turned into a time-series `cv`.
+    False replaces only a step's "auto".
+    """
+    if isinstance(time_ordered, str):
+        return
     parameters = step.get_params(deep=False)
     if "time_ordered" in parameters:
-        step.set_params(time_ordered=True)
-    elif "cv" in parameters and (step.cv is None or isinstance(step.cv, Integral)):
+        if time_ordered or step.time_ordered == "auto":
+            step.set_params(time_ordered=time_ordered)
+    elif time_ordered and "cv" in parameters and (step.cv is None or isinstance(step.cv, Integral)):
         from sklearn.model_selection import TimeSeriesSplit
 
         step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
-    elif hasattr(parameters.get("selector"), "get_params"):
-        respect_time_order(step.selector)
 
 
-def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None) -> Any:
+def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None, time: Any = None) -> Any:
     """Fit a selector or a chain in place, and return it.
 
-    Unlike `Pipeline.fit`, this gives `groups` to each step that takes them, keeps the names x0,
-    x1, ... of an array's columns from step to step, and ends with an empty selection where a
-    step keeps nothing.
+    Unlike `Pipeline.fit`, this gives `groups` and `time` to each step that takes them, keeps the
+    names x0, x1, ... of an array's columns from step to step, and ends with an empty selection
+    where a step keeps nothing.
     """
     steps = named_steps(selector)
-    if groups is not None and not any(has_fit_parameter(step, "groups") for _, step in steps):
-        warnings.warn(
-            f"{method_name(selector)} does not use groups: it counts every row as independent. "
-            "The Boruta methods and the wrappers do use them.",
-            SelectionWarning,
-            stacklevel=2,
-        )
+    given = {name: rows for name, rows in [("groups", groups), ("time", time)] if rows is not None}
+    for name in given:
+        if not any(has_fit_parameter(step, name) for _, step in steps):
+            _warn_of_unused(selector, name)
     names: np.ndarray | None = None  # of the columns still in the running, where known
     dropped: set[str] = set()
     for position, (step_name, step) in enumerate(steps):
@@ -131,8 +138,7 @@ def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None) -> Any:
             X = steps[position - 1][1].transform(X)
         ours = isinstance(step, Selector)
         data = _named_table(step, X, names, dropped) if ours and names is not None else X
-        takes_groups = groups is not None and has_fit_parameter(step, "groups")
-        step.fit(data, y, **({"groups": groups} if takes_groups else {}))
+        step.fit(data, y, **{name: given[name] for name in given if has_fit_parameter(step, name)})
         names = step._names if ours else names
         if names is not None and position + 1 < len(steps):
             dropped.update(names[~step.get_support()])
@@ -213,6 +219,14 @@ def task_of(selector: Any) -> str | None:
     return next((step.task_ for _, step in named_steps(selector) if hasattr(step, "task_")), None)
 
 
+def dependence_of(selector: Any) -> str:
+    """The `dependence_` of a fitted selector or chain; by step, where its steps differ."""
+    found = {n: s.dependence_ for n, s in deciding_steps(selector) if hasattr(s, "dependence_")}
+    if len(set(found.values())) == 1:
+        return str(found.popitem()[1])
+    return " ".join(f"For {name}: {text}" for name, text in found.items() if text)
+
+
 def method_name(selector: Any) -> str:
     """The name that `build_selector` takes for this selector or chain."""
     return ",".join(_short_name(step) for _, step in named_steps(selector))
@@ -222,6 +236,15 @@ def describe(selector: Any) -> tuple[str, dict[str, Any]]:
     """The method's name and its parameters as JSON values; for a chain, by step."""
     by_step = {name: _plain(step.get_params(deep=False)) for name, step in named_steps(selector)}
     return method_name(selector), by_step if hasattr(selector, "steps") else by_step.popitem()[1]
+
+
+def _warn_of_unused(selector: Any, what: str) -> None:
+    warnings.warn(
+        f"{method_name(selector)} does not use {what}: it counts every row alike. The methods that "
+        "test against chance or hold rows out, such as calibrated and mutual-info, do.",
+        SelectionWarning,
+        stacklevel=3,
+    )
 
 
 def _short_name(step: Any) -> str:

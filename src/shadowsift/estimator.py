@@ -1,5 +1,6 @@
 """What `Forest` and the selectors share: parameter checks, input and pickling."""
 
+import inspect
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -60,7 +61,7 @@ def named_categories(selector: Any) -> Any:
     """The `categorical_features` of a selector, together with those of its `Forest`."""
     model = getattr(selector, "estimator", None)
     owners = [selector, model] if isinstance(model, TableEstimator) else [selector]
-    given = [getattr(owner, "categorical_features", None) for owner in owners]
+    given: list[Any] = [getattr(owner, "categorical_features", None) for owner in owners]
     given = [g for g in given if g is not None and not (isinstance(g, str) and g == "auto")]
     if len(given) < 2:
         return given[0] if given else "auto"
@@ -77,6 +78,7 @@ class TableEstimator(BaseEstimator):
     """A scikit-learn estimator that takes any table."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED_CONSTRAINTS
+    _row_arguments: tuple[str, ...] = ()  # which of `groups` and `time` the last fit was given
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -87,6 +89,16 @@ class TableEstimator(BaseEstimator):
             cls.__module__ = "shadowsift"
             constraints = cls._parameter_constraints
             cls._parameter_constraints = {n: constraints[n] for n in cls._get_param_names()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Complete a pickle from an earlier release, so that a refit does what its fit did."""
+        super().__setstate__(state)
+        parameters = inspect.signature(type(self).__init__).parameters
+        for name, parameter in parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(self, name):
+                setattr(self, name, False if name == "time_ordered" else parameter.default)
+        if "time_ordered" in parameters and "support_" in state:
+            self.dependence_ = state.get("dependence_", "")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,10 +121,12 @@ class TableEstimator(BaseEstimator):
         self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
-        task = settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
-        target = as_target(y, table.n_rows, task, sample_weight, groups, time)
-        self.task_ = target.task
+        target = as_target(y, table.n_rows, self._settle_task(), sample_weight, groups, time)
+        self.task_, self._row_arguments = target.task, tuple(target.rows.fit_arguments())
         return target
+
+    def _settle_task(self) -> str:
+        return settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
 
     def _examine_rows(self, table: Table, target: Target) -> Target:
         """Find how the rows belong together, as `time_ordered` says, and set `dependence_`."""

@@ -46,6 +46,7 @@ def test_json_holds_the_librarys_answer(shadowsift):
         "target": "species",
         "task": "classification",
         "n_rows": 344,
+        "dependence": "",
         "selected": list(selector.get_feature_names_out()),
     }
 
@@ -99,8 +100,8 @@ def test_groups_and_time_order_reach_the_selector(shadowsift, grouped):
     X.assign(y=y, subject=subject).to_parquet("visits.parquet")
     option = "--groups subject" if grouped else "--time-ordered --ignore subject"
     careful = shadowsift(f"select visits.parquet -t y {option} --json").json
-    naive = shadowsift("select visits.parquet -t y --ignore subject --json").json
-    selector = library.CalibratedBoruta(random_state=0, time_ordered=not grouped)
+    naive = shadowsift("select visits.parquet -t y --ignore subject --independent-rows --json").json
+    selector = library.CalibratedBoruta(random_state=0, time_ordered="auto" if grouped else True)
     selector.fit(X, y, groups=subject if grouped else None)
     assert [row["q_value"] for row in careful["features"]] == list(selector.summary()["q_value"])
     assert len(careful["selected"]) < len(naive["selected"]) / 2

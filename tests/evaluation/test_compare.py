@@ -105,11 +105,12 @@ def test_no_group_is_on_both_sides():
     for rows, given in fits:
         assert set(np.bincount(groups[rows])) <= {0, 10}
         np.testing.assert_array_equal(given, groups[rows])
-    assert (
-        grouped.scores["score"].max()
-        < 0.8
-        < compare(X, y, "variance", **QUICK).scores["score"].min()
-    )
+    naive = compare(X, y, "variance", time_ordered=False, **QUICK)
+    assert grouped.scores["score"].max() < 0.8 < naive.scores["score"].min()
+    inferred = compare(X, y, "variance", **QUICK)
+    assert inferred.scores["score"].max() < 0.8
+    assert (naive.dependence, inferred.dependence[:17]) == ("", "Neighbouring rows")
+    assert inferred.dependence in repr(inferred)
 
 
 def test_time_order_reaches_the_folds_and_the_selectors():

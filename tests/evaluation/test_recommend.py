@@ -24,8 +24,8 @@ GROUPS = pd.Series(np.arange(len(X)) // 2, name="pair")
         ("predict", X[:120], {"time_ordered": True}, "l1"),
         ("screen", X, {}, "mutual-info"),
         ("screen", (X > 0).astype(str), {}, "chi2"),
-        ("screen", X, {"groups": GROUPS}, "greedy"),
-        ("screen", X, {"time_ordered": True}, "greedy"),
+        ("screen", X, {"groups": GROUPS}, "mutual-info"),
+        ("screen", X, {"time_ordered": True}, "mutual-info"),
     ],
 )
 def test_each_branch_gives_python_that_runs_and_finds_drivers(goal, table, options, method):

@@ -15,6 +15,7 @@ from shadowsift import (
     Boruta,
     CalibratedBoruta,
     ChiSquareFilter,
+    Forest,
     ForwardSelection,
     GreedyBoruta,
     L1Selection,
@@ -248,3 +249,15 @@ def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatc
     with joblib.parallel_config(backend="dask"):
         assert_same(selector.fit(dd.from_pandas(X, 3) if partitioned else X, y), expected)
     assert killed[0] not in client.run(os.getpid).values()
+
+
+@pytest.mark.parametrize("kind", [CalibratedBoruta, MutualInfoFilter, TreeImportance])
+def test_a_dask_series_serves_as_time(kind, client, mixed):
+    X, y = mixed[0][["signal", "noise", "count", "day"]], mixed[1]
+    frame, selector = dd.from_pandas(X.assign(y=y), npartitions=3), kind(random_state=0)
+    if hasattr(selector, "estimator"):
+        selector.set_params(estimator=Forest(categorical_features=["count"]))
+    expected = clone(selector).fit(X.drop(columns="day"), y, time=X["day"])
+    selector.fit(frame.drop(columns=["day", "y"]), frame["y"], time=frame["day"])
+    assert selector.dependence_ == expected.dependence_ == "The rows are in time order."
+    pd.testing.assert_frame_equal(selector.summary(), expected.summary())

@@ -111,3 +111,18 @@ def test_an_unreachable_scheduler_is_a_prompt_error(port, penguins_csv, capsys, 
         assert run(["select", str(penguins_csv), "-t", "species", "--scheduler", address]) == 1
     assert time.monotonic() - start < 25  # Dask's own wait is 30 seconds
     assert f"Cannot reach a Dask scheduler at {address}" in capsys.readouterr().err
+
+
+def test_time_and_the_forests_categories_reach_a_streamed_file(
+    table, select, tmp_path, stream_above
+):
+    path = save(table, tmp_path / "t.csv")
+    options = "--time", "day", "-m", "tree", "--set", "estimator__categorical_features=count"
+    loaded, _ = select(path, *options)
+    stream_above(400)
+    streamed, messages = select(path, *options)
+    assert "in two passes" in messages
+    assert streamed["dependence"] == loaded["dependence"] == "The rows are in time order."
+    assert streamed["features"][0]["feature"] == loaded["features"][0]["feature"] == "signal"
+    assert "day" not in {row["feature"] for row in streamed["features"]}
+    assert streamed["features"] != select(path, *options[:4])[0]["features"]

@@ -107,7 +107,11 @@ def test_groups_keep_a_model_from_recognising_subjects():
     for seed in range(4):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(20, 4))[groups] + 0.01 * rng.normal(size=(200, 4))
-        selectors = ss.PermutationImportance(KNeighborsClassifier(1)), ss.L1Selection()
+        blind = {"time_ordered": False}  # or the runs of subjects would be found without groups
+        selectors = (
+            ss.PermutationImportance(KNeighborsClassifier(1), **blind),
+            ss.L1Selection(**blind),
+        )
         for at, selector in enumerate(selectors):
             kept[at] += [selector.fit(X, groups % 2, None, g).n_features_ for g in (None, groups)]
     assert (kept[:, 1] <= kept[:, 0] / 2).all()

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 
 from shadowsift.models import Scorer, trees
-from shadowsift.models.permutation import draw_shuffles, score_drops
+from shadowsift.models.permutation import score_drops
 from shadowsift.table import as_target
 
 
@@ -42,7 +42,8 @@ def test_the_falls_are_those_of_predicting_again(model, n_classes, scoring):
         shuffled = X.assign(**{name: X[name].array[rows] for name in X.columns[block]})
         return get_scorer(scoring)(model, shuffled, y, sample_weight=weights)
 
-    blocks, shuffles = [np.array([0, 3]), *np.array([[1], [2], [4]])], draw_shuffles(100, 2, 0)
+    blocks = [np.array([0, 3]), *np.array([[1], [2], [4]])]
+    shuffles = np.random.default_rng(0).permuted(np.tile(np.arange(100), (2, 1)), axis=1)
     expected = score([], None) - np.array([[score(b, rows) for rows in shuffles] for b in blocks])
     target = as_target(y, 100, "classification" if is_classifier(model) else "regression")
     scorer = Scorer.of(scoring, model, target)

@@ -7,8 +7,8 @@ from sklearn.model_selection import GroupKFold
 
 import shadowsift as ss
 from shadowsift.table import as_table, as_target
+from shadowsift.table.copies import find_sources
 from shadowsift.table.outliers import clip_columns
-from shadowsift.table.repeats import group_copied_rows
 
 WITH_FOLDS = [
     ss.RecursiveElimination,
@@ -81,9 +81,9 @@ def test_compare_tests_no_row_on_its_own_copy():
 
 def test_rows_that_repeat_by_nature_are_not_grouped():
     X, y = three_of_ten()
-    assert group_copied_rows(as_table(X > 0), as_target(y > 0, 400)).groups is None
+    assert find_sources(as_table(X > 0), as_target(y > 0, 400)) is None
     X[:150] = y[:150] = 0
-    assert group_copied_rows(as_table(X), as_target(y, 400)).groups is None
+    assert find_sources(as_table(X), as_target(y, 400)) is None
 
 
 @pytest.mark.parametrize("kind", WITH_FOLDS)

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -12,6 +12,7 @@ from cyclopts import Group, Parameter, validators
 from shadowsift.files.options import ReadOptions
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_OPPOSITES = [(True, False), (False, True)]
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True, metavar="FILE")]
 Column = Annotated[str, Parameter(metavar="COL")]
@@ -35,8 +36,33 @@ class Roles:
     "Read this column as labels, even if they look like numbers. Repeatable."
     groups: Annotated[str | None, Parameter(metavar="COL")] = None
     "The column that says which rows belong together, such as a patient's ID."
+    time: Annotated[str | None, Parameter(metavar="COL")] = None
+    "The column with each row's date or period. The rows need not be sorted."
     time_ordered: bool = False
     "The rows are a series in time, in the order of the file."
+    independent_rows: bool = False
+    "The order of the rows means nothing, even if neighbouring rows look alike."
+
+    def order(self) -> bool | str:
+        """What the options say as `time_ordered`."""
+        if self.independent_rows and (self.time_ordered or self.time is not None):
+            other = "--time-ordered" if self.time_ordered else "--time"
+            raise ValueError(
+                f"--independent-rows says that the order of the rows means nothing, but {other} "
+                "says that they are a series. Leave one of them out."
+            )
+        return self.time_ordered or (False if self.independent_rows else "auto")
+
+    def check_settings(self, settings: Mapping[str, Any]) -> None:
+        """Refuse a --set that says the opposite of these options."""
+        order = self.order()
+        said = self.time is not None or order
+        for name, value in settings.items():
+            if name.rpartition(".")[2] == "time_ordered" and (said, value) in _OPPOSITES:
+                raise ValueError(
+                    f"--set {name}={value} contradicts --time, --time-ordered or "
+                    "--independent-rows. Leave one of them out."
+                )
 
 
 @Parameter(name="*", group=Group("Reading (detected unless given)", sort_key=3))

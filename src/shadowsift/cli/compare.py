@@ -51,6 +51,7 @@ def run_compare(
     report: str | None,
 ) -> None:
     check_destinations({"--report": report}, [file])
+    roles.check_settings(parse_settings(trial.set))
     selectors = _selectors(trial)
     with open_source(file, reading.options()) as source:
         relevant = [source.find(name, "--relevant") for name in trial.relevant]
@@ -60,8 +61,9 @@ def run_compare(
         problem.y,
         selectors,
         task=problem.task,
-        groups=problem.groups,
-        time_ordered=roles.time_ordered,
+        groups=problem.rows.get("groups"),
+        time=problem.rows.get("time"),
+        time_ordered=roles.order(),
         cv=trial.cv,
         scoring=trial.scoring,
         relevant=relevant or None,
@@ -117,6 +119,7 @@ def _document(result: Comparison, problem: Problem, seed: int) -> str:
             "target": problem.target,
             "task": problem.task,
             "n_rows": result.n_rows,
+            "dependence": result.dependence,
             "model": result.model,
             "scoring": result.scoring,
             "chance": result.chance,
@@ -132,6 +135,8 @@ def _document(result: Comparison, problem: Problem, seed: int) -> str:
 
 def _show_comparison(result: Comparison, problem: Problem, show_all: bool) -> None:
     show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
+    if result.dependence:
+        show(result.dependence)
     show()
     _show_selections(result, show_all)
     if len(result.agreement) > 1:

@@ -18,7 +18,7 @@ _REMEDY = "shadowsift compare gives it, with the same --method."
 
 
 def score_held_out(
-    problem: Problem, selector: Any, seconds: float, seed: int, time_ordered: bool
+    problem: Problem, selector: Any, seconds: float, seed: int, time_ordered: bool | str
 ) -> Comparison | str:
     """What `compare` gives for a selection that took `seconds`, or the reason to do without."""
     if len(problem.y) < MIN_ROWS:
@@ -38,7 +38,8 @@ def score_held_out(
                 problem.y,
                 [selector],
                 task=problem.task,
-                groups=problem.groups,
+                groups=problem.rows.get("groups"),
+                time=problem.rows.get("time"),
                 time_ordered=time_ordered,
                 random_state=seed,
             )

@@ -1,4 +1,4 @@
-"""From a file and the roles of its columns to X, y and groups."""
+"""From a file and the roles of its columns to X, y, groups and time."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from shadowsift import limits
 from shadowsift.chains import named_steps
 from shadowsift.cli.arguments import Roles
 from shadowsift.cli.terminal import tell, tell_notes
+from shadowsift.estimator import named_categories
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Source, count_of, list_names, quote
 from shadowsift.selector.progress import Progress
@@ -41,7 +42,7 @@ _KINDS = {
 class Problem:
     X: Any  # a pandas frame, or a binned `Table`
     y: pd.Series
-    groups: pd.Series | None
+    rows: dict[str, pd.Series]  # "groups" and "time", where given
     task: str
     task_inferred: bool
 
@@ -60,8 +61,9 @@ class Problem:
     def facts(self, source: Source) -> dict[str, str]:
         """What a report says about the data."""
         facts = {"File": source.label, "Target": self.target, "Rows": f"{len(self.y):,}"}
-        if self.groups is not None:
-            facts["Groups"] = f"{self.groups.nunique():,}, by {self.groups.name}"
+        for option, column in self.rows.items():
+            unit = " periods" * (option == "time")
+            facts[option.capitalize()] = f"{column.nunique():,}{unit}, by {column.name}"
         return facts
 
 
@@ -92,20 +94,30 @@ def load_problem(
 
 def _assign_roles(source: Source, roles: Roles, needed: Sequence[str]) -> Request:
     target = source.find(roles.target, "--target")
-    group = None if roles.groups is None else source.find(roles.groups, "--groups")
+    roles.order()  # so that contradictory options cost no reading
+    labels = {target: "the target"}
+    for option, wanted in _row_columns(roles).items():
+        name = source.find(wanted, f"--{option}")
+        if name in labels:
+            raise ValueError(f"{quote(name)} cannot be both {labels[name]} and the {option}.")
+        labels[name] = f"the {option}"
     ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
     text = {source.find(name, "--text") for name in roles.text or ()}
-    if group == target:
-        raise ValueError(f"{quote(target)} cannot be both the target and the groups.")
     for name in needed:
-        if name in (target, group, *ignored):
-            role = "the target" if name == target else "the groups" if name == group else "ignored"
+        if name in labels or name in ignored:
+            role = labels.get(name, "ignored")
             raise ValueError(f"{quote(name)} cannot be a candidate column, because it is {role}.")
-    if index := source.index - {target, group, *needed, *ignored}:
+    if index := source.index - {*labels, *needed, *ignored}:
         source.notes["index"] = f"Left out {list_names(sorted(index))}, an index without a name."
-    others = {target, group, *ignored, *index}
+    others = {*labels, *ignored, *index}
     candidates = [name for name in source.names if name not in others]
-    return Request(source, candidates, [target] if group is None else [target, group], text)
+    return Request(source, candidates, [*labels], text)
+
+
+def _row_columns(roles: Roles) -> dict[str, str]:
+    """The columns that say how the rows belong together, by the name of their option."""
+    given = {"groups": roles.groups, "time": roles.time}
+    return {option: name for option, name in given.items() if name is not None}
 
 
 def _categories_for_bins(selector: Any, candidates: Sequence[str]) -> set[str] | None:
@@ -113,7 +125,7 @@ def _categories_for_bins(selector: Any, candidates: Sequence[str]) -> set[str] |
     steps = [] if selector is None else [step for _, step in named_steps(selector)]
     if not (steps and candidates and all(map(works_on_bins, steps))):
         return None
-    first, *rest = ({*find_categories(step.categorical_features, candidates)} for step in steps)
+    first, *rest = ({*find_categories(named_categories(step), candidates)} for step in steps)
     return {candidates[at] for at in first} if all(other == first for other in rest) else None
 
 
@@ -142,7 +154,7 @@ def _stream(request: Request, roles: Roles, cluster: Cluster | None) -> Problem:
 
     def on_labels(labels: pd.DataFrame) -> None:
         problem = _split_labels(request, roles, labels)[1]
-        as_target(problem.y, len(problem.y), problem.task)  # so that a bad one costs no pass
+        as_target(problem.y, len(problem.y), problem.task, **problem.rows)  # before any pass
         found.append((problem, len(labels)))
 
     where = "" if cluster is None else " on the cluster"
@@ -153,7 +165,7 @@ def _stream(request: Request, roles: Roles, cluster: Cluster | None) -> Problem:
         raise _infinity(source, *error.args) from None
     ((problem, n_rows),) = found
     kinds = Counter("text" if text else "numeric or date" for text in table.is_category)
-    _tell_reading(source, n_rows, kinds + Counter({"target or groups": len(request.labels)}))
+    _tell_reading(source, n_rows, kinds + Counter({"target, groups or time": len(request.labels)}))
     return replace(problem, X=_require_columns(source, table))
 
 
@@ -161,13 +173,16 @@ def _split_labels(
     request: Request, roles: Roles, frame: pd.DataFrame
 ) -> tuple[pd.DataFrame, Problem]:
     """The rows that have a target, and all of the problem but its X."""
-    source, (target, *group) = request.source, request.labels
+    source, (target, *others) = request.source, request.labels
     _refuse_infinities(source, frame)
     frame = _rows_with_target(source, frame, target)
-    groups = _complete_groups(source, frame, group[0]).reset_index(drop=True) if group else None
+    rows = {
+        option: _complete_column(source, frame, name, option)
+        for option, name in zip(_row_columns(roles), others, strict=True)
+    }
     y = frame[target].reset_index(drop=True)
     task = infer_task(y) if roles.task == "auto" else roles.task
-    return frame, Problem(None, y, groups, task, roles.task == "auto")
+    return frame, Problem(None, y, rows, task, roles.task == "auto")
 
 
 def _require_columns(source: Source, X: Any) -> Any:
@@ -214,11 +229,12 @@ def _rows_with_target(source: Source, frame: pd.DataFrame, target: str) -> pd.Da
     return frame[~missing]
 
 
-def _complete_groups(source: Source, frame: pd.DataFrame, group: str) -> pd.Series:
-    missing = frame[group].isna() if group in frame else pd.Series(True, frame.index)
+def _complete_column(source: Source, frame: pd.DataFrame, name: str, option: str) -> pd.Series:
+    missing = frame[name].isna() if name in frame else pd.Series(True, frame.index)
     if missing.any():
         raise ValueError(
-            f"--groups {quote(group)} is empty in {count_of(int(missing.sum()), 'row')}, the first "
-            f"on {source.line_word} {missing.idxmax()}. Give every row a group."
+            f"--{option} {quote(name)} is empty in {count_of(int(missing.sum()), 'row')}, the "
+            f"first on {source.line_word} {missing.idxmax()}. Give every row a "
+            f"{option.removesuffix('s')}."
         )
-    return frame[group]
+    return frame[name].reset_index(drop=True)

@@ -19,9 +19,10 @@ def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json:
         problem.X,
         problem.y,
         goal,
-        groups=problem.groups,
-        time_ordered=roles.time_ordered,
+        time_ordered=roles.order(),
         task=roles.task,
+        groups=problem.rows.get("groups"),
+        time=problem.rows.get("time"),
     )
     # The command must read the file as this one did.
     command = command_line("select", file, vars(roles), {"method": advice.method}, vars(reading))

@@ -29,7 +29,7 @@ from shadowsift.streaming.remote import call_beside
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
 _EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency"}
-_COLUMN_SETTINGS = ("keep", "categorical_features")
+_COLUMN_SETTINGS = ("keep", "categorical_features", "estimator__categorical_features")
 
 
 class Outputs(NamedTuple):
@@ -57,6 +57,7 @@ def run_select(
     if outputs.out:
         output_format(outputs.out)
     settings = parse_settings(assignments)
+    roles.check_settings(settings)
     chains.build_selector(method, {k: v for k, v in settings.items() if not _names_columns(k)})
 
     path = file if scheduler is None or file == "-" else os.path.abspath(file)  # for the workers
@@ -66,12 +67,11 @@ def run_select(
     ):
         kept = [source.find(name, "--keep") for name in keep]
         settings = _with_column_names(settings, source, kept)
-        shared: dict[str, Any] = {"seed": seed, "keep": kept, "time_ordered": roles.time_ordered}
-        build = partial(chains.build_selector, method, settings, **shared)
+        build = partial(chains.build_selector, method, settings, seed=seed, keep=kept)
         problem = load_problem(source, roles, kept, build(), cluster)
-        selector = build(task=problem.task)
+        selector = build(task=problem.task, time_ordered=roles.order())
         start = time.perf_counter()
-        chains.fit_selector(selector, problem.X, problem.y, problem.groups)
+        chains.fit_selector(selector, problem.X, problem.y, **problem.rows)
         seconds = time.perf_counter() - start
         limits.release_memory(math.prod(problem.X.shape))
         summary = chains.summarize(selector)
@@ -90,7 +90,7 @@ def run_select(
                 write_text(outputs.save, document)
                 written.append(f"the selection to {outputs.save}")
             if outputs.report:
-                held_out = score_held_out(problem, selector, seconds, seed, roles.time_ordered)
+                held_out = score_held_out(problem, selector, seconds, seed, roles.order())
                 page = _report(selector, source, problem, notes, command, held_out)
                 write_text(outputs.report, page)
                 written.append(f"the report to {outputs.report}")
@@ -106,9 +106,10 @@ def run_select(
                 sys.stdout.write(document)
             else:
                 show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
-                show(
-                    f"Method: {chains.method_name(selector)}, seed {seed}, {_rows(problem, roles)}."
-                )
+                rows = count_of(len(problem.y), "row")
+                show(f"Method: {chains.method_name(selector)}, seed {seed}, {rows}.")
+                if dependence := chains.dependence_of(selector):
+                    show(dependence)
                 _show_selection(selector, summary, outputs.show_all)
             sys.stdout.flush()
             tell_notes(note.text for note in notes)
@@ -146,6 +147,7 @@ def _document(
             "target": problem.target,
             "task": problem.task,
             "n_rows": len(problem.y),
+            "dependence": chains.dependence_of(selector),
             "selected": selected,
             "features": records(summary),
         }
@@ -166,13 +168,6 @@ def _report(
         command=command,
         comparison=held_out,
     )
-
-
-def _rows(problem: Problem, roles: Roles) -> str:
-    rows = count_of(len(problem.y), "row")
-    if problem.groups is not None:
-        rows += f" in {count_of(problem.groups.nunique(), 'group')}"
-    return rows + " in time order" * roles.time_ordered
 
 
 def _show_selection(selector: Any, summary: pd.DataFrame, show_all: bool) -> None:

@@ -16,7 +16,6 @@ from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, StrOptions
 from shadowsift.table.outliers import clip_columns, clip_target
-from shadowsift.table.repeats import group_copied_rows
 
 
 class L1Selection(Selector):
@@ -40,7 +39,9 @@ class L1Selection(Selector):
     scoring : str or scorer, default=None
         A name, or the result of `make_scorer`. None is R², or one minus the Brier score.
     time_ordered : bool or "auto", default="auto"
-        Whether each fold must train on rows earlier than those that it tests.
+        True says that the rows are a series, so each fold trains on rows earlier than it tests.
+        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
+        are alike.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories.
@@ -64,6 +65,8 @@ class L1Selection(Selector):
     coef_path_ : ndarray, (n_alphas, n_columns)
         The standardised coefficients; the size of the term where a column has several.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -111,17 +114,19 @@ class L1Selection(Selector):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """Fit the path. Rows that share a value of `groups` stay in one fold."""
+        """Fit the path. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups, time)
-        target = self._examine_rows(table, target)
         count = requested_count(self.n_features_to_select, table.n_columns)
+        automatic = self.alpha == "auto" and count is None
+        if automatic:
+            target = self._examine_rows(table, target)
+        else:
+            self._pass_over_rows("with a given alpha or count")
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
-            target = group_copied_rows(table, target, self.cv, target.rows.periods is not None)
             table, target = clip_columns(table), target if self.scoring else clip_target(target)
         inputs, owners = standardised(table)
         problem = Problem.of(inputs, target)
-        automatic = self.alpha == "auto" and count is None
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers, one_blas_thread():
             if automatic:
                 seed = draw_seed(self.random_state)

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from shadowsift.chains import pass_time_order
 from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import Problem
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
@@ -22,10 +23,9 @@ from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import HasMethods, Interval
 from shadowsift.stats.folds import subsample
-from shadowsift.table import Table, Target, as_target, take_rows
+from shadowsift.table import Table, Target, take_rows
 from shadowsift.table.outliers import clip_columns, clip_target
 from shadowsift.table.output import as_indexable
-from shadowsift.table.repeats import group_copied_rows
 
 _ALPHA_FACTORS = (0.75, 2.0)
 
@@ -43,11 +43,14 @@ class StabilitySelection(Selector):
         Anything with `fit` and `get_support`, or a `Pipeline` of such steps.
     n_resamples : int, default=50
     sample_fraction : float, default=0.8
-        The share of each class's rows, or of the groups, in a subsample.
+        The share of each class's rows, or of the groups or stretches, in a subsample.
     threshold : float, default=0.8
         The share of the subsamples in which a column must be chosen.
     n_features_to_select : int, float or "auto", default="auto"
         A count keeps the most frequent columns instead.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, so a subsample is made of whole stretches. "auto" does
+        so if `fit` is given `time`, or if neighbouring rows are alike. `selector` is told too.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories.
@@ -66,6 +69,8 @@ class StabilitySelection(Selector):
     threshold_ : float
         `threshold`; with a count, the least frequency that was kept.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -92,6 +97,7 @@ class StabilitySelection(Selector):
         sample_fraction: float = 0.8,
         threshold: float = 0.8,
         n_features_to_select: int | float | str = "auto",
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -105,6 +111,7 @@ class StabilitySelection(Selector):
         self.sample_fraction = sample_fraction
         self.threshold = threshold
         self.n_features_to_select = n_features_to_select
+        self.time_ordered = time_ordered
         self.task = task
         self.categorical_features = categorical_features
         self.keep = keep
@@ -113,16 +120,19 @@ class StabilitySelection(Selector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Count the selections. Rows that share a value of `groups` are drawn together."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Count the selections. Each of `groups`, or each stretch of `time`, is drawn whole."""
         table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        target = self._examine_rows(table, target)
         seed = draw_seed(self.random_state)
         seeds = np.random.default_rng(seed).integers(2**31 - 1, size=self.n_resamples).tolist()
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
             if self.selector is None:
-                table, target = clip_columns(table), clip_target(group_copied_rows(table, target))
+                table, target = clip_columns(table), clip_target(target)
                 votes, strengths = self._lasso_votes(table, target, seed, seeds, workers)
                 scores, pooled = self._pool_rivals(table, votes)
             else:
@@ -150,14 +160,9 @@ class StabilitySelection(Selector):
         self._conclude(selected, scores, reasons, ranking=ranking)
         return self
 
-    def _read_target(
-        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None
-    ) -> Target:
+    def _settle_task(self) -> str:
         """A task that the inner selector is set to is the task."""
-        task = self.task if self.task != "auto" else _task_of(self.selector)
-        target = as_target(y, table.n_rows, task, sample_weight, groups)
-        self.task_ = target.task
-        return target
+        return self.task if self.task != "auto" else _task_of(self.selector)
 
     def _lasso_votes(
         self, table: Table, target: Target, seed: int, seeds: list[int], workers: Workers
@@ -196,6 +201,7 @@ class StabilitySelection(Selector):
             if not hasattr(step, "get_support"):
                 raise ValueError(f"Each step of selector must select; {step!r} has no get_support.")
             _inherit(step, task=target.task)
+            pass_time_order(step, self.time_ordered)
             if isinstance(step, Selector) and "n_jobs" in step.get_params(deep=False):
                 step.set_params(n_jobs=1)
         if target.weights is not None and not any(_takes(step, "sample_weight") for step in steps):
@@ -238,12 +244,13 @@ def _selector_vote(job: _SelectorResamples, seed: int, tick: Tick) -> np.ndarray
     rows = subsample(job.target, job.fraction, seed)
     X, y, target = take_rows(job.X, rows), job.y[rows], job.target.take(rows)
     vote, columns = np.zeros(X.shape[1], bool), np.arange(X.shape[1])
-    given = {"sample_weight": target.weights, "groups": target.groups}
+    given = {"sample_weight": target.weights, **target.rows.fit_arguments()}
     steps = _steps(prepare_model(job.selector, seed))
     for step in steps:
         if len(columns) == 0 or (y == y[0]).all():
             return vote
-        step.fit(X, y, **{k: v for k, v in given.items() if v is not None and _takes(step, k)})
+        labels = target.labels() if isinstance(step, Selector) else y
+        step.fit(X, labels, **{k: v for k, v in given.items() if v is not None and _takes(step, k)})
         columns = columns[step.get_support()]
         X = X if step is steps[-1] else step.transform(X)
     vote[columns] = True

@@ -6,11 +6,12 @@ import numpy as np
 
 from shadowsift.boruta.scorers import make_scorer
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.forest.forest import count_jobs
+from shadowsift.forest.forest import Forest, count_jobs
 from shadowsift.native.threads import Threads
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.table.rows import Rows
 
 
 class TreeImportance(Selector):
@@ -29,7 +30,8 @@ class TreeImportance(Selector):
     importance_getter : "auto", str or callable, default="auto"
         As for `Boruta`.
     time_ordered : bool or "auto", default="auto"
-        The rows are a series, so the copies are slid in time instead of shuffled.
+        True says that the rows are a series, so the copies are slid in time instead of shuffled.
+        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state
         As for every selector.
 
@@ -39,6 +41,8 @@ class TreeImportance(Selector):
         The importances.
     threshold_ : float
         The best copy's importance, or that of the last column kept.
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -101,6 +105,9 @@ class TreeImportance(Selector):
         else:
             if count > table.n_columns:
                 self._warn(f"{count} columns were asked for, but X has only {table.n_columns}.")
+            if self.estimator is None or isinstance(self.estimator, Forest):
+                self._pass_over_rows("with a given count")
+                self.dependence_ = Rows(sources=target.rows.sources).describe()
             selected = top_scores(scores, count)
             self.threshold_ = float(scores[selected].min())
             words = f"among the {count} most important", f"not among the {count} most important"

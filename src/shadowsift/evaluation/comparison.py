@@ -1,10 +1,10 @@
 """Run several selectors on one table, and judge each on rows that it has not seen."""
 
-import time
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import compress
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,8 @@ from shadowsift.models.workers import Workers
 from shadowsift.selector import SelectionWarning
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.convert import find_labelled
-from shadowsift.table.dependence import examine_rows
+from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
-from shadowsift.table.repeats import group_copied_rows
 
 ALL_COLUMNS = "all columns"
 DEFAULT_METHODS = ("calibrated", "greedy", "mutual-info", "mrmr", "l1", "tree")
@@ -62,6 +61,10 @@ class Comparison:
         The names of the score and the model, the task, and the size of the table.
     options : dict
         The arguments of `compare` that repeat the run, apart from the methods and the data.
+    dependence : str
+        How the rows belong together, as the folds allowed for it; empty if they do not.
+    row_arguments : tuple
+        Which of "groups" and "time" were given.
     """
 
     scores: pd.DataFrame
@@ -76,6 +79,8 @@ class Comparison:
     task: str
     n_rows: int
     options: dict[str, Any]
+    dependence: str = ""
+    row_arguments: tuple[str, ...] = ()
 
     @property
     def best(self) -> str:
@@ -97,8 +102,9 @@ class Comparison:
         n_folds = self.fold_scores.shape[1]
         return (
             f"Held-out {self.scoring} of {self.model} over {n_folds} folds "
-            f"({self.chance:.3f} with no column)\n{self.scores.round(3).to_string()}"
-        )
+            f"({self.chance:.3f} with no column)\n{self.scores.round(3).to_string()}\n"
+            f"{self.dependence}"
+        ).rstrip()
 
 
 def compare(
@@ -108,7 +114,8 @@ def compare(
     *,
     task: str = "auto",
     groups: Any = None,
-    time_ordered: bool = False,
+    time: Any = None,
+    time_ordered: bool | str = "auto",
     cv: Any = 5,
     scoring: Any = None,
     relevant: Any = None,
@@ -132,8 +139,12 @@ def compare(
     task : {"auto", "classification", "regression"}
     groups : array of shape (rows,), optional
         Rows of one group stay in one fold, and selectors that take groups are given them.
-    time_ordered : bool, default False
-        Each fold is tested on rows after its training rows, and the selectors are told too.
+    time : array of shape (rows,), optional
+        Each row's date or period. A fold is tested on periods after those of its training rows,
+        and selectors that take `time` are given it.
+    time_ordered : bool or "auto", default "auto"
+        True does the same for the order of the rows. "auto" holds out whole stretches if
+        neighbouring rows are alike, and leaves each selector its own setting.
     cv : int, splitter or iterable of splits, default 5
     scoring : str or callable, optional
         A scikit-learn scorer. By default R², or accuracy, or balanced accuracy where one class
@@ -160,9 +171,11 @@ def compare(
     >>> bool(result.scores["score"].min() > 0.8)
     True
     """
+    check_time_ordered(time_ordered)
     seed = draw_seed(random_state)
     table = as_table(X, categorical_features)
-    target = as_target(y, table.n_rows, _task_of(estimator, task), groups=groups)
+    target = as_target(y, table.n_rows, _task_of(estimator, task), groups=groups, time=time)
+    target = examine_rows(table, target, time_ordered)
     truth = None
     if relevant is not None:
         truth = np.zeros(table.n_columns, bool)
@@ -175,8 +188,7 @@ def compare(
         for label, method in _labelled(methods).items()
     }
     scoring = _default_scoring(target) if scoring is None else scoring
-    examined = examine_rows(table, target, time_ordered)
-    splits = make_splits(cv, group_copied_rows(table, examined, cv, time_ordered), seed)
+    splits = make_splits(cv, target, seed)
     study = _study(X, table, target, splits, estimator, scoring, seed)
 
     unfitted = [clone(selector) for selector in selectors.values()]
@@ -185,9 +197,9 @@ def compare(
         # Balanced accuracy remarks on each fold that lacks a rare class.
         warnings.filterwarnings("ignore", "y_pred contains classes|A single label was found")
         for selector in selectors.values():
-            start = time.perf_counter()
-            chains.fit_selector(selector, X, study.labels, target.groups)
-            seconds.append(time.perf_counter() - start)
+            start = perf_counter()
+            chains.fit_selector(selector, X, target.labels(), **target.rows.fit_arguments())
+            seconds.append(perf_counter() - start)
         with Workers("compare", n_jobs) as workers:
             fold_supports, fold_scores = run_folds(study, unfitted, workers)
 
@@ -197,7 +209,7 @@ def compare(
     options = defaults | {
         "scoring": scoring if isinstance(scoring, str) else None,
         "cv": cv if isinstance(cv, int) or hasattr(cv, "get_n_splits") else None,
-        "time_ordered": time_ordered or None,
+        "time_ordered": None if isinstance(time_ordered, str) else time_ordered,
         "estimator": None if estimator is None else study.model,
     }
     by_fold = pd.DataFrame(fold_scores[1:], labels.insert(0, ALL_COLUMNS))
@@ -214,6 +226,8 @@ def compare(
         task=target.task,
         n_rows=table.n_rows,
         options={name: value for name, value in options.items() if value is not None},
+        dependence=target.rows.describe(),
+        row_arguments=tuple(target.rows.fit_arguments()),
     )
 
 
@@ -253,7 +267,9 @@ def _labelled(methods: Any) -> dict[str, Any]:
     return labelled
 
 
-def _prepared(method: Any, defaults: dict[str, Any], time_ordered: bool, n_jobs: int | None) -> Any:
+def _prepared(
+    method: Any, defaults: dict[str, Any], time_ordered: bool | str, n_jobs: int | None
+) -> Any:
     """A new selector in which whatever was left open is settled, alike for every fold."""
     selector = chains.build_selector(method, seed=None) if isinstance(method, str) else method
     chains.named_steps(selector)
@@ -264,8 +280,7 @@ def _prepared(method: Any, defaults: dict[str, Any], time_ordered: bool, n_jobs:
                 step.set_params(**{name: defaults[name]})
             elif name == "n_jobs" and value == -1:
                 step.set_params(n_jobs=n_jobs)
-        if time_ordered:
-            chains.respect_time_order(step)
+        chains.pass_time_order(step, time_ordered)
     return selector
 
 
@@ -288,12 +303,8 @@ def _study(
             model.set_params(max_bins=min(model.max_bins, table.n_rows))
     else:
         model = prepare_model(estimator, seed, keep_seeds=True)
-    labels = target.values
-    if target.classes is not None:
-        labels = np.array(target.classes.tolist())[target.values]
     return Study(
         X=X if isinstance(X, Table) else as_indexable(X),
-        labels=labels,
         target=target,
         splits=splits,
         model=model,

@@ -21,7 +21,6 @@ class Study(Job):
     """Everything that the folds share, in one object so that a cluster receives it once."""
 
     X: Any  # as the caller gave it, for the selectors
-    labels: np.ndarray
     target: Target
     splits: list[Split]
     model: Any
@@ -57,8 +56,10 @@ def _select(study: Study, task: tuple[int, Any], tick: Tick) -> np.ndarray:
     for _, step in named_steps(selector):
         if "n_jobs" in step.get_params(deep=False):
             step.set_params(n_jobs=1)
-    groups = study.target.take(train).groups
-    fit_selector(selector, subset_rows(study.X, train), study.labels[train], groups)
+    target = study.target.take(train)
+    fit_selector(
+        selector, subset_rows(study.X, train), target.labels(), **target.rows.fit_arguments()
+    )
     tick()
     return support_of(selector)
 
@@ -70,7 +71,7 @@ def _score(study: Study, task: tuple[int, np.ndarray], tick: Tick) -> float:
         model, data = study.model, study.data.select(columns)
     else:
         model = DummyClassifier() if study.target.n_classes else DummyRegressor()
-        data = replace(study.data, X=np.zeros((len(study.labels), 1)))
+        data = replace(study.data, X=np.zeros((len(study.model_labels), 1)))
     fitted = fit_model(model, data.rows(train), study.model_labels[train])
     tick()
     return study.scorer(fitted, data.rows(test), study.model_labels[test], None)

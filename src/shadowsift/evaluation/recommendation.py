@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from shadowsift.methods import METHODS
 from shadowsift.table import Table, as_table, as_target
+from shadowsift.table.dependence import check_time_ordered, require_time_order
 
 GOALS = ("understand", "predict", "screen")
 _FEW_ROWS = 200
-_BORUTA_METHODS = ("calibrated", "greedy")
+_ORDER_OPTIONS = {True: ["--time-ordered"], False: ["--independent-rows"], "auto": []}
 
 
 class Recommendation(NamedTuple):
@@ -18,7 +19,7 @@ class Recommendation(NamedTuple):
     method: str
     reason: str
     command: str
-    python: str  # expects X and y, and groups if they were given
+    python: str  # expects X and y, and groups and time if they were given
 
     def __str__(self) -> str:
         return f"{self.method}: {self.reason}\n\n{self.command}\n\n{self.python}"
@@ -30,7 +31,8 @@ def recommend(
     goal: str = "understand",
     *,
     groups: Any = None,
-    time_ordered: bool = False,
+    time: Any = None,
+    time_ordered: bool | str = "auto",
     task: str = "auto",
     file: str | os.PathLike[str] | None = None,
     target: str | None = None,
@@ -42,9 +44,9 @@ def recommend(
     X, y : a table and its target
     goal : {"understand", "predict", "screen"}
         Find everything that is relevant; predict well with few columns; or thin a table quickly.
-    groups : array or str, optional
-        Which rows belong together, or the name of the column that says so.
-    time_ordered : bool, default False
+    groups, time : array or str, optional
+        Each row's group, and its date or period; or the names of the columns that hold them.
+    time_ordered : bool or "auto", default "auto"
     task : {"auto", "classification", "regression"}
     file, target : optional
         The file and its target column, for the command.
@@ -62,24 +64,27 @@ def recommend(
     if task not in ("auto", "classification", "regression"):
         raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
     table = as_table(X)
-    checked = as_target(y, table.n_rows, task, groups=None if isinstance(groups, str) else groups)
-    grouped = groups is not None
-    dependence = "grouped" if grouped else "in time order" if time_ordered else ""
-    method, reason = _choose(table, checked.task, goal, dependence)
+    check_time_ordered(time_ordered)
+    given = {name: rows for name, rows in [("groups", groups), ("time", time)] if rows is not None}
+    vectors = {name: rows for name, rows in given.items() if not isinstance(rows, str)}
+    checked = as_target(y, table.n_rows, task, **vectors)
+    if time is not None:
+        require_time_order(time_ordered)
+    method, reason = _choose(table, checked.task, goal)
 
     path = "FILE" if file is None else os.fspath(file)
     words = ["shadowsift", "select", f"./{path}" if path.startswith("-") and path != "-" else path]
     options = [("--target", target or _name_of(y, "TARGET")), ("--method", method)]
-    options += [("--groups", _name_of(groups, "GROUPS"))] * grouped
+    options += [(f"--{name}", _name_of(rows, name.upper())) for name, rows in given.items()]
     options += [("--task", task)] * (task != "auto")
     for option, value in options:
         words += [f"{option}={value}"] if value.startswith("-") else [option, value]
-    words += ["--time-ordered"] * time_ordered
-    python = _python(method, task, grouped, time_ordered)
+    words += _ORDER_OPTIONS[time_ordered]
+    python = _python(method, task, [*given], time_ordered)
     return Recommendation(method, reason, shlex.join(words), python)
 
 
-def _choose(table: Table, task: str, goal: str, dependence: str) -> tuple[str, str]:
+def _choose(table: Table, task: str, goal: str) -> tuple[str, str]:
     n_rows, n_columns = table.n_rows, table.n_columns
     shape = f"{n_rows:,} rows and {n_columns:,} column{'s' * (n_columns != 1)}"
     if goal == "understand":
@@ -91,11 +96,6 @@ def _choose(table: Table, task: str, goal: str, dependence: str) -> tuple[str, s
             reason += f" With {shape}, only strong effects can show: read the tentative ones too."
         return "calibrated", reason
     if goal == "screen":
-        if dependence:
-            return "greedy", (
-                f"The rows are {dependence}, and the filters would take them for independent. "
-                "Greedy Boruta is the quickest method that allows for it, and misses little."
-            )
         if task == "classification" and table.is_category.all():
             return "chi2", (
                 "Every column and the target are categories, so a chi-square test of each "
@@ -122,10 +122,11 @@ def _name_of(column: Any, placeholder: str) -> str:
     return name if isinstance(name, str) and name else placeholder
 
 
-def _python(method: str, task: str, grouped: bool, time_ordered: bool) -> str:
-    fit_arguments = "X, y, groups=groups" if grouped else "X, y"
-    options = [f'task="{task}"'] * (task != "auto") + ["time_ordered=True"] * time_ordered
-    if method in _BORUTA_METHODS:
+def _python(method: str, task: str, given: list[str], time_ordered: bool | str) -> str:
+    fit_arguments = "X, y" + "".join(f", {name}={name}" for name in given)
+    options = [f'task="{task}"'] * (task != "auto")
+    options += [f"time_ordered={time_ordered}"] * (time_ordered != "auto")
+    if method == "calibrated":
         arguments = ", ".join([*options, "random_state=0"])
         return (
             f"from shadowsift import {METHODS[method]}\n\n"

@@ -182,7 +182,11 @@ class Reader:
             numbers = pd.to_numeric(pd.Series(gaps, dtype=object), errors="coerce").dropna()
             return without(cells, pa.array(np.isin(cells.to_numpy(zero_copy_only=False), numbers)))
         if pa.types.is_dictionary(cells.type):
-            return self._without_own_gaps(cells.dictionary_decode())
+            plain = self._without_own_gaps(cells.dictionary_decode())
+            if not cells.type.ordered:
+                return plain
+            indices = without(cells.indices, plain.is_null())
+            return pa.DictionaryArray.from_arrays(indices, cells.dictionary, ordered=True)
         if is_text(cells) or pa.types.is_large_string(cells.type):
             return without(cells, pc.is_in(trim(cells), pa.array(gaps, cells.type)))
         return cells

@@ -4,15 +4,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.binning import bin_table
 from shadowsift.estimator import SHARED_CONSTRAINTS
 from shadowsift.filters import binnings
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.contingency import cross, log_chi_square_tail
-from shadowsift.filters.relevance import find_constants
+from shadowsift.filters.relevance import allow_for_dependence, bin_originals, find_constants
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
 from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.table import Target
 
 
 class ChiSquareFilter(Filter):
@@ -30,6 +30,9 @@ class ChiSquareFilter(Filter):
         in both tails, and leaves up to 32 often repeated values unbinned.
     n_features_to_select : int, float or "auto", default="auto"
         A count or a share of the columns, taken by significance in place of the cut at `alpha`.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, which the p-values allow for, as for `groups` in
+        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     task : "auto", "classification" or "regression", default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to read as categories, by name or position.
@@ -44,12 +47,15 @@ class ChiSquareFilter(Filter):
     ----------
     scores_, p_values_ : ndarray of shape (n_features_in_,)
         The statistic and p-value of `scipy.stats.chi2_contingency(table, correction=False)`.
+        For rows in groups or in time, the p-value is the one behind `q_values_`.
     q_values_ : ndarray of shape (n_features_in_,)
         What is compared with `alpha`. Pearson's p-value is too small where a cell expects few
         rows, so the correction starts from the larger of it and the G-test's.
     support_, ranking_ : ndarray of shape (n_features_in_,)
         Ranks follow significance, which allows for the number of levels; the statistic does not.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -69,6 +75,7 @@ class ChiSquareFilter(Filter):
         alpha: float = 0.05,
         n_bins: int | str = "auto",
         n_features_to_select: int | float | str = "auto",
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -78,6 +85,7 @@ class ChiSquareFilter(Filter):
         self.alpha = alpha
         self.n_bins = n_bins
         self.n_features_to_select = n_features_to_select
+        self.time_ordered = time_ordered
         self.task = task
         self.categorical_features = categorical_features
         self.keep = keep
@@ -85,24 +93,21 @@ class ChiSquareFilter(Filter):
         self.n_jobs = n_jobs
 
     @fits_on_a_worker
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Test each column of `X` against `y`."""
         table = self._read_table(X)
-        target, n_rows = self._read_target(y, table), table.n_rows
-        if self.n_bins == "auto":
-            n_target_bins = min(max(round(n_rows ** (1 / 3) / 2), 2), 8)
-            binning = binnings.with_tails(n_rows, target.n_classes or n_target_bins)
-        else:
-            n_target_bins = binnings.count_bins(self.n_bins, n_rows)
-            binning = binnings.equal_counts(n_target_bins)
-        (labels,) = binnings.target_labels(target, [n_target_bins])
+        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
         with Threads(self.n_jobs) as threads:
-            binned = bin_table(table, threads)
+            binned, target = bin_originals(table, target, threads)
+            labels, binning = self._choose_bins(target)
             tables = cross(binned, np.arange(table.n_columns), labels, [binning], threads)
-
-        statistic, degrees = tables.pearson[:, 0], tables.degrees[:, 0]
-        log_p = log_chi_square_tail(statistic, degrees)
-        cautious_log_p = np.maximum(log_p, tables.log_p_values()[:, 0])
+            statistic, degrees = tables.pearson[:, 0], tables.degrees[:, 0]
+            log_p = log_chi_square_tail(statistic, degrees)
+            cautious_log_p = np.maximum(log_p, tables.log_p_values()[:, 0])
+            if not target.rows.are_independent:
+                log_p = cautious_log_p = allow_for_dependence(
+                    cautious_log_p, binned, target, threads
+                )
         self.p_values_, self.q_values_ = np.exp(log_p), benjamini_hochberg(np.exp(cautious_log_p))
 
         constant = find_constants(binned)
@@ -118,3 +123,14 @@ class ChiSquareFilter(Filter):
         ranking = as_ranking(order, selected)
         self._conclude(selected, statistic, reasons, ranking=ranking, evidence=evidence)
         return self
+
+    def _choose_bins(self, target: Target) -> tuple[np.ndarray, binnings.Binning]:
+        """The target's label for each row, and the binning of the columns."""
+        n_rows = len(target.values)
+        if self.n_bins == "auto":
+            n_target_bins = min(max(round(n_rows ** (1 / 3) / 2), 2), 8)
+            binning = binnings.with_tails(n_rows, target.n_classes or n_target_bins)
+        else:
+            n_target_bins = binnings.count_bins(self.n_bins, n_rows)
+            binning = binnings.equal_counts(n_target_bins)
+        return binnings.target_labels(target, [n_target_bins])[0], binning

@@ -4,11 +4,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.binning import bin_table
 from shadowsift.estimator import SHARED_CONSTRAINTS
 from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.picking import Picker
-from shadowsift.filters.relevance import find_constants, measure_relevance
+from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
 from shadowsift.streaming.frames import fits_on_a_worker
@@ -28,6 +27,9 @@ class MRMR(Filter):
         A count or a share of the columns. To reach it, picking goes on among all the others.
     alpha : float, default=0.05
         The false discovery rate of the test for being related to the target.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, which the p-values allow for, as for `groups` in
+        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     task : "auto", "classification" or "regression", default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to read as categories, by name or position.
@@ -48,6 +50,8 @@ class MRMR(Filter):
         As in `MutualInfoFilter`.
     support_ : ndarray of shape (n_features_in_,)
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -65,6 +69,7 @@ class MRMR(Filter):
         *,
         n_features_to_select: int | float | str = "auto",
         alpha: float = 0.05,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -73,6 +78,7 @@ class MRMR(Filter):
     ) -> None:
         self.n_features_to_select = n_features_to_select
         self.alpha = alpha
+        self.time_ordered = time_ordered
         self.task = task
         self.categorical_features = categorical_features
         self.keep = keep
@@ -80,12 +86,13 @@ class MRMR(Filter):
         self.n_jobs = n_jobs
 
     @fits_on_a_worker
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Pick columns of `X` for `y`."""
         table = self._read_table(X)
-        target, count = self._read_target(y, table), self._requested_count()
+        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
+        count = self._requested_count()
         with Threads(self.n_jobs) as threads:
-            binned = bin_table(table, threads)
+            binned, target = bin_originals(table, target, threads)
             relevance = measure_relevance(binned, target, threads)
             self.p_values_ = np.exp(relevance.log_p)
             self.q_values_ = benjamini_hochberg(self.p_values_)

@@ -5,11 +5,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.binning import bin_table
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.neighbours import neighbour_information
-from shadowsift.filters.relevance import find_constants, measure_relevance
+from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.native.threads import Threads
 from shadowsift.selector.cutoff import benjamini_hochberg
 from shadowsift.sklearn_private import Interval, StrOptions
@@ -35,6 +34,9 @@ class MutualInfoFilter(Filter):
         A count or a share of the columns, taken by score in place of the cut at `alpha`.
     n_neighbors : int, default=3
         For `method="knn"`.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, which the p-values allow for, as for `groups` in
+        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     task : "auto", "classification" or "regression", default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to read as categories, by name or position.
@@ -58,6 +60,8 @@ class MutualInfoFilter(Filter):
         Only if `threshold` is given.
     support_, ranking_ : ndarray of shape (n_features_in_,)
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -87,6 +91,7 @@ class MutualInfoFilter(Filter):
         threshold: float | None = None,
         n_features_to_select: int | float | str = "auto",
         n_neighbors: int = 3,
+        time_ordered: bool | str = "auto",
         task: str = "auto",
         categorical_features: Any = "auto",
         keep: Any = None,
@@ -100,6 +105,7 @@ class MutualInfoFilter(Filter):
         self.threshold = threshold
         self.n_features_to_select = n_features_to_select
         self.n_neighbors = n_neighbors
+        self.time_ordered = time_ordered
         self.task = task
         self.categorical_features = categorical_features
         self.keep = keep
@@ -108,18 +114,19 @@ class MutualInfoFilter(Filter):
         self.random_state = random_state
 
     @fits_on_a_worker
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Measure what each column of `X` tells of `y`."""
         table = self._read_table(X)
-        target = self._read_target(y, table)
+        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
+        originals = target.rows.originals
         with Threads(self.n_jobs) as threads:
-            binned = bin_table(table, threads)
+            binned, target = bin_originals(table, target, threads)
             relevance = measure_relevance(binned, target, threads, self.n_bins)
             scores = relevance.information
             if self.method == "knn":
                 seed = draw_seed(self.random_state)
                 scores = neighbour_information(
-                    table, binned, target, scores, self.n_neighbors, seed, threads
+                    table, originals, binned, target, scores, self.n_neighbors, seed, threads
                 )
         self.p_values_ = np.exp(relevance.log_p)
         self.q_values_ = benjamini_hochberg(self.p_values_)

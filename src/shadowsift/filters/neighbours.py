@@ -15,6 +15,7 @@ _MAX_DISCRETE_VALUES = 10
 
 def neighbour_information(
     table: Table,
+    originals: np.ndarray | None,
     binned: BinnedTable,
     target: Target,
     binned_information: np.ndarray,
@@ -25,15 +26,16 @@ def neighbour_information(
     """Estimate afresh for continuous columns; distances mean nothing in the others.
 
     By the chain rule, a column tells what its gaps tell, plus what its values tell in the share
-    of the rows that have one.
+    of the rows that have one. `binned` and `target` hold only the `originals` of the table's rows.
     """
     columns = np.flatnonzero(~binned.is_category & (binned.n_bins > _MAX_DISCRETE_VALUES))
-    (labels,) = binnings.target_labels(target, [binnings.count_bins("sturges", table.n_rows)])
+    (labels,) = binnings.target_labels(target, [binnings.count_bins("sturges", binned.n_rows)])
     gaps = cross(binned, columns, labels, [binnings.GAPS_ALONE], threads)
     estimate = mutual_info_classif if target.n_classes else mutual_info_regression
 
     def in_values(column: int) -> float:
         values = dense_column(table, column)
+        values = values if originals is None else values[originals]
         present = ~np.isnan(values)
         # Halves, whose range cannot overflow.
         x, y = values[present, None] / 2, target.values[present]
@@ -44,5 +46,5 @@ def neighbour_information(
 
     information = binned_information.copy()
     information[columns] = [*threads.map(in_values, columns.tolist())]
-    information[columns] += gaps.information(table.n_rows)[:, 0]
+    information[columns] += gaps.information(binned.n_rows)[:, 0]
     return information

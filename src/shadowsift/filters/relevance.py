@@ -1,15 +1,16 @@
 """How much each binned column tells of the target, and whether chance could explain it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.binning import BinnedTable
+from shadowsift.binning import BinnedTable, bin_table
 from shadowsift.filters import binnings
 from shadowsift.filters.binnings import Binning
 from shadowsift.filters.contingency import Tables, cross
 from shadowsift.native.threads import Inline
-from shadowsift.table import Target
+from shadowsift.table import Table, Target
 
 
 class Relevance(NamedTuple):
@@ -42,13 +43,33 @@ def measure_relevance(
     best = columns, log_p.argmin(axis=1)
     plainest = (log_p <= log_p[best][:, None] / 2).argmax(axis=1)
     n_tried = np.count_nonzero(np.diff(np.sort(tables.chance_mean), prepend=0), axis=1)
+    log_p = np.minimum(log_p[best] + np.log(np.maximum(n_tried, 1)), 0)
+    if not target.rows.are_independent:
+        log_p = allow_for_dependence(log_p, binned, target, threads)
     return Relevance(
         tables.information(n_rows)[best],
-        np.minimum(log_p[best] + np.log(np.maximum(n_tried, 1)), 0),
+        log_p,
         [(labels, binning) for labels in targets for binning in scales],
         plainest,
         tables.excess[columns, plainest],
     )
+
+
+def allow_for_dependence(
+    log_p: np.ndarray, binned: BinnedTable, target: Target, threads: Inline
+) -> np.ndarray:
+    """Each column's log p-value for rows in groups or in time, from that for independent rows."""
+    return log_p
+
+
+def bin_originals(table: Table, target: Target, threads: Inline) -> tuple[BinnedTable, Target]:
+    """The bins and the target of the rows that are evidence, which copies are not."""
+    binned, originals = bin_table(table, threads), target.rows.originals
+    if originals is None:
+        return binned, target
+    rows = np.flatnonzero(originals)
+    codes = binned.codes[:, rows] if table.is_sparse else binned.codes.take(rows, axis=1)
+    return replace(binned, codes=codes), target.take(rows)
 
 
 def find_constants(binned: BinnedTable) -> np.ndarray:

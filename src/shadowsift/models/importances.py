@@ -11,9 +11,10 @@ from sklearn.pipeline import Pipeline
 from shadowsift.models import families
 from shadowsift.models.fitting import fit_model, model_labels, prepare_model
 from shadowsift.models.inputs import ModelInput, model_input
-from shadowsift.models.permutation import draw_shuffles, score_drops
+from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
 from shadowsift.stats.folds import holdout_split
+from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Table, Target
 
 _N_SHUFFLES = 3
@@ -98,7 +99,7 @@ class ImportanceReader:
             target.take(test).weights,
             Scorer.smooth(fitted, target),
             blocks,
-            draw_shuffles(len(test), _N_SHUFFLES, [self.seed, 1]),
+            Shuffler.for_fold(target.take(test), _N_SHUFFLES, [self.seed, 1]),
         )
         return np.bincount(columns, drops.mean(axis=1), n_columns)
 

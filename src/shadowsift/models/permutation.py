@@ -52,26 +52,6 @@ def score_drops(
     return drops
 
 
-def draw_shuffles(
-    n_rows: int, count: int, seed: Any, groups: np.ndarray | None = None, time_ordered: bool = False
-) -> np.ndarray:
-    """Permutations, (count, rows), that keep a group's rows, or neighbours in time, together.
-
-    A shuffled column is then as likely to match the target by chance as a useless real one.
-    """
-    rng = np.random.default_rng(seed)
-    rows = np.arange(n_rows)
-    if time_ordered:
-        return (rows + rng.integers(n_rows // 4, n_rows - n_rows // 4, (count, 1))) % n_rows
-    shuffles = rng.permuted(np.tile(rows, (count, 1)), axis=1)
-    if groups is not None:
-        numbers = np.unique(groups, return_inverse=True)[1]
-        for shuffle in shuffles:
-            places = rng.permutation(numbers.max() + 1)[numbers]
-            shuffle[np.argsort(numbers, kind="stable")] = np.lexsort((shuffle, places))
-    return shuffles
-
-
 def _predicted_scores(
     fitted: Any,
     X: Any,

@@ -110,7 +110,7 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
         sections.append(Section(question, f"The held-out score is left out. {comparison}"))
     elif comparison is not None:
         texts = [_held_out(comparison, method) for method in comparison.selectors]
-        guess = f"A guess without any column scores {comparison.chance:.3g}."
+        guess = _guess(comparison)
         figures = [comparison_figure(comparison, "scores")]
         sections.append(Section(question, " ".join([*texts, guess]), figures))
         if n_selected and len(texts) == 1:
@@ -119,7 +119,11 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     shown = summary.drop(columns=["selected", "reason", "evidence"], errors="ignore")
     shown["reason"] = summary["reason"]
     sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
-    facts = {"Method": chains.method_name(selector), "Task": chains.task_of(selector)}
+    facts = {
+        "Method": chains.method_name(selector),
+        "Task": chains.task_of(selector),
+        "Dependence": chains.dependence_of(selector),
+    }
     return Content(
         title="Which columns matter",
         answer=answer if n_selected else f"None of the {_columns(n_columns)} is selected.",
@@ -152,7 +156,7 @@ def _comparison_content(comparison: Any) -> Content:
     else:
         answer = f"A model does best with all {_columns(n_columns)}."
         explanation = [_held_out(comparison, scores["score"].iloc[1:].idxmax())]
-    explanation.append(f"A guess without any column scores {comparison.chance:.3g}.")
+    explanation.append(_guess(comparison))
     if selections.shape[1] > 1 and (agreed := list(selections.index[selections.all(axis=1)])):
         lists.append(("Kept by every method", "kept", agreed))
     kinds = ["selections", "agreement"] if selections.shape[1] > 1 else ["selections"]
@@ -177,6 +181,7 @@ def _comparison_content(comparison: Any) -> Content:
             "Task": comparison.task,
             "Model": comparison.model,
             "Score": f"{comparison.scoring}, {n_folds} folds",
+            **({"Dependence": comparison.dependence} if comparison.dependence else {}),
         },
         python=comparison_code(comparison),
         parameters={
@@ -186,6 +191,13 @@ def _comparison_content(comparison: Any) -> Content:
         },
         lacks_seed=False,
     )
+
+
+def _guess(comparison: Any) -> str:
+    guess = f"A guess without any column scores {comparison.chance:.3g}."
+    if not comparison.dependence:
+        return guess
+    return f"{guess} The folds allow for this: {comparison.dependence}"
 
 
 def _beats_a_guess(comparison: Any) -> bool:

@@ -1,7 +1,7 @@
 """Python that repeats a run."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -13,11 +13,13 @@ from shadowsift import chains
 
 def selection_code(selector: Any) -> str:
     lines = _imports(selector)
+    steps = chains.named_steps(selector)
+    rows = _row_code(name for _, step in steps for name in getattr(step, "_row_arguments", ()))
     if hasattr(selector, "steps"):
         lines += ["from shadowsift.chains import fit_selector", "", f"chain = {_code(selector)}"]
-        lines.append("fit_selector(chain, X, y)")
+        lines.append(f"fit_selector(chain, X, y{rows})")
     else:
-        lines += ["", f"selector = {_code(selector)}", "selector.fit(X, y)"]
+        lines += ["", f"selector = {_code(selector)}", f"selector.fit(X, y{rows})"]
     return "\n".join(lines)
 
 
@@ -25,7 +27,7 @@ def comparison_code(comparison: Any) -> str:
     methods = [f"    {label!r}: {_code(step)}," for label, step in comparison.selectors.items()]
     options = "".join(f", {name}={_code(value)}" for name, value in comparison.options.items())
     imports = _imports([*comparison.selectors.values(), *comparison.options.values()], "compare")
-    call = f"result = compare(X, y, methods{options})"
+    call = f"result = compare(X, y, methods{_row_code(comparison.row_arguments)}{options})"
     return "\n".join([*imports, "", "methods = {", *methods, "}", call])
 
 
@@ -34,6 +36,10 @@ def lacks_seed(selector: Any) -> bool:
         not isinstance(step.get_params(deep=False).get("random_state", 0), Integral)
         for _, step in chains.named_steps(selector)
     )
+
+
+def _row_code(arguments: Iterable[str]) -> str:
+    return "".join(f", {name}={name}" for name in sorted(set(arguments)))
 
 
 def _code(value: Any) -> str:

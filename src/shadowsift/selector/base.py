@@ -109,6 +109,17 @@ class Selector(SelectorMixin, TableEstimator):
         self._has_labels = isinstance(table.frame, pd.DataFrame)
         return table
 
+    def _pass_over_rows(self, cause: str) -> None:
+        """For a fit that tests nothing and holds nothing out: say so if told about the rows."""
+        self.dependence_ = ""
+        told = [*self._row_arguments]
+        told += ["time_ordered=True"] * (getattr(self, "time_ordered", False) is True)
+        if told:
+            self._warn(
+                f"{' and '.join(told)} made no difference: {cause}, no rows are held out and "
+                "nothing is tested against chance."
+            )
+
     def _conclude(
         self,
         selected: np.ndarray,

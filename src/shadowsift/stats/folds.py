@@ -1,6 +1,7 @@
 """Divide rows for cross-validation, and draw subsamples."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,59 +11,112 @@ from shadowsift.table import Target
 
 Split = tuple[np.ndarray, np.ndarray]
 
+_STRETCHES_PER_FOLD = 2  # few and long, since the rows at each border resemble those across it
+_STRETCHES_TO_DRAW_FROM = 20
+_PANEL_PARTS = 3  # a fold of a panel tests one in so many groups
+_ONE_GROUP = "groups has one value only, so no group can be held out. Leave it out."
+
 
 def make_splits(cv: Any, target: Target, seed: int) -> list[Split]:
     """The (train, test) rows of each fold, as a list that can be used any number of times.
 
-    A count (None is 5) gives shuffled folds, stratified by class, that keep each group whole;
-    in a series, each fold trains on the rows before its test rows. There are fewer
-    folds where the rows or groups are too few, and a class that cannot be on both sides trains.
+    A count (None is 5) gives shuffled folds, stratified by class, that keep each group whole, or
+    each stretch of neighbours where an order was inferred. In named time, each fold trains on the
+    periods before those that it tests, and in a panel on other groups too. There are fewer folds
+    where the rows or groups are too few, and a class that cannot be on both sides trains.
+
     A splitter or an iterable of splits is used as it is, unless it cuts through a group.
     Rows of weight 0 are in no fold.
     """
     if cv is not None and not isinstance(cv, Integral):
         return _given_splits(cv, target)
-    rows = _counted_rows(target)
-    counted = target.take(rows)
     n_folds = 5 if cv is None else int(cv)
     if n_folds < 2:
         raise ValueError(f"cv={cv} is too few folds. Use 2 or more.")
-    if target.rows.periods is not None:
-        splits = _forward_splits(n_folds, counted)
+    evidence = _Evidence(target)
+    if (periods := _named_periods(evidence.target)) is not None:
+        blocks = _cut_in_time(periods, n_folds + 1)
+        splits = _forward_splits(blocks, n_folds, evidence.target, seed)
     else:
-        splits = [_with_every_class(*fold, counted) for fold in _folds(n_folds, counted, seed)]
-    return _usable([(rows[train], rows[test]) for train, test in splits], target)
+        units = _with_stretches(evidence.target, _STRETCHES_PER_FOLD * n_folds)
+        splits = [_with_every_class(*fold, units) for fold in _folds(n_folds, units, seed)]
+    return _usable([(evidence.rows(train), evidence.rows(test)) for train, test in splits], target)
 
 
 def holdout_split(target: Target, seed: int) -> Split:
-    """Hold out about a third of the rows: at random, or all those after a random point in time."""
-    rng = np.random.default_rng(seed)
-    if target.rows.periods is None:
+    """Hold out about a third of the rows: at random, or those after a random point in time."""
+    rng, evidence = np.random.default_rng(seed), _Evidence(target)
+    if (periods := _named_periods(evidence.target)) is None:
         splits = make_splits(3, target, seed)
         return splits[rng.integers(len(splits))]
-    rows = _counted_rows(target)
-    counted = target.take(rows)
-    units = _units_in_time(counted)
-    cut = max(1, int((units.max() + 1) * rng.uniform(0.55, 0.8)))
-    return _usable([(rows[units < cut], rows[units >= cut])], target)[0]
+    places = np.unique(periods, return_inverse=True)[1]
+    is_late = places >= max(1, int((places.max() + 1) * rng.uniform(0.55, 0.8)))
+    splits = _forward_splits(is_late.astype(np.intp), 1, evidence.target, seed)
+    usable = _usable([(evidence.rows(a), evidence.rows(b)) for a, b in splits], target)
+    return usable[0]
 
 
 def subsample(target: Target, fraction: float, seed: int) -> np.ndarray:
-    """Rows drawn without replacement, in their own order: whole groups, and of every class."""
-    rows = _counted_rows(target)
-    unit_of, strata, order = _shuffled_units(target.take(rows), seed)
+    """Rows in their own order: of every class, and whole groups or else stretches of a series."""
+    evidence = _Evidence(target)
+    units = _with_stretches(evidence.target, _STRETCHES_TO_DRAW_FROM)
+    unit_of, strata, order = _shuffled_units(units, seed)
     sizes = np.bincount(strata)
     places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
     quotas = np.maximum(np.rint(fraction * sizes), 1 if target.n_classes else 2)
     drawn = np.empty(len(order), bool)
     drawn[order] = places < quotas[strata[order]]
-    return rows[drawn[unit_of]]
+    return evidence.rows(np.flatnonzero(drawn[unit_of]))
 
 
-def _counted_rows(target: Target) -> np.ndarray:
-    if target.weights is None:
-        return np.arange(len(target.values))
-    return np.flatnonzero(target.weights)
+class _Evidence:
+    """The rows to divide: the originals that have weight.
+
+    A copy then enters as its original once more. Itself it might give away a held-out row, because
+    an interpolated row has a second parent.
+    """
+
+    def __init__(self, target: Target) -> None:
+        weights = target.weights
+        rows = np.arange(len(target.values)) if weights is None else np.flatnonzero(weights)
+        self.target, self._rows, self._counts = target.take(rows), rows, None
+        if (sources := self.target.rows.sources) is not None:
+            originals, self._counts = np.unique(sources, return_counts=True)
+            self.target, self._rows = self.target.take(originals), rows[originals]
+
+    def rows(self, chosen: np.ndarray) -> np.ndarray:
+        """Positions in the whole table, for some of `target`."""
+        rows = self._rows[chosen]
+        return rows if self._counts is None else np.repeat(rows, self._counts[chosen])
+
+
+def _named_periods(target: Target) -> np.ndarray | None:
+    periods = None if target.rows.order_is_inferred else target.rows.periods
+    return periods if periods is not None and np.ptp(periods) else None
+
+
+def _cut_in_time(periods: np.ndarray, count: int) -> np.ndarray:
+    """For each row one of at most `count` blocks of whole periods, with about equal rows."""
+    _, places, sizes = np.unique(periods, return_inverse=True, return_counts=True)
+    middles = np.cumsum(sizes) - sizes + sizes // 2
+    blocks = middles * min(count, len(sizes)) // len(periods)
+    return np.unique(blocks, return_inverse=True)[1][places]
+
+
+def _with_stretches(target: Target, count: int) -> Target:
+    """A series with about `count` stretches of neighbouring rows as its groups."""
+    periods = target.rows.steps_in_time
+    if periods is None or target.groups is not None or not np.ptp(periods):
+        return target
+    stretches = _cut_in_time(periods, count)
+    if target.n_classes and target.rows.order_is_inferred:
+        classes = target.values[np.argsort(periods, kind="stable")]
+        if np.count_nonzero(np.diff(classes)) < target.n_classes:
+            # Sorted by class: a small class would lie in one stretch, and never be held out.
+            for number in np.unique(classes):
+                own = target.values == number
+                stretches[own] = number * count + _cut_in_time(periods[own], max(count // 2, 2))
+    return replace(target, rows=replace(target.rows, groups=stretches))
 
 
 def _shuffled_units(target: Target, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -85,7 +139,7 @@ def _folds(n_folds: int, target: Target, seed: int) -> list[Split]:
         # Two test rows at least, where possible, because R² is undefined on one.
         n_folds = min(n_folds, max(2, len(order) // 2))
     elif len(order) < 2:
-        raise ValueError("groups has one value only, so no group can be held out. Leave it out.")
+        raise ValueError(_ONE_GROUP)
     fold_of = (np.argsort(order) % n_folds)[unit_of]
     return [
         (np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
@@ -104,22 +158,34 @@ def _with_every_class(train: np.ndarray, test: np.ndarray, target: Target) -> Sp
     return np.sort(np.concatenate([train, test[moved]])), test[~moved]
 
 
-def _units_in_time(target: Target) -> np.ndarray:
-    """For each row its place in time: its own, or that of its group among the groups' starts."""
+def _forward_splits(blocks: np.ndarray, n_folds: int, target: Target, seed: int) -> list[Split]:
+    """Test each block of time but the first, and train on those before it."""
+    n_tested = int(blocks.max())
     if target.groups is None:
-        return np.arange(len(target.values))
+        return [
+            (np.flatnonzero(blocks < block), np.flatnonzero(blocks == block))
+            for block in range(1, n_tested + 1)
+        ]
     _, starts, group_of = np.unique(target.groups, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(starts))[group_of]
-
-
-def _forward_splits(n_folds: int, target: Target) -> list[Split]:
-    units = _units_in_time(target)
-    n_units = units.max() + 1
-    blocks = units * min(n_folds + 1, n_units) // n_units
-    return [
-        (np.flatnonzero(blocks < block), np.flatnonzero(blocks == block))
-        for block in range(1, blocks.max() + 1)
-    ]
+    if len(starts) < 2:
+        raise ValueError(_ONE_GROUP)
+    unit_of, _, order = _shuffled_units(target, seed)
+    n_parts = min(_PANEL_PARTS, len(starts))
+    parts = (np.argsort(order) % n_parts)[unit_of]
+    places = np.argsort(np.argsort(starts))[group_of]
+    # With no times given, groups that follow one another in the file may do so in time too.
+    in_turn = target.rows.periods_are_places and (np.diff(places) >= 0).all()
+    splits = []
+    n_folds = min(n_folds, n_tested * n_parts)
+    for fold in range(n_folds):
+        block = 1 + fold * n_tested // n_folds
+        if in_turn:
+            held_out = places >= int(len(starts) * (0.5 + 0.25 * fold / n_folds))
+        else:  # a group without earlier rows costs the training nothing
+            held_out = (parts == fold % n_parts) | ~np.isin(group_of, group_of[blocks < block])
+        train, test = (blocks < block) & ~held_out, (blocks == block) & held_out
+        splits.append((np.flatnonzero(train), np.flatnonzero(test)))
+    return splits
 
 
 def _usable(splits: list[Split], target: Target) -> list[Split]:
@@ -166,6 +232,15 @@ def _given_splits(cv: Any, target: Target) -> list[Split]:
         raise ValueError(
             "cv puts rows of one group on both sides of a split. Give cv as a number of folds, "
             "or as a splitter that knows groups, such as GroupKFold."
+        )
+    periods = _named_periods(target)
+    if periods is not None and any(
+        len(a) and len(b) and periods[a].max() >= periods[b].min() for a, b in splits
+    ):
+        warnings.warn(
+            "cv trains on rows that are no earlier than those it tests, and is used as given. For "
+            "folds that follow the time, give cv as a number.",
+            stacklevel=2,
         )
     if weights is not None:
         splits = [(train[weights[train] > 0], test[weights[test] > 0]) for train, test in splits]

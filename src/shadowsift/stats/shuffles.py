@@ -1,6 +1,7 @@
 """Shuffles of the rows that break a column's tie to the target and keep its own structure."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -41,29 +42,28 @@ class Shadows(NamedTuple):
 
 
 class Shuffler:
-    """Independent rows are permuted, a series is slid along, and subjects swap their rows whole."""
+    """Independent rows are permuted, a series is slid along, and subjects swap their rows whole.
+
+    In a panel, subjects swap and time slides at once. A copy follows its original.
+    """
 
     def __init__(self, target: Target) -> None:
-        rows = target.rows
         self._n_rows = len(target.values)
-        self._structure: _Subjects | _Series | None = None
-        if rows.groups is not None:
-            self._structure = _Subjects(rows.groups)
-        elif rows.periods is not None:
-            self._structure = _Series(target.values)
-        elif rows.sources is not None:
-            self._structure = _Subjects(rows.sources)
+        self._structure = _structure_of(target)
+        self._shared_columns = target.rows.shared_columns
 
     def apart(self, columns: np.ndarray, rng: np.random.Generator) -> Shadows:
         """A shadow for each of `columns`, each shuffled on its own."""
         order_of = shifts = np.zeros(len(columns), np.intp)
         if self._structure is None:
-            orders = self._permutation(rng)[None]
+            orders = _permutation(self._n_rows, rng)[None]
             shifts = rng.integers(self._n_rows, size=len(columns))
         else:
             phases = (np.arange(_ORDERS_PER_ROUND) + rng.random()) / _ORDERS_PER_ROUND
-            orders = np.array([self._structure.reorder(at, rng) for at in phases], np.uint32)
-            order_of = rng.integers(len(orders), size=len(columns))
+            drawn = [self._structure.reorder(phase, rng) for phase in phases]
+            orders = np.concatenate(drawn).astype(np.uint32)
+            firsts = len(drawn[0]) * rng.integers(len(drawn), size=len(columns))
+            order_of = firsts + self._order_of(columns, drawn[0])
         return Shadows(columns, order_of, shifts, orders, not self._structure)
 
     def together(self, columns: np.ndarray, phase: float, rng: np.random.Generator) -> Shadows:
@@ -71,56 +71,160 @@ class Shuffler:
 
         `phase`, from 0 to 1, is how far a series slides; the rounds should spread it evenly.
         """
-        structure, zeros = self._structure, np.zeros(len(columns), np.intp)
-        order = self._permutation(rng) if structure is None else structure.reorder(phase, rng)
-        return Shadows(columns, zeros, zeros, np.asarray(order, np.uint32)[None], not structure)
+        structure = self._structure or _Independent(self._n_rows)
+        orders = np.asarray(structure.reorder(phase, rng), np.uint32)
+        order_of, shifts = self._order_of(columns, orders), np.zeros(len(columns), np.intp)
+        return Shadows(columns, order_of, shifts, orders, not self._structure)
 
     def of_target(self, phase: float, rng: np.random.Generator) -> np.ndarray:
         """The inverse of `together`'s shuffle, as far as it has one.
 
         Applied to the target, it pairs the same rows without moving any column.
         """
-        if self._structure is not None:
-            return self._structure.reorder(phase, rng, backwards=True)
-        order, inverse = self._permutation(rng), np.empty(self._n_rows, np.uint32)
-        for rows in spans(self._n_rows, 2**16):
-            inverse[order[rows]] = np.arange(rows.start, rows.stop)
-        return inverse
+        structure = self._structure or _Independent(self._n_rows)
+        return structure.reorder(phase, rng, backwards=True)[0]
 
-    def _permutation(self, rng: np.random.Generator) -> np.ndarray:
-        order = np.arange(self._n_rows, dtype=np.uint32)
-        rng.shuffle(order)
-        return order
+    @staticmethod
+    def for_fold(target: Target, count: int, seed: Any) -> np.ndarray:
+        """Permutations, (count, rows), of held-out rows that keep groups and neighbours together.
+
+        Unlike shadows, they take every row once. A fold is so small that the score would otherwise
+        vary more with which rows were taken than with how they were paired.
+        """
+        rng, rows, n_rows = np.random.default_rng(seed), target.rows, len(target.values)
+        groups, periods = rows.sources if rows.are_independent else rows.groups, rows.periods
+        shuffles = rng.permuted(np.tile(np.arange(n_rows), (count, 1)), axis=1)
+        if groups is None and periods is None:
+            return shuffles
+        subjects, times = (
+            np.zeros(n_rows, np.intp) if labels is None else _Sets(labels).of_row
+            for labels in (groups, periods)
+        )
+        receivers, n_periods = np.lexsort((times, subjects)), int(times.max()) + 1
+        margin = max(1, n_periods // 4)  # a short turn would leave a slow series where it was
+        for shuffle in shuffles:
+            places = rng.permutation(subjects.max() + 1)[subjects]
+            turn = rng.integers(margin, n_periods - margin + 1) if n_periods > 1 else 0
+            shuffle[receivers] = np.lexsort((shuffle, (times - turn) % n_periods, places))
+        return shuffles
+
+    def _order_of(self, columns: np.ndarray, orders: np.ndarray) -> np.ndarray:
+        if len(orders) == 1 or self._shared_columns is None:
+            return np.zeros(len(columns), np.intp)
+        return np.isin(columns, self._shared_columns).astype(np.intp)
 
 
-class _Series:
-    """Slides a window along the series followed by its mirror image.
+class _Structure(Protocol):
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
+        """(1, rows): the row from which each takes its value. A `_Panel` may give two orders."""
 
-    Unlike a rotation, that never joins the last row to the first, so a drifting column stays as
-    smooth as it was.
-    """
 
-    def __init__(self, target: np.ndarray) -> None:
-        self._n_rows = len(target)
-        self._loop = np.concatenate([np.arange(len(target)), np.arange(len(target))[::-1]])
-        # Values that change together, say once a month, must still do so. `_in_step[slide]`
-        # counts the target's changes that fall on its own changes after that slide.
-        changes = target[self._loop] != np.roll(target[self._loop], 1)
-        changes[[0, len(target)]] = True
-        power = np.abs(np.fft.rfft(changes)) ** 2
-        self._in_step = np.rint(np.fft.irfft(power, len(changes))).astype(np.int32)
+def _structure_of(target: Target) -> _Structure | None:
+    rows, periods = target.rows, target.rows.steps_in_time
+    if rows.sources is not None:
+        return _Families(target, rows.sources)
+    if periods is None or not np.ptp(periods):
+        return None if rows.groups is None else _Subjects(rows.groups)
+    series = _Series(periods, target.values)
+    if rows.groups is None:
+        return series
+    return _Panel(_Subjects(rows.groups), series, rows.shared_columns is not None)
+
+
+def _permutation(n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    order = np.arange(n_rows, dtype=np.uint32)
+    rng.shuffle(order)
+    return order
+
+
+class _Sets:
+    """The rows that share each label. Sets are numbered from 0, in the order of their labels."""
+
+    def __init__(self, labels: np.ndarray) -> None:
+        self.labels, self.of_row, self.sizes = np.unique(
+            labels, return_inverse=True, return_counts=True
+        )
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        self._rows = np.argsort(self.of_row, kind="stable")
+        self.places = np.argsort(self._rows) - self.starts[self.of_row]  # of each row in its set
+
+    def rows_at(self, sets: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """A set that is too short starts again."""
+        return self._rows[self.starts[sets] + places % self.sizes[sets]]
+
+
+class _Independent:
+    def __init__(self, n_rows: int) -> None:
+        self._n_rows = n_rows
 
     def reorder(
         self, phase: float, rng: np.random.Generator, backwards: bool = False
     ) -> np.ndarray:
-        n_rows, length = self._n_rows, len(self._loop)
-        margin = max(1, n_rows // 20)  # a short slide would leave a slow series where it was
+        order = _permutation(self._n_rows, rng)
+        if not backwards:
+            return order[None]
+        inverse = np.empty(self._n_rows, np.uint32)
+        for rows in spans(self._n_rows, 2**16):
+            inverse[order[rows]] = np.arange(rows.start, rows.stop)
+        return inverse[None]
+
+
+class _Families:
+    """Shuffles the originals, and gives each copy the value that its original got."""
+
+    def __init__(self, target: Target, sources: np.ndarray) -> None:
+        self._originals, self._family = np.unique(sources, return_inverse=True)
+        alone = replace(target, rows=replace(target.rows, sources=None)).take(self._originals)
+        self._inner = _structure_of(alone) or _Independent(len(self._originals))
+
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
+        return self._originals[self._inner.reorder(phase, rng, backwards)[:, self._family]]
+
+
+class _Series:
+    """Slides a window along the periods followed by their mirror image.
+
+    Unlike a rotation, that never joins the last period to the first, so a drifting column stays as
+    smooth as it was.
+    """
+
+    def __init__(self, periods: np.ndarray, target: np.ndarray) -> None:
+        self.periods = _Sets(periods)
+        count = len(self.periods.sizes)
+        self._loop = np.concatenate([np.arange(count), np.arange(count)[::-1]])
+        # Values that change together, say once a month, must still do so. `_in_step[slide]`
+        # counts the target's changes that fall on its own changes after that slide.
+        levels = (np.bincount(self.periods.of_row, target) / self.periods.sizes)[self._loop]
+        changes = levels != np.roll(levels, 1)
+        changes[[0, count]] = True
+        power = np.abs(np.fft.rfft(changes)) ** 2
+        self._in_step = np.rint(np.fft.irfft(power, len(changes))).astype(np.int32)
+
+    def donors(self, phase: float, backwards: bool) -> np.ndarray:
+        """For each row, the period from which it takes its value."""
+        count, length = len(self.periods.sizes), len(self._loop)
+        margin = max(1, count // 20)  # a short slide would leave a slow series where it was
         aim = margin + int(phase * (length - 2 * margin))
-        reach = n_rows // 40
+        reach = count // 40
         near = np.arange(max(aim - reach, margin), min(aim + reach, length - margin) + 1)
         best = near[self._in_step[near] >= 0.8 * self._in_step[near].max()]
         slide = best[np.abs(best - aim).argmin()]
-        return np.roll(self._loop, slide if backwards else -slide)[:n_rows]
+        return np.roll(self._loop, slide if backwards else -slide)[self.periods.of_row]
+
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
+        periods, donors = self.periods, self.donors(phase, backwards)
+        places = periods.places
+        if len(periods.sizes) < len(places):
+            # Of a few periods, one often slides onto itself; its rows must still change places.
+            turns = (rng.random() * periods.sizes).astype(np.intp)
+            places = places - turns[periods.of_row] if backwards else places + turns[donors]
+        return periods.rows_at(donors, places)[None]
 
 
 class _Subjects:
@@ -131,26 +235,76 @@ class _Subjects:
     """
 
     def __init__(self, groups: np.ndarray) -> None:
-        _, self._subject, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        if len(self._sizes) < 2:
+        self.subjects = _Sets(groups)
+        if len(self.subjects.sizes) < 2:
             raise ValueError(
                 "groups has the same value in every row, so there are no subjects to compare. "
                 "Leave it out, or give a column that tells the subjects apart."
             )
-        self._rows = np.argsort(self._subject, kind="stable")
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._position = np.argsort(self._rows) - self._starts[self._subject]
+
+    def donors(self, rng: np.random.Generator) -> np.ndarray:
+        """For each subject, the one whose rows it gets."""
+        count = len(self.subjects.sizes)
+        by_size = np.argsort(self.subjects.sizes + rng.random(count))
+        blocks = np.arange(count) * max(1, count // _SUBJECTS_PER_BLOCK) // count
+        donors = np.empty(count, np.intp)
+        donors[by_size] = by_size[np.argsort(blocks + rng.random(count))]
+        return donors
 
     def reorder(
         self, phase: float, rng: np.random.Generator, backwards: bool = False
     ) -> np.ndarray:
-        count = len(self._sizes)
-        by_size = np.argsort(self._sizes + rng.random(count))
-        blocks = np.arange(count) * max(1, count // _SUBJECTS_PER_BLOCK) // count
-        donors = np.empty(count, np.intp)
-        donors[by_size] = by_size[np.argsort(blocks + rng.random(count))]
-        offsets, receivers = rng.integers(self._sizes[donors]), np.argsort(donors)
+        subjects, donors = self.subjects, self.donors(rng)
+        offsets, receivers = rng.integers(subjects.sizes[donors]), np.argsort(donors)
         if backwards:
             donors, offsets = receivers, -offsets[receivers]
-        donor, position = donors[self._subject], self._position + offsets[self._subject]
-        return self._rows[self._starts[donor] + position % self._sizes[donor]]
+        places = subjects.places + offsets[subjects.of_row]
+        return subjects.rows_at(donors[subjects.of_row], places)[None]
+
+
+class _Panel:
+    """Gives the row of a subject and a period that of another subject in the slid period.
+
+    Where the donor has no row in that period, no one row keeps both kinds of column whole. The
+    first order then stays with the donor, and a second, for shared columns, with the period.
+    """
+
+    def __init__(self, subjects: _Subjects, series: _Series, has_shared_columns: bool) -> None:
+        self._subjects, self._series = subjects, series
+        groups, periods = subjects.subjects, series.periods
+        self._by_subject = _Grid(groups.of_row, periods.of_row)
+        needs_two = has_shared_columns and not self._by_subject.is_full
+        self._by_period = _Grid(periods.of_row, groups.of_row) if needs_two else None
+
+    def reorder(
+        self, phase: float, rng: np.random.Generator, backwards: bool = False
+    ) -> np.ndarray:
+        donors = self._subjects.donors(rng)
+        subjects = (np.argsort(donors) if backwards else donors)[self._subjects.subjects.of_row]
+        periods = self._series.donors(phase, backwards)
+        order = self._by_subject.rows_near(subjects, periods)
+        if self._by_period is None:
+            return order[None]
+        return np.array([order, self._by_period.rows_near(periods, subjects)])
+
+
+class _Grid:
+    """Finds rows by two numbers: a line, which is kept exactly, and a step along that line."""
+
+    def __init__(self, lines: np.ndarray, steps: np.ndarray) -> None:
+        self._width = int(steps.max()) + 1
+        self._cells = _Sets(lines.astype(np.int64) * self._width + steps)
+        keys = self._cells.labels
+        bounds = np.searchsorted(keys, np.arange(int(lines.max()) + 2) * self._width)
+        self._firsts, self._lasts = keys[bounds[:-1]], keys[bounds[1:] - 1]
+        self.is_full = len(keys) == len(self._firsts) * self._width
+
+    def rows_near(self, lines: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """For each row a step of a line. A step beyond the line's ends is mirrored back into it."""
+        keys, firsts = self._cells.labels, self._firsts[lines]
+        lengths = self._lasts[lines] - firsts + 1
+        along = (lines.astype(np.int64) * self._width + steps - firsts) % (2 * lengths)
+        wanted = firsts + np.minimum(along, 2 * lengths - 1 - along)
+        cells = np.searchsorted(keys, wanted)
+        cells -= (wanted < keys[cells]) & (wanted - keys[cells - 1] < keys[cells] - wanted)
+        return self._cells.rows_at(cells, self._cells.places)

@@ -59,7 +59,7 @@ class Codebook:
                 tile = binned.assign_codes(block, self._edges, np.empty(block.shape, np.uint8))
                 codes[:, place][:, rows] = tile
             for position, (own, other) in self._level_codes.items():
-                _, values, levels = columns[position]
+                _, values, levels, _ = columns[position]
                 found = [] if levels is None else [own.get(at, other) for at in levels.tolist()]
                 slots = binned.level_slots(values)
                 codes[position, place] = np.array([GAP, *found], np.uint8)[slots]

@@ -5,28 +5,64 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from shadowsift.table.cells import read_blocks, sample_rows
 from shadowsift.table.copies import find_sources
 from shadowsift.table.order import neighbours_are_alike
+from shadowsift.table.runs import find_runs
 from shadowsift.table.table import Table
 from shadowsift.table.target import Target
+
+_PAIRS_COMPARED = 2_000
+
+
+def check_time_ordered(time_ordered: object) -> None:
+    """For functions; a selector checks its parameters itself."""
+    if not isinstance(time_ordered, bool | np.bool_) and time_ordered != "auto":
+        raise ValueError(f"time_ordered={time_ordered!r} is not True, False or 'auto'.")
+
+
+def require_time_order(time_ordered: bool | str) -> None:
+    """For a caller who gave `time`."""
+    if not time_ordered:
+        raise ValueError(
+            "time is given, but time_ordered=False says that the order in time means nothing. "
+            "Leave one of them out."
+        )
 
 
 def examine_rows(table: Table, target: Target, time_ordered: bool | str) -> Target:
     """The target with its `rows` complete. It reads cells, so call it where the table is."""
     rows = target.rows
-    if rows.periods is not None and not time_ordered:
-        raise ValueError(
-            "time is given, but time_ordered=False says that the order in time means nothing. "
-            "Leave one of them out."
-        )
+    if rows.periods is not None:
+        require_time_order(time_ordered)
     rows = replace(rows, sources=find_sources(table, target))
     if rows.periods is None and time_ordered:
         inferred = isinstance(time_ordered, str)
         if not inferred or neighbours_are_alike(table, replace(target, rows=rows)):
             groups = np.zeros(table.n_rows, np.int8) if rows.groups is None else rows.groups
             places = pd.Series(groups).groupby(groups).cumcount().to_numpy()
-            rows = replace(rows, periods=places, order_is_inferred=inferred)
+            rows = replace(
+                rows, periods=places, order_is_inferred=inferred, periods_are_places=True
+            )
+    if rows.order_is_inferred and rows.groups is None:
+        rows = replace(rows, runs=find_runs(table))
+    if rows.groups is not None and rows.periods is not None:
+        rows = replace(rows, shared_columns=_find_shared_columns(table, rows.periods))
     return replace(target, rows=rows)
+
+
+def _find_shared_columns(table: Table, periods: np.ndarray) -> np.ndarray | None:
+    """The columns with one value in each period; None if too few rows share a period to tell."""
+    by_time = np.argsort(periods, kind="stable")
+    pairs = np.flatnonzero(np.diff(periods[by_time]) == 0)
+    if len(pairs) < table.n_rows / 4:
+        return None
+    pairs = pairs[sample_rows(len(pairs), _PAIRS_COMPARED)]
+    columns, shared = np.arange(table.n_columns), np.empty(table.n_columns, bool)
+    for span, block in read_blocks(table, columns, by_time[np.append(pairs, pairs + 1)]):
+        one, other = np.split(block, 2, axis=1)
+        shared[span] = ((one == other) | (np.isnan(one) & np.isnan(other))).all(axis=1)
+    return columns[shared]
 
 
 def merge_copies(target: Target) -> Target:

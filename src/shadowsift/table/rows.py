@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Rows:
-    """Each array has an entry for every row. With none of them, the rows are independent.
+    """Arrays with an entry for every row. With none of them, the rows are independent.
 
     `groups` alone are subjects, `periods` alone a series, and both a panel.
     """
@@ -17,6 +17,11 @@ class Rows:
     order_is_inferred: bool = False  # nobody named a time: neighbours in the file are alike
     # The position of the row that each was copied or interpolated from. An original has its own.
     sources: np.ndarray | None = None
+    periods_are_places: bool = False  # no times were given: a period is a row's place in its group
+    # Of an inferred order without groups: runs of rows that seem to be one subject's, from 0.
+    runs: np.ndarray | None = None
+    # Not by row: the positions of a panel's columns that all groups share in each period.
+    shared_columns: np.ndarray | None = None
 
     @property
     def are_independent(self) -> bool:
@@ -24,9 +29,21 @@ class Rows:
         return self.groups is None and self.periods is None
 
     @property
+    def steps_in_time(self) -> np.ndarray | None:
+        """The places in time that no shuffle or fold may cut: the runs, or else the periods."""
+        return self.periods if self.runs is None else self.runs
+
+    @property
     def originals(self) -> np.ndarray | None:
         """A mask of the rows that are evidence; None if all are."""
         return None if self.sources is None else self.sources == np.arange(len(self.sources))
+
+    def fit_arguments(self) -> dict[str, np.ndarray]:
+        """The `groups` and `time` that tell another selector what the caller said of these rows."""
+        named = {} if self.groups is None else {"groups": self.groups}
+        if self.periods is not None and not self.periods_are_places and np.ptp(self.periods):
+            named["time"] = self.periods
+        return named
 
     def take(self, rows: np.ndarray) -> "Rows":
         """For some positions. Where an original is left out, its first copy takes its place."""
@@ -41,6 +58,7 @@ class Rows:
             groups=None if self.groups is None else self.groups[rows],
             periods=None if self.periods is None else self.periods[rows],
             sources=sources,
+            runs=None if self.runs is None else self.runs[rows],
         )
 
     def describe(self) -> str:

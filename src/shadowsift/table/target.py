@@ -38,6 +38,16 @@ class Target:
         """0 for a regression."""
         return 0 if self.classes is None else len(self.classes)
 
+    def labels(self) -> Any:
+        """The target as another selector should be given it: classes by name, and in order."""
+        if self.classes is None:
+            return self.values
+        names, ranks = np.array(self.classes.tolist()), self.class_ranks
+        if ranks is None or (names.dtype.kind in "biuf" and (np.diff(ranks) > 0).all()):
+            return names[self.values]
+        in_order = pd.Index(self.classes[np.argsort(ranks)].tolist())
+        return pd.Categorical.from_codes(ranks[self.values], in_order, ordered=True)
+
     def take(self, rows: np.ndarray) -> "Target":
         return replace(
             self,
@@ -80,6 +90,7 @@ def as_target(
     )
     if (_infer_task(column) if task == "auto" else task) == "regression":
         return Target(_as_quantity(column), None, weights, rows)
+    ranks: np.ndarray | None
     if column.levels is None:
         classes = np.sort(pd.unique(column.values))
         numbers, ranks = np.searchsorted(classes, column.values), np.arange(len(classes))
@@ -95,14 +106,27 @@ def _numbered(values: np.ndarray) -> np.ndarray:
 
 def _read_periods(time: Any, n_rows: int) -> np.ndarray:
     column = _read_complete(time, "time", n_rows)
-    if column.levels is None:
-        return _numbered(column.values)
-    if column.ranks is None:
+    times = column.values
+    if column.levels is not None:
+        of_levels = _read_iso_dates(column.levels) if column.ranks is None else column.ranks
+        times = of_levels[times.astype(np.intp)]
+    if times.min() == times.max():
         raise ValueError(
-            f"time holds text, such as {column.levels[0]!r}, whose order in time is unknown. Give "
-            "dates (see pandas.to_datetime), numbers or an ordered category."
+            "time has the same value in every row, so no row is earlier than another. Leave it "
+            "out, or give a column that tells the periods apart."
         )
-    return column.ranks[column.values.astype(np.intp)]
+    return _numbered(times)
+
+
+def _read_iso_dates(texts: np.ndarray) -> np.ndarray:
+    """No other text has a certain order: 01/02/2024 may be in January or February."""
+    dates = pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=True)
+    if dates.hasnans:
+        raise ValueError(
+            f"time holds text, such as {texts[dates.isna()][0]!r}, whose order in time is unknown. "
+            "Give dates such as 2024-01-31, numbers or an ordered category."
+        )
+    return dates.tz_localize(None).to_numpy().view(np.int64)
 
 
 def _infer_task(column: Column) -> str:
@@ -149,6 +173,8 @@ def _read_vector(data: Any, name: str) -> Column:
         raise ValueError(
             f"{name} must hold a value for each row, not a name. Pass X.pop({data!r})."
         )
+    if isinstance(data, pd.Categorical | pd.CategoricalIndex):
+        data = pd.Series(data)  # an array would forget the order of the levels
     if not nw.dependencies.is_into_series(data):
         is_list = isinstance(data, list | tuple)
         data = np.asarray(data, dtype=object if is_list else None)

@@ -41,7 +41,9 @@ class RecursiveElimination(Selector):
         "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or an
         attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default="auto"
-        Whether each fold must train on rows earlier than those that it tests.
+        True says that the rows are a series, so each fold trains on rows earlier than it tests.
+        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
+        are alike.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories.
@@ -63,6 +65,8 @@ class RecursiveElimination(Selector):
     curve_ : dict of ndarray, or None
         `n_features` (rising), `mean_score` and `standard_error`; None if the count was given.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -121,7 +125,7 @@ class RecursiveElimination(Selector):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """Eliminate columns. Rows that share a value of `groups` stay in one fold."""
+        """Eliminate columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups, time)
         target = self._examine_rows(table, target)
@@ -150,6 +154,8 @@ class RecursiveElimination(Selector):
             with one_blas_thread() if has_shortcut(search) else nullcontext():
                 path = _eliminate(search, (None, sizes, kept), workers.tick)
 
+        if count is not None and not path.holds_rows_out:
+            self._pass_over_rows("with a given count")
         selected = (path.last_step == len(sizes) - 1) & ~path.saved
         reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]
         self._conclude(
@@ -180,6 +186,7 @@ class _Path:
         self.last_step = np.zeros(n_columns, np.intp)  # the last model that had each column
         self.importances = np.zeros(n_columns)  # in that model
         self.saved = np.zeros(n_columns, bool)  # would have gone but for `keep`
+        self.holds_rows_out = False  # to measure importances
 
 
 def _eliminate(
@@ -215,6 +222,7 @@ def _eliminate(
         tick()
     if len(columns):
         path.importances[columns], path.last_step[columns] = importances, len(sizes) - 1
+    path.holds_rows_out = fold.reader.held_out
     return path
 
 

@@ -15,6 +15,8 @@ from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval
 from shadowsift.stats.folds import Split, holdout_split
 from shadowsift.table import Table
+from shadowsift.table.dependence import merge_copies
+from shadowsift.wrappers.effective_rows import count_effective_rows
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
@@ -40,7 +42,9 @@ class ForwardSelection(Selector):
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
     time_ordered : bool or "auto", default="auto"
-        Whether each fold must train on rows earlier than those that it tests.
+        True says that the rows are a series, so each fold trains on rows earlier than it tests.
+        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
+        are alike.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories.
@@ -64,6 +68,8 @@ class ForwardSelection(Selector):
         Each fold chooses its own columns for it, from its training rows alone. None if a count or
         `tol` was given.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -113,7 +119,7 @@ class ForwardSelection(Selector):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """Add columns. Rows that share a value of `groups` stay in one fold."""
+        """Add columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups, time)
         target = self._examine_rows(table, target)
@@ -217,17 +223,8 @@ class _Steps:
         return float(2 * np.log(n_candidates) / self._n_rows(column) * headroom + rounding)
 
     def _n_rows(self, column: int) -> float:
-        """The rows that are independent evidence: as few as the groups, if each has one value."""
-        target = self.search.target.take(self.tested)
-        weights = np.ones(len(self.tested)) if target.weights is None else target.weights
-        n_rows = float(weights.sum() ** 2 / (weights @ weights))
-        if target.groups is None:
-            return n_rows
-        ranks = np.unique(dense_column(self.table, column)[self.tested], return_inverse=True)[1]
-        groups = np.unique(target.groups, return_inverse=True)[1]
-        means = np.bincount(groups, ranks) / np.bincount(groups)
-        between = means[groups].var()
-        return min(n_rows, len(means) * ranks.var() / between) if between else n_rows
+        values = dense_column(self.table, column)[self.tested]
+        return count_effective_rows(values, merge_copies(self.search.target).take(self.tested))
 
     def _scores(self, columns: list[int], candidates: np.ndarray | None) -> np.ndarray:
         """(folds, candidates); with None, the score of the columns alone."""

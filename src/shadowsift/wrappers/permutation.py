@@ -23,16 +23,16 @@ from shadowsift.models.boosting import sized_boosting
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
-from shadowsift.models.permutation import draw_shuffles, score_drops
+from shadowsift.models.permutation import score_drops
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
+from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Table, Target
 from shadowsift.table.convert import find_labelled
 from shadowsift.table.outliers import clip_target
 from shadowsift.table.output import as_indexable
-from shadowsift.table.repeats import group_copied_rows
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
@@ -62,7 +62,9 @@ class PermutationImportance(Selector):
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
     time_ordered : bool or "auto", default="auto"
-        Whether each fold must train on earlier rows, and columns be shifted instead of shuffled.
+        True says that the rows are a series, so each fold trains on rows earlier than it tests.
+        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
+        are alike. Columns are then slid along instead of shuffled.
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories.
@@ -81,6 +83,8 @@ class PermutationImportance(Selector):
     importances_ : ndarray, (n_columns, n_repeats)
         The fall in each repeat, averaged over the folds.
     n_features_ : int
+    dependence_ : str
+        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -140,11 +144,10 @@ class PermutationImportance(Selector):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """Measure the columns. Rows that share a value of `groups` stay in one fold."""
+        """Measure the columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups, time)
         target = self._examine_rows(table, target)
-        target = group_copied_rows(table, target, self.cv, target.rows.periods is not None)
         seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
         job = self._job(X, table, target, seed)
@@ -268,9 +271,7 @@ def _fit_fold(
 def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
     fitted, test, seed, blocks = task
     target = job.target.take(test)
-    shuffles = draw_shuffles(
-        len(test), job.n_repeats, seed, target.groups, target.rows.periods is not None
-    )
+    shuffles = Shuffler.for_fold(target, job.n_repeats, seed)
     X, y = job.data.rows(test), job.y[test]
     return score_drops(fitted, X, y, target.weights, job.scorer, blocks, shuffles, tick)
 

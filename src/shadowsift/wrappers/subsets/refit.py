@@ -16,7 +16,6 @@ from shadowsift.models.workers import Job, Tick
 from shadowsift.stats.folds import Split, make_splits
 from shadowsift.table import Table, Target
 from shadowsift.table.outliers import clip_columns, clip_target
-from shadowsift.table.repeats import group_copied_rows
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,6 @@ class Search(Job):
     @classmethod
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
-        if scored:
-            target = group_copied_rows(table, target, selector.cv, target.rows.periods is not None)
         if selector.estimator is not None:
             model = prepare_model(selector.estimator, seed, keep_seeds=True)
         else:
