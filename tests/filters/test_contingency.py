@@ -12,7 +12,7 @@ from sklearn.metrics import mutual_info_score
 
 from shadowsift.binning import bin_table
 from shadowsift.filters.binnings import column_labels, equal_counts
-from shadowsift.filters.contingency import cross, log_chi_square_tail
+from shadowsift.filters.contingency import count_rows, cross, log_chi_square_tail
 from shadowsift.native.threads import Inline
 from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
 from shadowsift.table import as_table
@@ -84,3 +84,10 @@ def test_counts_shares_and_ties():
     wanted = ["auto", 1, 1.0, 0.29, 0.001]
     assert [requested_count(each, 100) for each in wanted] == [None, 1, 100, 29, 1]
     assert top_scores(np.array([1, 3, 1, 0]), 2).tolist() == [True, True, False, False]
+
+
+def test_a_sparse_column_of_gaps_is_counted_within_the_table():
+    binned = bin_table(as_table(sparse.csr_array(np.full((3, 1), np.nan))), Inline())
+    counts = count_rows(binned, np.arange(1), np.array([1, 0, 0], np.uint32), np.array([2, 1]))
+    assert counts[0, binned.zero_codes[0]].tolist() == [0, 0]
+    assert counts[0, 0].tolist() == [2, 1]
