@@ -6,10 +6,10 @@ from scipy.spatial import distance
 from shadowsift import datasets
 
 
-def runs(task, n_relevant=0, by_class=False, n_subjects=40, random_state=0):
-    """Subjects in runs of 3 to 14 rows, and nothing to say so."""
+def runs(task, n_relevant=0, by_class=False, n_subjects=40, stretch=1, random_state=0):
+    """Subjects in runs of 3 to 14 rows, times `stretch`, and nothing to say so."""
     rng = np.random.default_rng(random_state)
-    subjects = np.repeat(np.arange(n_subjects), rng.integers(3, 15, n_subjects))
+    subjects = np.repeat(np.arange(n_subjects), stretch * rng.integers(3, 15, n_subjects))
     shares = np.resize([1.0, 0.9, 0.7, 0.5], 40)
     X = np.sqrt(shares) * rng.standard_normal((n_subjects, 40))[subjects]
     X += np.sqrt(1 - shares) * rng.standard_normal(X.shape)

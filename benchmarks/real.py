@@ -61,13 +61,18 @@ def planted(
 def slid(table, beside=False, random_state=0):
     """Each column reversed and rolled along the file, against the table's own target.
 
-    `beside` keeps the real columns too. They count as relevant, though some may not be.
+    `beside` keeps the real columns too, and counts them as relevant, as most are. Sliding only
+    relabels a season, so the truth is unknown for the decoys of a panel that follow its year.
     """
     X, y = load(table)
     slide = int(len(X) * np.random.default_rng(random_state).uniform(0.15, 0.85))
     decoys = X.iloc[np.roll(np.arange(len(X))[::-1], slide)].reset_index(drop=True)
     both = pd.concat([X] * beside + [decoys.add_prefix("slid ")], axis=1)
-    return both, y, np.arange(both.shape[1]) < beside * X.shape[1]
+    truth = np.zeros(X.shape[1], int)
+    if table == "wagepan":
+        yearly = X.groupby(X["year"].to_numpy()).transform("mean").var() / X.var()
+        truth[yearly * len(X) > stats.chi2.isf(0.001, 7)] = UNKNOWN
+    return both, y, np.append(np.ones(beside * X.shape[1], int), truth)
 
 
 def housing_panel(random_state=0):

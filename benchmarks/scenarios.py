@@ -127,6 +127,7 @@ def _designed(generator, task="classification", **settings):
 
 DESIGNS = {
     **_both_tasks("noise-runs", designs.runs),
+    "noise-long-runs": _designed(designs.runs, n_subjects=12, stretch=8),
     "noise-runs-by-class": _designed(designs.runs, by_class=True),
     **_both_tasks("noise-unsaid-series", datasets.make_autocorrelated, n_samples=500, n_relevant=0),
     **_both_tasks("noise-walks", designs.walks),
@@ -164,7 +165,8 @@ def _on_tables(kind, generator, tables, task=None, seeds=100, **settings):
 
 _SPIKES = {"generator": real.spiked, "task": "classification"}
 _PLANTS = {"generator": real.planted, "task": "regression"}
-_SERIAL = "boston ames wagepan ozone leaves rotterdam"
+# Not those arranged by class, nor Births: there sliding only relabels the classes or the weekdays.
+_SERIAL = "boston ames wagepan ozone credit"
 REAL = {
     **_on_tables("permuted", real.permuted, "colon permeability meats alzheimer ames soybean"),
     **_on_tables("permuted", real.permuted, "prostate grants", seeds=50),

@@ -12,9 +12,11 @@ from sklearn.metrics import mutual_info_score
 
 from shadowsift.binning import bin_table
 from shadowsift.filters.binnings import column_labels, equal_counts
-from shadowsift.filters.contingency import count_rows, cross, log_chi_square_tail
+from shadowsift.filters.contingency import count_rows, cross
 from shadowsift.native.threads import Inline
-from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
+from shadowsift.selector.cutoff import requested_count, top_scores
+from shadowsift.stats.multiple import benjamini_hochberg
+from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import as_table
 
 

@@ -129,8 +129,7 @@ def test_a_shadow_of_a_series_stays_smooth_and_changes_when_the_target_does(phas
     weeks = np.arange(700) // 7
     shuffler = Shuffler(as_target(weeks, 700, time=np.arange(700)))
     shadows = shuffler.together(np.arange(2), phase, np.random.default_rng(0))
-    inverse = shuffler.of_target(phase, np.random.default_rng(0))
-    for order in (shadows.orders[0].astype(int), inverse):
-        assert abs(np.diff(order)).max() == 1
-        assert abs(order - np.arange(700)).max() >= 35
-        assert (np.ptp(weeks[order].reshape(100, 7), axis=1) == 0).all()
+    order = shadows.orders[0].astype(int)
+    assert abs(np.diff(order)).max() == 1
+    assert abs(order - np.arange(700)).max() >= 35
+    assert (np.ptp(weeks[order].reshape(100, 7), axis=1) == 0).all()

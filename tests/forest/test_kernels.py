@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from shadowsift.forest.pairs import PairScan
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from shadowsift import Forest
 from shadowsift.binning import bin_table
-from shadowsift.forest.pairs import PairScan
 from shadowsift.forest.samples import draw_samples
 from shadowsift.forest.views import Views
 from shadowsift.native.threads import Inline

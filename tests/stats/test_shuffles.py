@@ -44,11 +44,10 @@ def test_rows_of_one_period_come_from_one_period(phase):
     rng = np.random.default_rng(0)
     periods = 7 * rng.integers(30, size=300)
     shuffler = Shuffler(target_with(300, periods=periods))
-    orders = shuffler.together(np.arange(1), phase, rng).orders[0], shuffler.of_target(phase, rng)
-    for order in orders:
-        assert is_constant_within(periods[order], periods)
-        assert pd.Series(periods[order]).groupby(periods).first().diff().abs().max() == 7
-        assert np.mean(order == np.arange(300)) < 0.1
+    (order,) = shuffler.together(np.arange(1), phase, rng).orders
+    assert is_constant_within(periods[order], periods)
+    assert pd.Series(periods[order]).groupby(periods).first().diff().abs().max() == 7
+    assert np.mean(order == np.arange(300)) < 0.1
 
 
 @pytest.mark.parametrize("kind", ["balanced", "gaps", "staggered"])
@@ -70,7 +69,8 @@ def test_a_panel_keeps_both_directions(kind):
 def test_visits_on_dates_of_their_own_keep_their_variety():
     rng = np.random.default_rng(0)
     groups, periods = np.arange(400) // 8, rng.permutation(400)
-    order = Shuffler(target_with(400, groups=groups, periods=periods)).of_target(0.3, rng)
+    shuffler = Shuffler(target_with(400, groups=groups, periods=periods))
+    (order,) = shuffler.together(np.arange(1), 0.3, rng).orders
     assert is_constant_within(groups[order], groups)
     assert len(np.unique(order)) > len(order) / 3
 
@@ -90,7 +90,6 @@ def test_the_shuffles_of_independent_rows_depend_on_the_seed_alone():
     shuffler, rng = Shuffler(target_with(50)), np.random.default_rng
     order = shuffler.together(np.arange(2), 0.5, rng(3)).orders[0]
     np.testing.assert_array_equal(order, rng(3).permutation(50))
-    np.testing.assert_array_equal(shuffler.of_target(0.5, rng(3)), np.argsort(order))
     expected = rng(3).permuted(np.tile(np.arange(50), (4, 1)), axis=1)
     np.testing.assert_array_equal(Shuffler.for_fold(target_with(50), 4, 3), expected)
 

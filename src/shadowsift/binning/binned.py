@@ -227,6 +227,7 @@ def _bin_sparse(
             if places is not None:
                 middles = middle_values(ordered, edges)
                 places[column] = _as_places(middles, count)[0, : places.shape[1]]
-        data[stored], zero_codes[column] = codes[0, :n_stored], codes[0, -1]
+        data[stored] = codes[0, :n_stored]
+        zero_codes[column] = min(codes[0, -1], n_bins[column])  # a column of gaps has no bin
     by_column = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape[::-1])
     return BinnedTable(by_column, n_bins, table.has_gaps, table.is_category, zero_codes, places)

@@ -11,7 +11,7 @@ from shadowsift import limits
 from shadowsift.binning import bin_table
 from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
 from shadowsift.boruta.evidence import gather_evidence
-from shadowsift.boruta.reasons import explain
+from shadowsift.boruta.reasons import FROM_CHANCE, explain
 from shadowsift.boruta.rounds import TENTATIVE, Record
 from shadowsift.boruta.rules import CalibratedRule
 from shadowsift.boruta.scorers import ForestScorer, Scorer, make_scorer
@@ -134,7 +134,7 @@ class CalibratedBoruta(BorutaBase):
 
     def _judge(self, rule: CalibratedRule, record: Record) -> None:
         log_p, self.q_values_, _ = rule.combined
-        self.p_values_ = np.exp(log_p)
+        self.p_values_, self._strengths = np.exp(log_p), -log_p
         kinds, reasons = explain(
             rule.evidence, rule.combined, record.decisions, self.fdr, self._names
         )
@@ -146,4 +146,14 @@ class CalibratedBoruta(BorutaBase):
             p_value=self.p_values_,
             q_value=self.q_values_,
             evidence=kinds,
+        )
+
+    def _if_empty(self) -> str:
+        held_back = self._reasons[[reason.endswith(FROM_CHANCE) for reason in self._reasons]]
+        if not len(held_back):
+            return super()._if_empty()
+        name = self._names[self._reasons == held_back[0]][0]
+        return (
+            f"{name!r} would pass on independent rows, but {held_back[0]}. That takes more groups, "
+            "or a longer series."
         )

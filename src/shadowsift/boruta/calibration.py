@@ -6,7 +6,7 @@ _TAIL_POINTS = 30
 
 
 def importance_log_p_values(real: np.ndarray, shadows: np.ndarray) -> np.ndarray:
-    """For each column, the share of shadows as important as its mean. Both are (rounds, columns)."""
+    """The share of shadows as important as each column's mean. Both are (rounds, columns)."""
     # A column that is strong by chance takes importance from the shadows of every round. Credit
     # the shadows of a round with what they took from the real columns.
     totals = np.abs(real).sum(axis=1)
@@ -15,7 +15,7 @@ def importance_log_p_values(real: np.ndarray, shadows: np.ndarray) -> np.ndarray
     values = _relative_to_own_shadows(np.vstack([real.mean(axis=0), credited], dtype=np.float32))
     means, null = values[0], np.sort(values[1:], axis=None)
     log_p = np.log((1 + len(null) - np.searchsorted(null, means)) / (1 + len(null)))
-    # Past the best shadow, a power law through their tail errs on the safe side. Its index is Hill's.
+    # Past the best shadow, a power law through their tail (by Hill's estimate) is on the safe side.
     tail = null[-_TAIL_POINTS:]
     if tail[0] > 0 and tail[-1] > tail[0]:
         log_p -= np.log(np.maximum(means / tail[-1], 1)) / np.log(tail[1:] / tail[0]).mean()

@@ -10,7 +10,7 @@ from shadowsift.native.threads import Inline
 from shadowsift.selector.progress import Progress
 from shadowsift.stats import pairs
 from shadowsift.stats.association import find_kin
-from shadowsift.stats.columns import ColumnTests, examine_columns
+from shadowsift.stats.columns import SHAPE_SHARES, ColumnTests, examine_columns, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
 from shadowsift.stats.multiple import Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
@@ -18,10 +18,8 @@ from shadowsift.stats.remainder import examine_remainder
 from shadowsift.table import Target
 from shadowsift.table.rows import Rows
 
-# Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
-SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
+# Starting shares of the error rate, beside those of the shapes.
 _PAIR_SHARE = 0.05
-_AS_NUMBERS = 0.75  # of the rate, where the classes may have an order
 _ON_REMAINDER = 0.4
 # A column keeps the p-value with which it enters the model, so it must be well past doubt.
 _ENTRY_RATE = 0.01
@@ -62,11 +60,10 @@ class Evidence:
 
 def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evidence:
     n_columns, outcomes = binned.n_columns, Outcome.versions_of(target, binned)
-    parts = [1.0] if len(outcomes) == 1 else [_AS_NUMBERS, 1 - _AS_NUMBERS]
     with Progress("Testing columns", 2 + _MAX_STEPS) as progress:
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
         log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
-        shares = np.outer(parts, SHAPE_SHARES).ravel()
+        shares = starting_shares(outcomes)
         evidence = Evidence(
             [Test(shape) for shape in SHAPES] * len(outcomes),
             log_p,
@@ -81,11 +78,11 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evi
             evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
         combined = evidence.combine()
         found = combined.q_values <= _CONFIRMING_RATE
-        for outcome, part in zip(outcomes, parts, strict=True):
+        for outcome in outcomes:
             if 1 < n_columns <= pairs.MAX_COLUMNS:
                 log_p, partners = pairs.examine_pairs(binned, outcome, found)
                 evidence = evidence.plus(
-                    [Test("pair", partners=partners)], log_p, part * _PAIR_SHARE
+                    [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
                 )
         leaders = _strongest(combined, found)[:_MAX_ENTRIES]
         return replace(evidence, kin=find_kin(binned, leaders, outcomes[0].weights))

@@ -6,6 +6,7 @@ from shadowsift.boruta.evidence import Evidence
 from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE
 from shadowsift.stats.multiple import Combined
 
+FROM_CHANCE = "to tell it from chance"
 _FINDINGS = {
     "trend": "the target changes with it",
     "gaps": "the target differs where it is missing",
@@ -26,7 +27,7 @@ def explain(
     reasons = np.full(len(decisions), "no clear tie to the target", object)
     reasons[decisions == TENTATIVE] = "beat the shadows at times, as noise can"
     if evidence.obstacle:
-        reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} to tell it from chance"
+        reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} {FROM_CHANCE}"
     for column in np.flatnonzero(evidence.may_cancel):
         kin = names[evidence.kin[column]] if evidence.kin[column] >= 0 else "other columns"
         reasons[column] = f"no clear tie to the target; may only cancel noise in {kin}"

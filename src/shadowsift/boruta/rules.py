@@ -9,7 +9,7 @@ from scipy.special import bdtr
 from shadowsift.boruta.calibration import importance_log_p_values
 from shadowsift.boruta.evidence import Evidence, Test
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round
-from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.stats.multiple import benjamini_hochberg
 
 
 def greedy_rounds(alpha: float, correction: str, n_columns: int) -> int:

@@ -7,10 +7,11 @@ import numpy as np
 from shadowsift.estimator import SHARED_CONSTRAINTS
 from shadowsift.filters import binnings
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
-from shadowsift.filters.contingency import cross, log_chi_square_tail
+from shadowsift.filters.contingency import cross
 from shadowsift.filters.relevance import allow_for_dependence, bin_originals, find_constants
 from shadowsift.native.threads import Threads
-from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.stats.multiple import benjamini_hochberg
+from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.streaming.frames import fits_on_a_worker
 from shadowsift.table import Target
 

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from shadowsift.binning import BinnedTable
 from shadowsift.filters.binnings import Binning, pad_cuts
 from shadowsift.filters.kernels import counting, statistics
 from shadowsift.native.threads import Inline, spans
+from shadowsift.stats.tails import log_chi_square_tail
 
 _TASK_COUNTS = 2**19
 _TASK_ROWS = 2**23
@@ -51,17 +51,6 @@ class Tables(NamedTuple):
         degrees = variance / (2 * stretch**2)
         log_p[varies] = log_chi_square_tail(self.excess[varies] / stretch + degrees, degrees)
         return log_p
-
-
-def log_chi_square_tail(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """The logarithm of the p-value, which still orders columns where the p-value underflows."""
-    shape, x = np.maximum(degrees, 1e-9) / 2, np.maximum(statistic, 0) / 2
-    p_values = special.gammaincc(shape, x)
-    log_p = np.log(np.maximum(p_values, 1e-300))
-    far = p_values < 1e-300
-    shape, x = shape[far], x[far]
-    log_p[far] = shape * np.log(x) - x - special.gammaln(shape) - np.log(x - shape + 1)
-    return log_p
 
 
 def cross(

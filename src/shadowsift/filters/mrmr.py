@@ -9,7 +9,7 @@ from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verd
 from shadowsift.filters.picking import Picker
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.native.threads import Threads
-from shadowsift.selector.cutoff import benjamini_hochberg
+from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.streaming.frames import fits_on_a_worker
 
 

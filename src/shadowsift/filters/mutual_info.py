@@ -10,8 +10,8 @@ from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranki
 from shadowsift.filters.neighbours import neighbour_information
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.native.threads import Threads
-from shadowsift.selector.cutoff import benjamini_hochberg
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.streaming.frames import fits_on_a_worker
 
 

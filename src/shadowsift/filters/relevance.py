@@ -10,6 +10,9 @@ from shadowsift.filters import binnings
 from shadowsift.filters.binnings import Binning
 from shadowsift.filters.contingency import Tables, cross
 from shadowsift.native.threads import Inline
+from shadowsift.stats.columns import examine_columns, starting_shares
+from shadowsift.stats.multiple import combine_tests
+from shadowsift.stats.outcome import Outcome
 from shadowsift.table import Table, Target
 
 
@@ -58,8 +61,13 @@ def measure_relevance(
 def allow_for_dependence(
     log_p: np.ndarray, binned: BinnedTable, target: Target, threads: Inline
 ) -> np.ndarray:
-    """Each column's log p-value for rows in groups or in time, from that for independent rows."""
-    return log_p
+    """Each column's log p-value for rows in groups or in time, from that for independent rows.
+
+    A column must also pass the tests that hold from block to block.
+    """
+    outcomes = Outcome.versions_of(target, binned)
+    in_blocks = np.hstack([examine_columns(binned, each, threads).log_p for each in outcomes])
+    return np.maximum(log_p, combine_tests(in_blocks, starting_shares(outcomes)).log_p)
 
 
 def bin_originals(table: Table, target: Target, threads: Inline) -> tuple[BinnedTable, Target]:

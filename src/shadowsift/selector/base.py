@@ -31,6 +31,7 @@ class Selector(SelectorMixin, TableEstimator):
     keep: Any
     min_features: int
     _has_labels = False
+    _strengths: np.ndarray | None = None  # what orders columns of one rank, if not their scores
 
     def transform(self, X: Any) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
@@ -155,10 +156,11 @@ class Selector(SelectorMixin, TableEstimator):
         if self.n_features_ < self.min_features:
             self._warn(f"min_features={self.min_features}, but X has {self.n_features_} columns.")
         elif self.n_features_ == 0:
-            self._warn(
-                "No column was selected, so transform returns none. Set min_features to keep "
-                "the best-ranked columns anyway."
-            )
+            self._warn(f"No column was selected, so transform returns none. {self._if_empty()}")
+
+    def _if_empty(self) -> str:
+        """The cause of an empty selection, if one is known, and what to do."""
+        return "Set min_features to keep the best-ranked columns anyway."
 
     def _force(self, positions: np.ndarray, reason: str) -> None:
         self.support_[positions] = True
@@ -166,7 +168,8 @@ class Selector(SelectorMixin, TableEstimator):
         self._reasons[positions] = reason
 
     def _best_first(self) -> np.ndarray:
-        return np.lexsort((-self.scores_, self.ranking_, ~self.support_))
+        strengths = self.scores_ if self._strengths is None else self._strengths
+        return np.lexsort((-self.scores_, -strengths, self.ranking_, ~self.support_))
 
     def _warn(self, message: str) -> None:
         warnings.warn(f"{type(self).__name__}: {message}", SelectionWarning, stacklevel=4)

@@ -1,4 +1,4 @@
-"""Policies that turn scores or p-values into a selection."""
+"""Policies that turn scores into a selection."""
 
 from numbers import Integral
 
@@ -19,12 +19,3 @@ def top_scores(scores: np.ndarray, count: int) -> np.ndarray:
     mask = np.zeros(len(scores), bool)
     mask[np.argsort(-scores, kind="stable")[:count]] = True
     return mask
-
-
-def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
-    """For each p-value, the least false discovery rate at which it is a discovery."""
-    order = np.argsort(p_values)
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    q_values = np.empty(len(order))
-    q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return np.minimum(q_values, 1.0)

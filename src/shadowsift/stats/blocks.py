@@ -51,9 +51,9 @@ def _inflation(rest: np.ndarray, layer: Layer) -> np.ndarray:
         return inflation
     # Bartlett's formula for two AR(1) series. Few blocks understate their correlation.
     own = np.einsum("clb,clb->c", rest[..., 1:], rest[..., :-1]) / total
-    own = _CAUTION * (own + (1 + layer.of_means) / n_blocks)
+    own = np.maximum(own, layer.least_likeness) + (pattern.shape[1] + layer.of_means) / n_blocks
     theirs = (pattern[1:] * pattern[:-1]).mean(axis=1).sum() * n_blocks / (n_blocks - 1)
-    both = np.clip(own * theirs, 0, _MOST_LIKENESS)
+    both = np.clip(_CAUTION * own * theirs, 0, 0.97 if layer.of_means else _MOST_LIKENESS)
     return inflation * (1 + both) / (1 - both)
 
 

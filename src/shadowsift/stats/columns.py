@@ -15,6 +15,9 @@ from shadowsift.stats.layers import Layer
 from shadowsift.stats.outcome import NORMAL_QUANTILES, Outcome
 from shadowsift.stats.tails import fisher, log_share_tail
 
+# Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
+SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
+_AS_NUMBERS = 0.75  # of the rate, where classes may have an order
 _TASK_CELLS = 2**22
 _TASK_SUMS = 2**19
 
@@ -24,6 +27,12 @@ class ColumnTests(NamedTuple):
 
     log_p: np.ndarray
     if_independent: np.ndarray  # what they would be if no row depended on another
+
+
+def starting_shares(outcomes: list[Outcome]) -> np.ndarray:
+    """Of the error rate, for each shape on each version of the target in turn."""
+    parts = [1.0] if len(outcomes) == 1 else [_AS_NUMBERS, 1 - _AS_NUMBERS]
+    return np.outer(parts, SHAPE_SHARES).ravel()
 
 
 def examine_columns(binned: BinnedTable, outcome: Outcome, threads: Inline) -> ColumnTests:
@@ -145,7 +154,7 @@ class _Scan:
             own_levels, own_scores = levels[:, shape].copy(), scores[:, shape].copy()
             merged = np.zeros((n_columns, int(own_levels.max()) + 1, sums.shape[2]))
             merge_codes(sums, own_levels, own_scores, merged)
-            merged = merged.reshape(*merged.shape[:2], n_blocks, -1)
+            by_block = merged.reshape(*merged.shape[:2], n_blocks, -1)
             sizes = (shares * own_scores**2).sum(axis=1) * totals.squares
-            log_p[:, shape] = judge_blocks(layer, merged, sizes)
+            log_p[:, shape] = judge_blocks(layer, by_block, sizes)
         return log_p

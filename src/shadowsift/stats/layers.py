@@ -27,9 +27,11 @@ _MAX_BLOCKS = 64  # a t-test on more would gain little
 NOTHING = 1e-9  # a share of variance that is a rounding error
 _STRETCHES = 96  # more, as neighbours count for less than one each
 _SORTED_STRETCHES = 24  # nothing is damped there, so they must outlast the columns' memory
-_MOST_LIKENESS = 0.2  # of next stretches: random walks give about 0.5, and short runs 0
 _SLOW_WAVES = 6  # up to three cycles over the series
 _DAMPING = 0.4  # 0.5 would whiten fully, and lose effects that only change slowly
+_RUNS_PER_CLASS, _FEW_RUNS = 3, 10  # as when a few sorted parts were joined
+_BLOCKS_PER_RUN = 8  # enough to see a column's memory within a run
+_MAX_PIECES = 1024
 _FEW_BLOCKS = 16
 _LEAST_PIECE = 4  # rows
 _SWEEPS = 10
@@ -46,39 +48,50 @@ class Layer(NamedTuple):
     # (blocks, waves): the slowest waves of the blocks' total amounts. With them, `amounts` has one
     # more output, which gives the blocks' mean scores.
     slow_waves: np.ndarray | None = None
+    least_likeness: float = -1  # the correlation of next blocks that every column is held to have
 
 
-def is_sorted_by_class(binned: BinnedTable, target: Target, weights: np.ndarray) -> bool:
-    """Whether each class of a series fills one run, and the columns forget within a stretch.
+def layer_of_runs(binned: BinnedTable, target: Target, weights: np.ndarray) -> Layer | None:
+    """For a series that is arranged by class: stretches within the classes' runs, to compare.
 
-    Then the stretches can be compared like groups. If the columns drift, a change of class is a
-    single event that any of them may match.
+    Damping would leave only the few rows at which the class changes.
     """
-    rows = target.rows
-    if not target.n_classes or rows.periods is None or rows.groups is not None:
-        return False
-    counted = np.flatnonzero(weights)
-    counted = counted[np.argsort(rows.periods[counted], kind="stable")]
-    classes = target.values[counted]
-    starts = np.flatnonzero(np.diff(classes, prepend=-1))
-    if len(starts) > len(np.unique(classes[starts])):
-        return False
-    counted = counted[(chosen := sample_rows(len(counted), 2**14))]
-    codes = binned.codes_at(sample_rows(binned.n_columns, 128), counted).T.astype(float)
-    evenly = np.ones(len(counted))
-    codes -= _means(codes, evenly, classes[chosen])[classes[chosen]]
-    means = _means(codes, evenly, _stretches(np.arange(len(counted)), _SORTED_STRETCHES))
-    likeness = (means[1:] * means[:-1]).sum(axis=0) / ((means**2).sum(axis=0) + NOTHING)
-    return bool(np.median(likeness) < _MOST_LIKENESS)
+    periods = target.rows.periods
+    if not target.n_classes or periods is None or target.groups is not None:
+        return None
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(periods[rows], kind="stable")]
+    classes = np.unique(target.values[rows], return_inverse=True)[1]
+    runs = np.cumsum(np.diff(classes, prepend=classes[0]) != 0)
+    n_runs, n_classes = int(runs[-1]) + 1, int(classes.max()) + 1
+    most_runs = min(max(_RUNS_PER_CLASS * n_classes, _FEW_RUNS), len(rows) / _LEAST_PIECE)
+    if n_runs > most_runs:
+        return None
+    blocks, subjects = np.zeros(len(weights), np.uint16), target.rows.runs
+    if subjects is not None and subjects.max() < _MAX_PIECES:
+        blocks[rows] = np.unique(subjects[rows] + runs, return_inverse=True)[1]  # both only rise
+    else:
+        count = np.clip(_BLOCKS_PER_RUN * n_runs, _SORTED_STRETCHES, max(_MAX_PIECES, 2 * n_runs))
+        sizes = np.bincount(runs)
+        blocks[rows] = _pieces(runs, np.rint(sizes * count / len(rows)).astype(int).clip(1, sizes))
+    of_blocks = np.zeros((blocks.max() + 1, n_classes))
+    of_blocks[blocks[rows], classes] = 1
+    shares = (weights / np.bincount(blocks, weights)[blocks]).astype(np.float32)[:, None]
+    pattern = orth(of_blocks - of_blocks.mean(axis=0), 1e-4)
+    # A drifting column that happens to match the classes hides its drift, but the others show it.
+    rows = rows[:: 1 + len(rows) // 2**16]
+    codes = binned.codes_at(sample_rows(binned.n_columns, 128), rows).T.astype(np.float32)
+    rest = _means(codes, weights[rows], blocks[rows], len(pattern))
+    rest -= rest.mean(axis=0) + pattern @ (pattern.T @ rest)
+    likeness = (rest[1:] * rest[:-1]).sum(axis=0) / ((rest**2).sum(axis=0) + NOTHING)
+    return Layer(blocks, shares, pattern, True, True, least_likeness=float(np.median(likeness)))
 
 
-def split_target(
-    outputs: np.ndarray, weights: np.ndarray, rows: Rows, sorted_by_class: bool
-) -> list[Layer]:
+def split_target(outputs: np.ndarray, weights: np.ndarray, rows: Rows) -> list[Layer]:
     """The layers in which a target varies. `outputs`, (rows, outputs), are its standard scores."""
-    if rows.periods is None:
+    if rows.steps_in_time is None:
         return [] if rows.groups is None else [*_of_groups(outputs, weights, rows.groups, None)]
-    periods = _renumbered(rows.periods, weights)
+    periods = _renumbered(rows.steps_in_time, weights)
     if rows.groups is not None:
         of_groups = np.zeros_like(outputs)
         for _ in range(_SWEEPS):  # one is exact if every group has every period
@@ -86,11 +99,7 @@ def split_target(
             of_groups = _means(outputs - of_periods[periods], weights, rows.groups)[rows.groups]
         rest = _of_groups(outputs - of_periods[periods], weights, rows.groups, periods)
         return [*_over_time(of_periods, weights, periods), *rest]
-    if sorted_by_class:
-        # Damping would leave only the few rows at which the class changes.
-        layers = [*_between(outputs, weights, _stretches(periods, _SORTED_STRETCHES), True)]
-    else:
-        layers = [*_over_time(_means(outputs, weights, periods), weights, periods)]
+    layers = [*_over_time(_means(outputs, weights, periods), weights, periods)]
     if np.count_nonzero(weights) > 1.5 * (periods.max() + 1):
         layers += _within(outputs, weights, periods, None, True)
     return layers
@@ -100,13 +109,11 @@ def _of_groups(
     outputs: np.ndarray, weights: np.ndarray, groups: np.ndarray, periods: np.ndarray | None
 ) -> Iterator[Layer]:
     groups = _renumbered(groups, weights)
-    yield from _between(outputs, weights, groups, False)
+    yield from _between(outputs, weights, groups)
     yield from _within(outputs, weights, groups, periods, False)
 
 
-def _between(
-    outputs: np.ndarray, weights: np.ndarray, units: np.ndarray, in_order: bool
-) -> Iterator[Layer]:
+def _between(outputs: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Iterator[Layer]:
     totals, means = np.bincount(units, weights), _means(outputs, weights, units)
     if len(totals) < 3 or means.var(axis=0).sum() < NOTHING:
         return
@@ -119,9 +126,9 @@ def _between(
     evened -= evened.mean(axis=0)
     shares = (weights / totals[units]).astype(np.float32)[:, None]
     if len(totals) <= _MAX_BLOCKS:
-        yield Layer(units.astype(np.uint16), shares, orth(evened, 1e-4), True, in_order)
+        yield Layer(units.astype(np.uint16), shares, orth(evened, 1e-4), True, False)
     else:
-        yield from _against_zero(units, shares * evened[units], in_order)
+        yield from _against_zero(units, shares * evened[units], False)
 
 
 def _within(
@@ -192,13 +199,19 @@ def _cut_up(units: np.ndarray, weights: np.ndarray, periods: np.ndarray | None) 
     keys = np.random.default_rng(0).random(len(units)) if periods is None else periods
     order = np.lexsort((keys, units))
     order = order[weights[order] > 0]
-    own = units[order]
-    sizes = np.bincount(own)
-    n_pieces = np.clip(sizes // _LEAST_PIECE, 1, _MAX_BLOCKS // len(sizes))
-    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[own]
+    sizes = np.bincount(units[order])
     pieces = np.zeros(len(units), np.intp)
-    pieces[order] = (np.cumsum(n_pieces) - n_pieces)[own] + places * n_pieces[own] // sizes[own]
+    pieces[order] = _pieces(
+        units[order], np.clip(sizes // _LEAST_PIECE, 1, _MAX_BLOCKS // len(sizes))
+    )
     return pieces
+
+
+def _pieces(units: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Cut each of the `units`, which are sorted, into its count of equal pieces."""
+    sizes = np.bincount(units)
+    places = np.arange(len(units)) - (np.cumsum(sizes) - sizes)[units]
+    return (np.cumsum(counts) - counts)[units] + places * counts[units] // sizes[units]
 
 
 def _renumbered(units: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -206,6 +219,8 @@ def _renumbered(units: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.maximum(np.cumsum(np.bincount(units, weights) > 0) - 1, 0)[units]
 
 
-def _means(outputs: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
-    sums = np.column_stack([np.bincount(units, weights * output) for output in outputs.T])
-    return sums / np.maximum(np.bincount(units, weights), 1e-300)[:, None]
+def _means(
+    outputs: np.ndarray, weights: np.ndarray, units: np.ndarray, count: int = 0
+) -> np.ndarray:
+    sums = np.column_stack([np.bincount(units, weights * output, count) for output in outputs.T])
+    return sums / np.maximum(np.bincount(units, weights, count), 1e-300)[:, None]

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.selector.cutoff import benjamini_hochberg
-
 _VOTING_RATE = 0.05  # fixed, so that a q-value does not depend on the rate that is asked for
 _BALLOTS = 2
 _UNMOVED = 0.1  # of each starting share, so that a lone effect of another kind is still found
@@ -15,6 +13,15 @@ class Combined(NamedTuple):
     log_p: np.ndarray  # for each column
     q_values: np.ndarray
     by_test: np.ndarray  # (columns, tests): each log p-value, divided by its test's share
+
+
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """For each p-value, the least false discovery rate at which it is a discovery."""
+    order = np.argsort(p_values)
+    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    q_values = np.empty(len(order))
+    q_values[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return np.minimum(q_values, 1.0)
 
 
 def combine_tests(log_p: np.ndarray, shares: np.ndarray) -> Combined:

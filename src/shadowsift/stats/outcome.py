@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from shadowsift.binning import BinnedTable, bin_table
 from shadowsift.native.threads import Inline
 from shadowsift.stats.kernels.shapes import score_codes
-from shadowsift.stats.layers import Layer, is_sorted_by_class, split_target
+from shadowsift.stats.layers import Layer, layer_of_runs, split_target
 from shadowsift.table import Target, as_table
 from shadowsift.table.rows import Rows
 
@@ -25,13 +25,13 @@ class Outcome:
     n_classes: int  # 0 for numbers
     weights: np.ndarray  # their sum, and that of their squares, is the effective number of rows
     rows: Rows
-    sorted_by_class: bool
+    of_runs: Layer | None  # the one layer of a series that is arranged by class
 
     @classmethod
     def versions_of(cls, target: Target, binned: BinnedTable) -> list["Outcome"]:
         """The target as numbers and as classes, as far as it can be either."""
         weights = _evidence_weights(target)
-        shared = weights, target.rows, is_sorted_by_class(binned, target, weights)
+        shared = weights, target.rows, layer_of_runs(binned, target, weights)
         if target.n_classes == 2:
             return [cls(target.values, 0, *shared)]
         if not target.n_classes:
@@ -66,14 +66,18 @@ class Outcome:
 
     @cached_property
     def layers(self) -> list[Layer]:
-        return split_target(self.outputs, self.weights, self.rows, self.sorted_by_class)
+        if self.of_runs is not None:
+            return [self.of_runs]
+        return split_target(self.outputs, self.weights, self.rows)
 
     def with_values(self, values: np.ndarray) -> "Outcome":
-        return replace(self, values=values, n_classes=0)
+        return replace(self, values=values, n_classes=0, of_runs=None)
 
     def take(self, rows: np.ndarray) -> "Outcome":
+        if len(rows) == len(self.values):
+            return self
         weights = _as_effective_rows(self.weights[rows])
-        return replace(self, values=self.values[rows], weights=weights, rows=self.rows.take(rows))
+        return Outcome(self.values[rows], self.n_classes, weights, self.rows.take(rows), None)
 
 
 def straight_scores(binned: BinnedTable, column: int, weights: np.ndarray | None) -> np.ndarray:

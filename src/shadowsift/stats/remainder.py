@@ -21,7 +21,9 @@ _MAX_LEVELS = 16
 _FIT_ROWS = 2**14
 _RIDGE = 0.3  # keeps a logistic fit finite where the classes part cleanly
 _LOG_P_OF_HELPING, _LOG_P_OF_A_TIE = np.log([0.005, 0.01])
-_HIDDEN_PER_SEEN = 2  # cancelling columns whose tie is too weak to show
+_HIDDEN_PER_SEEN = 2
+_SAMPLE_COLUMNS = 128
+_MEDIAN_ERROR = 2.3  # of the median of n chi-squares, relative to it and times √n
 
 
 def examine_remainder(
@@ -39,13 +41,14 @@ def examine_remainder(
     log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
 
     helps = others[:, None] & (log_p < _LOG_P_OF_HELPING)
-    helpers = np.flatnonzero(helps.any(axis=1))
-    is_tied = np.zeros(helps.shape, bool)
-    if len(helpers):
+    sample = np.flatnonzero(others)
+    sample = sample[sample_rows(len(sample), _SAMPLE_COLUMNS)]
+    tested = np.union1d(sample, np.flatnonzero(helps.any(axis=1)))
+    ties = np.zeros(helps.shape)
+    if len(tested):
         the_fit = replace(outcome.with_values(fit), rows=Rows())
-        is_tied[helpers] = (
-            examine_columns(binned.take(helpers), the_fit, threads).log_p < _LOG_P_OF_A_TIE
-        )
+        ties[tested] = examine_columns(binned.take(tested), the_fit, threads).log_p
+    is_tied = ties < _LOG_P_OF_A_TIE
     # The target is the fit plus the remainder, so a column cancels if its tie to the target is
     # weaker than its tie to the remainder would make it. A log p-value grows like a chi-square.
     left = np.cov(remainder, aweights=outcome.weights) / np.cov(
@@ -53,20 +56,22 @@ def examine_remainder(
     )
     cancels = helps & is_tied & (alone.if_independent > on_remainder.if_independent * left)
 
-    # Where some columns cancel, any may: each must then also pass alone, as one of that many tests.
-    suspected = _HIDDEN_PER_SEEN * cancels.sum(axis=0) / binned.n_columns
+    # Some cancel with too weak a tie to show, above all where most columns are tied. So each must
+    # also pass alone, as one of as many tests as there may be such columns.
+    suspects = helps if _overdispersion(ties[sample, TREND]) > 1 else cancels
+    suspected = _HIDDEN_PER_SEEN * suspects.sum(axis=0) / binned.n_columns
     log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
     may_cancel = cancels.any(axis=1)
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
 
 
 def _overdispersion(log_p: np.ndarray) -> float:
-    """Genomic control: the median chi-square over its due, less two standard errors; at least 1."""
+    """Genomic control: the median chi-square over its due, less three standard errors."""
     log_p = log_p[~np.isnan(log_p)]
     if len(log_p) < 4:
         return 1.0
     ratio = chdtri(1, max(np.exp(np.median(log_p)), 1e-300)) / chdtri(1, 0.5)
-    return max(float(ratio / (1 + 2 * 2.3 / np.sqrt(len(log_p)))), 1.0)
+    return max(float(ratio / (1 + 3 * _MEDIAN_ERROR / np.sqrt(len(log_p)))), 1.0)
 
 
 def _fit_additive(

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from shadowsift.native.threads import spans
 from shadowsift.table import Target
 
 _ORDERS_PER_ROUND = 8
@@ -76,14 +75,6 @@ class Shuffler:
         order_of, shifts = self._order_of(columns, orders), np.zeros(len(columns), np.intp)
         return Shadows(columns, order_of, shifts, orders, not self._structure)
 
-    def of_target(self, phase: float, rng: np.random.Generator) -> np.ndarray:
-        """The inverse of `together`'s shuffle, as far as it has one.
-
-        Applied to the target, it pairs the same rows without moving any column.
-        """
-        structure = self._structure or _Independent(self._n_rows)
-        return structure.reorder(phase, rng, backwards=True)[0]
-
     @staticmethod
     def for_fold(target: Target, count: int, seed: Any) -> np.ndarray:
         """Permutations, (count, rows), of held-out rows that keep groups and neighbours together.
@@ -115,9 +106,7 @@ class Shuffler:
 
 
 class _Structure(Protocol):
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
         """(1, rows): the row from which each takes its value. A `_Panel` may give two orders."""
 
 
@@ -159,16 +148,8 @@ class _Independent:
     def __init__(self, n_rows: int) -> None:
         self._n_rows = n_rows
 
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
-        order = _permutation(self._n_rows, rng)
-        if not backwards:
-            return order[None]
-        inverse = np.empty(self._n_rows, np.uint32)
-        for rows in spans(self._n_rows, 2**16):
-            inverse[order[rows]] = np.arange(rows.start, rows.stop)
-        return inverse[None]
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        return _permutation(self._n_rows, rng)[None]
 
 
 class _Families:
@@ -179,10 +160,8 @@ class _Families:
         alone = replace(target, rows=replace(target.rows, sources=None)).take(self._originals)
         self._inner = _structure_of(alone) or _Independent(len(self._originals))
 
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
-        return self._originals[self._inner.reorder(phase, rng, backwards)[:, self._family]]
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        return self._originals[self._inner.reorder(phase, rng)[:, self._family]]
 
 
 class _Series:
@@ -204,7 +183,7 @@ class _Series:
         power = np.abs(np.fft.rfft(changes)) ** 2
         self._in_step = np.rint(np.fft.irfft(power, len(changes))).astype(np.int32)
 
-    def donors(self, phase: float, backwards: bool) -> np.ndarray:
+    def donors(self, phase: float) -> np.ndarray:
         """For each row, the period from which it takes its value."""
         count, length = len(self.periods.sizes), len(self._loop)
         margin = max(1, count // 20)  # a short slide would leave a slow series where it was
@@ -213,17 +192,15 @@ class _Series:
         near = np.arange(max(aim - reach, margin), min(aim + reach, length - margin) + 1)
         best = near[self._in_step[near] >= 0.8 * self._in_step[near].max()]
         slide = best[np.abs(best - aim).argmin()]
-        return np.roll(self._loop, slide if backwards else -slide)[self.periods.of_row]
+        return np.roll(self._loop, -slide)[self.periods.of_row]
 
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
-        periods, donors = self.periods, self.donors(phase, backwards)
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        periods, donors = self.periods, self.donors(phase)
         places = periods.places
         if len(periods.sizes) < len(places):
             # Of a few periods, one often slides onto itself; its rows must still change places.
             turns = (rng.random() * periods.sizes).astype(np.intp)
-            places = places - turns[periods.of_row] if backwards else places + turns[donors]
+            places = places + turns[donors]
         return periods.rows_at(donors, places)[None]
 
 
@@ -251,13 +228,9 @@ class _Subjects:
         donors[by_size] = by_size[np.argsort(blocks + rng.random(count))]
         return donors
 
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
         subjects, donors = self.subjects, self.donors(rng)
-        offsets, receivers = rng.integers(subjects.sizes[donors]), np.argsort(donors)
-        if backwards:
-            donors, offsets = receivers, -offsets[receivers]
+        offsets = rng.integers(subjects.sizes[donors])
         places = subjects.places + offsets[subjects.of_row]
         return subjects.rows_at(donors[subjects.of_row], places)[None]
 
@@ -276,12 +249,10 @@ class _Panel:
         needs_two = has_shared_columns and not self._by_subject.is_full
         self._by_period = _Grid(periods.of_row, groups.of_row) if needs_two else None
 
-    def reorder(
-        self, phase: float, rng: np.random.Generator, backwards: bool = False
-    ) -> np.ndarray:
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
         donors = self._subjects.donors(rng)
-        subjects = (np.argsort(donors) if backwards else donors)[self._subjects.subjects.of_row]
-        periods = self._series.donors(phase, backwards)
+        subjects = donors[self._subjects.subjects.of_row]
+        periods = self._series.donors(phase)
         order = self._by_subject.rows_near(subjects, periods)
         if self._by_period is None:
             return order[None]

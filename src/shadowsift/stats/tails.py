@@ -17,7 +17,7 @@ def log_chi_square_tail(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarra
 
 
 def log_share_tail(
-    share: np.ndarray, degrees: np.ndarray, total: np.ndarray, smoothness: np.ndarray
+    share: np.ndarray, degrees: np.ndarray, total: np.ndarray | float, smoothness: np.ndarray
 ) -> np.ndarray:
     """The chance that `degrees` of `total` degrees of freedom hold so large a `share` of variance.
 

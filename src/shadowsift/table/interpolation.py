@@ -109,7 +109,7 @@ class _Points:
         cells -= cells.mean(axis=1, keepdims=True)
         scales = np.sqrt(np.mean(cells**2, axis=1, keepdims=True))
         scales += _COARSE_STEPS * steps.mean(axis=1, keepdims=True)
-        units = (scales * largest)[:, 0]
+        units = (scales * (largest / largest.max()))[:, 0]
         return cls(
             (cells / scales).T, np.broadcast_to(steps / scales, cells.shape).T, units / units.max()
         )

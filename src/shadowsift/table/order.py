@@ -31,10 +31,9 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
     if len(rows) < max(_LEAST_ROWS, _LEAST_GROUP * len(np.unique(cells))):
         return False
     y, in_file = target.values[rows], np.argsort(rows)
+    outputs = y[None]
     if target.n_classes > 2:  # the commonest classes, each against the rest
         outputs = y == np.argsort(-np.bincount(y))[:8, None]
-    else:
-        outputs = y[None]
     is_sorted = _is_sorted(y[in_file], bool(target.n_classes))
     if not is_sorted and not _likeness(outputs, cells, [], _TARGET_P).any():
         return False
@@ -89,7 +88,7 @@ def _is_sorted(values: np.ndarray, is_category: bool) -> bool:
     steps = np.sign(values[1:] / 2 - values[:-1] / 2)
     n_steps = np.count_nonzero(steps)
     if is_category:
-        return 0 < n_steps < min(len(np.unique(values)), len(values) / 2)
+        return bool(0 < n_steps < min(len(np.unique(values)), len(values) / 2))
     return bool(0 < n_steps == abs(steps.sum()))
 
 

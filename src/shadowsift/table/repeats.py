@@ -1,16 +1,12 @@
 """Find what repeats and what never does: copied columns and identifiers."""
 
 import re
-from dataclasses import replace
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shadowsift.table.cells import read_blocks, read_cells, sample_rows, scramble
 from shadowsift.table.table import Table
-from shadowsift.table.target import Target
 
 _MIN_ROWS = 20  # fewer are all different, or all the same, by chance
 _GLANCE_ROWS = 32
@@ -83,28 +79,3 @@ def _hash_columns(table: Table, columns: np.ndarray, rows: np.ndarray | None) ->
     for span, block in read_blocks(table, columns, rows):
         hashes[span] = scramble(block, np.arange(block.shape[1])).sum(axis=1)
     return hashes
-
-
-def group_copied_rows(
-    table: Table, target: Target, cv: Any = None, time_ordered: bool = False
-) -> Target:
-    """The target with each row's copies as its group, so that none is tested on its own copy."""
-    from shadowsift.table.copies import find_sources
-
-    is_count = cv is None or isinstance(cv, Integral)
-    if target.groups is not None or time_ordered or not is_count or table.is_binned:
-        return target
-    if (sources := find_sources(table, target)) is None:
-        return target
-    groups = np.unique(sources, return_inverse=True)[1]
-    return replace(target, rows=replace(target.rows, groups=groups))
-
-
-def merge_copied_rows(table: Table, target: Target, time_ordered: bool = False) -> Target:
-    """The target with the weight of each row's copies on the first of them."""
-    groups = group_copied_rows(table, target, time_ordered=time_ordered).groups
-    if groups is None or target.groups is not None:
-        return target
-    weights = np.zeros(table.n_rows)
-    weights[np.unique(groups, return_index=True)[1]] = np.bincount(groups, target.weights)
-    return replace(target, weights=weights)

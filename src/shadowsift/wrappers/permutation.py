@@ -26,8 +26,9 @@ from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import benjamini_hochberg, requested_count, top_scores
+from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
+from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Table, Target
 from shadowsift.table.convert import find_labelled
