@@ -17,22 +17,50 @@ from fnmatch import fnmatchcase
 import pandas as pd
 from harness import RESULTS, print_header, print_machine, print_row
 from peers import PEERS
-from scenarios import SCENARIOS
+from scenarios import GENERATED, SCENARIOS
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import shadowsift
 from shadowsift.methods import METHODS
 
 RULES = ("calibrated", "greedy", "boruta")
+MODELS = ("with-forest", "with-lightgbm")  # the calibrated rule on an outside estimator
 STATED_RATE = 0.05
 RECALL_MARGIN = 0.10
 XOR_SHARE = 0.8
-FIELDS = ["scenario", "recipe", "seed", "columns", "relevant", "found", "false", "seconds"]
+RIVALS = {"ipss": 1.0, "t-test": 0.9}  # and the share of their recall to reach
+FIELDS = [
+    "scenario",
+    "recipe",
+    "seed",
+    "irrelevant",
+    "relevant",
+    "picks",
+    "found",
+    "false",
+    "seconds",
+]
+
+
+def outside_model(method, task):
+    if method == "with-forest":
+        kind = RandomForestRegressor if task == "regression" else RandomForestClassifier
+        return kind(50, max_depth=5, max_features="sqrt")
+    import lightgbm
+
+    kind = lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier
+    return kind(n_estimators=50, num_leaves=8, importance_type="gain", n_jobs=1, verbose=-1)
 
 
 def select(method, case, seed, n_jobs):
     if method in PEERS:
         return PEERS[method].select(case, seed, n_jobs)
-    rule = getattr(shadowsift, METHODS[method])(random_state=seed, n_jobs=n_jobs, **case.options)
+    options = case.options | {"random_state": seed, "n_jobs": n_jobs}
+    if method in MODELS:
+        model = outside_model(method, case.task)
+        rule = shadowsift.CalibratedBoruta(model, n_estimators=None, n_rounds=20, **options)
+    else:
+        rule = getattr(shadowsift, METHODS[method])(**options)
     with warnings.catch_warnings(action="ignore", category=shadowsift.SelectionWarning):
         return rule.fit(case.X, case.y, **case.fit_options).support_
 
@@ -45,8 +73,9 @@ def measure(method, name, seed, n_jobs):
         "scenario": name,
         "recipe": SCENARIOS[name].recipe,
         "seed": seed,
-        "columns": len(case.relevant),
+        "irrelevant": int(case.irrelevant.sum()),
         "relevant": int(case.relevant.sum()),
+        "picks": int(picked.sum()),
         "found": int((picked & case.relevant).sum()),
         "false": int((picked & case.irrelevant).sum()),
         "seconds": time.process_time() - start,
@@ -65,7 +94,7 @@ def stored_runs(method):
     return {
         (run["scenario"], run["seed"]): run
         for run in runs
-        if run["recipe"] == recipes.get(run["scenario"])
+        if run["recipe"] == recipes.get(run["scenario"]) and [*run] == FIELDS
     }
 
 
@@ -120,12 +149,11 @@ def scored_runs(methods, names):
         columns=["method", *FIELDS],
     )
     relevant = runs["relevant"].where(runs["relevant"] > 0)
-    picks = runs["found"] + runs["false"]
     return runs.assign(
         recall=runs["found"] / relevant,
-        specificity=1 - runs["false"] / (runs["columns"] - runs["relevant"]),
-        f1=2 * runs["found"] / (picks + relevant),
-        false_share=runs["false"] / picks.clip(lower=1),
+        specificity=1 - runs["false"] / runs["irrelevant"],
+        f1=2 * runs["found"] / (runs["found"] + runs["false"] + relevant),
+        false_share=runs["false"] / runs["picks"].clip(lower=1),
     )
 
 
@@ -150,7 +178,8 @@ def print_table(method, runs):
             of_scenario["seconds"].median(),  # the first run may load or compile code
             len(of_scenario),
         )
-    print(f"\nMean recall: {figure(runs.groupby('scenario')['recall'].mean().mean())}\n")
+    recall = runs.groupby("scenario")["recall"].mean().filter(GENERATED).mean()
+    print(f"\nMean recall in the generators' scenarios: {figure(recall)}\n")
 
 
 def print_verdict(is_met, text):
@@ -208,6 +237,19 @@ def print_recall_verdicts(ours, peers):
         )
 
 
+def print_rival_verdicts(ours, rivals):
+    """Against the peers that also limit false picks, on the seeds that both sides ran."""
+    pairs = rivals.merge(ours, on=["scenario", "seed"], suffixes=("", "_ours"))
+    for (peer, name), runs in pairs.dropna(subset="recall").groupby(["method", "scenario"]):
+        mean = runs.mean(numeric_only=True)
+        print_verdict(
+            mean["recall_ours"] >= RIVALS[peer] * mean["recall"],
+            f"{name}: recall {mean['recall_ours']:.3f} at FDR {mean['false_share_ours']:.3f}, "
+            f"against {mean['recall']:.3f} at {mean['false_share']:.3f} for {peer} "
+            f"({len(runs)} seeds).",
+        )
+
+
 def print_xor_verdicts(ours):
     for name, runs in ours[ours["scenario"].str.startswith("xor")].groupby("scenario"):
         complete = runs["found"] == runs["relevant"]
@@ -219,7 +261,8 @@ def print_xor_verdicts(ours):
 
 def report(methods, names):
     classic = [name for name, peer in PEERS.items() if peer.classic]
-    runs = scored_runs({method: stored_runs(method) for method in (*methods, *classic)}, names)
+    stored = {method: stored_runs(method) for method in (*methods, *classic, *RIVALS)}
+    runs = scored_runs(stored, names)
     for method in methods:
         print_table(method, runs[runs["method"] == method])
     ours = runs[runs["method"] == "calibrated"]
@@ -227,6 +270,7 @@ def report(methods, names):
         print("## Verdicts on the calibrated rule\n")
         print_rate_verdict(ours)
         print_recall_verdicts(ours, runs[runs["method"].isin(classic)])
+        print_rival_verdicts(ours, runs[runs["method"].isin(RIVALS)])
         print_xor_verdicts(ours)
 
 
@@ -235,7 +279,7 @@ def main(arguments=None):
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--methods", nargs="+", choices=[*RULES, *PEERS], default=["calibrated"])
+    add("--methods", nargs="+", choices=[*RULES, *MODELS, *PEERS], default=["calibrated"])
     add("--scenarios", nargs="+", default=["*"], metavar="NAME", help="names or patterns with *")
     add("--seeds", type=int, default=200, help="the most seeds of a scenario (200)")
     add("--peer-seeds", type=int, default=10, help="the most seeds for a peer (10)")

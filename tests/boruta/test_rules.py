@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shadowsift.boruta.calibration import pooled_p_values
+from shadowsift.boruta.calibration import importance_log_p_values
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round, play
 from shadowsift.boruta.rules import ClassicRule, GreedyRule, greedy_rounds
 
@@ -68,12 +68,19 @@ def test_greedy_rounds():
     assert greedy_rounds(0.25, "none", 500) == 2
 
 
-def test_small_p_values_hold_their_level_when_columns_are_like_their_shadows():
+def test_importances_hold_their_level_when_columns_are_like_their_shadows():
     rng = np.random.default_rng(0)
     sizes = rng.lognormal(size=3000)
-    evidence = {kind: sizes * rng.exponential(size=(61, 3000)) for kind in ("importance", "gaps")}
-    evidence["gaps"][:, ::3] = np.nan
-    p_values = np.min(list(pooled_p_values(evidence).values()), axis=0)
-    for part in (sizes < 1, sizes > 1, np.arange(3000) % 3 == 0):
+    real = np.tile(sizes * rng.exponential(size=3000), (60, 1))
+    p_values = np.exp(importance_log_p_values(real, sizes * rng.exponential(size=(60, 3000))))
+    for part in (sizes < 1, sizes > 1):
         for level in (0.01, 0.05):
             assert stats.binomtest((p_values[part] <= level).sum(), part.sum(), level).pvalue > 1e-3
+
+
+def test_importances_past_the_best_shadow_do_not_tie_and_are_not_overrated():
+    shadows = np.random.default_rng(0).exponential(size=(60, 50))
+    means = np.append([12, 16, 30], np.ones(47))
+    log_p = importance_log_p_values(np.tile(means, (60, 1)), shadows)[:3]
+    assert (np.diff(log_p) < 0).all()
+    assert (log_p > stats.expon.logsf(means[:3]) - 1).all()

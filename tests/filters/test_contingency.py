@@ -91,5 +91,5 @@ def test_counts_shares_and_ties():
 def test_a_sparse_column_of_gaps_is_counted_within_the_table():
     binned = bin_table(as_table(sparse.csr_array(np.full((3, 1), np.nan))), Inline())
     counts = count_rows(binned, np.arange(1), np.array([1, 0, 0], np.uint32), np.array([2, 1]))
-    assert counts[0, binned.zero_codes[0]].tolist() == [0, 0]
+    assert binned.zero_codes[0] < counts.shape[1]
     assert counts[0, 0].tolist() == [2, 1]

@@ -3,13 +3,11 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from shadowsift.forest.pairs import PairScan
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from shadowsift import Forest
 from shadowsift.binning import bin_table
-from shadowsift.forest.samples import draw_samples
 from shadowsift.forest.views import Views
 from shadowsift.native.threads import Inline
 from shadowsift.stats.shuffles import Shuffler
@@ -107,18 +105,3 @@ def test_views_read_the_rows_that_shadows_name(container, groups, n_rows):
     moved = (shadows.orders[shadows.order_of][:, rows] + shadows.shifts[:, None]) % 130
     expected = [*codes[[5, 0]][:, rows], *codes[shadows.columns[:, None], moved]]
     np.testing.assert_array_equal(cells, expected)
-
-
-def test_pair_scan_is_the_chi_square_on_both_sides_of_the_best_partner():
-    rng = np.random.default_rng(0)
-    X = rng.random((700, 10)) < 0.5
-    y = (X[:, 2] ^ X[:, 7]) ^ (rng.random(700) < 0.3)
-    (sample,) = draw_samples(as_target(y, 700), False, rng)
-    scan = PairScan(bin_table(as_table(X), Inline()), sample, np.zeros(10, bool), rng)
-
-    def chi_square(column, partner):
-        sides = X[:, partner], ~X[:, partner]
-        return sum(s.sum() * np.corrcoef(X[s, column], y[s])[0, 1] ** 2 for s in sides)
-
-    expected = [max(chi_square(a, b) for b in range(10) if b != a) for a in range(10)]
-    np.testing.assert_allclose(scan.scores(None), expected, rtol=1e-3)

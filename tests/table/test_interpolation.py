@@ -80,7 +80,7 @@ def test_however_the_rows_were_stored(store):
 
 def test_in_a_binned_table(as_binned):
     X, y, parents = oversampled_noise(20)
-    check(sources_of(as_binned(X), y), parents, 0.8)
+    check(sources_of(as_binned(X), y), parents, 0.9)
 
 
 def test_copies_with_fresh_ids_in_a_binned_table(as_binned):

@@ -19,18 +19,19 @@ from shadowsift.table import Target
 from shadowsift.table.rows import Rows
 
 # Starting shares of the error rate, beside those of the shapes.
-_PAIR_SHARE = 0.05
+_SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05
 _ON_REMAINDER = 0.4
-# A column keeps the p-value with which it enters the model, so it must be well past doubt.
-_ENTRY_RATE = 0.01
 _CONFIRMING_RATE = 0.05
+# A column keeps the p-value with which it enters the model. Each new remainder is another look
+# at it, so to enter by one it must be well past doubt.
+_ENTRY_RATE = 0.01
 _MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
 _LOG_P_OF_A_BEND = -6
 
 
 class Test(NamedTuple):
     kind: str  # as `summary()` names it
-    on_remainder: bool = False
+    repeats: int | None = None  # the test that this one repeats on the remainder
     partners: np.ndarray | None = None
 
 
@@ -76,6 +77,10 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evi
         progress.update(1)
         if not outcomes[0].n_classes:
             evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
+        if not target.n_classes:
+            spread = outcomes[0].with_values(np.abs(outcomes[0].outputs[:, 0]))
+            log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
+            evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
         combined = evidence.combine()
         found = combined.q_values <= _CONFIRMING_RATE
         for outcome in outcomes:
@@ -100,11 +105,13 @@ def _with_remainder(
     room = min(_MAX_ENTRIES, int(outcome.n_rows) // _ROWS_PER_ENTRY)
     fitted = np.empty(0, np.intp)
     log_p, may_cancel = alone.log_p.copy(), plain.may_cancel
-    tests = [Test(shape, on_remainder=True) for shape in SHAPES]
+    tests = [Test(shape, repeats=number) for number, shape in enumerate(SHAPES)]
     evidence = plain
     for step in range(_MAX_STEPS):
         combined = evidence.combine()
-        entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
+        entering = _strongest(
+            combined, combined.q_values <= (_ENTRY_RATE if step else _CONFIRMING_RATE)
+        )
         entering = entering[~np.isin(entering, fitted)][
             : min(_ENTRIES_PER_STEP, room - len(fitted))
         ]

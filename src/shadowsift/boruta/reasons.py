@@ -13,6 +13,7 @@ _FINDINGS = {
     "bend": "the target follows it along a curve",
     "rare values": "the target differs in a tail or at one value",
     "ranges": "the target differs between its ranges",
+    "spread": "the target's spread changes with it",
     "pair": "matters together with ",
     "importance": "more important to the model than shadows are",
 }
@@ -32,15 +33,16 @@ def explain(
         kin = names[evidence.kin[column]] if evidence.kin[column] >= 0 else "other columns"
         reasons[column] = f"no clear tie to the target; may only cancel noise in {kin}"
 
-    # The plainest test that would have been enough, or else the best.
+    # The plainest test that would have been enough and is half as telling as the best one.
     by_test = combined.by_test[confirmed]
     line = np.log(fdr * max(len(by_test), 1) / len(decisions))
-    enough = by_test <= np.maximum(by_test.min(axis=1, keepdims=True), line)
+    best = by_test.min(axis=1, keepdims=True)
+    enough = by_test <= np.maximum(best, np.minimum(best / 2, line))
     for column, number in zip(np.flatnonzero(confirmed), enough.argmax(axis=1), strict=True):
         test = evidence.tests[number]
         kinds[column], reasons[column] = test.kind, _FINDINGS[test.kind]
         if test.partners is not None:
             reasons[column] += names[test.partners[column]]
-        elif test.on_remainder:
+        elif test.repeats is not None and np.ptp(evidence.log_p[column, [test.repeats, number]]):
             reasons[column] += ", once stronger columns are allowed for"
     return kinds, reasons

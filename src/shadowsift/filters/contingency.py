@@ -97,8 +97,7 @@ def count_rows(
     binned: BinnedTable, columns: np.ndarray, labels: np.ndarray, label_totals: np.ndarray
 ) -> np.ndarray:
     """The rows in each fine bin with each label (uint32), as (columns, bins, labels)."""
-    # A sparse column of gaps alone has no bin, yet its unstored cells are given the code 1.
-    n_fine = int(binned.n_bins[columns].max(initial=1)) + 1
+    n_fine = int(binned.n_bins[columns].max()) + 1
     counts = np.zeros((len(columns), n_fine, len(label_totals)), np.int32)
     codes = binned.codes
     if binned.zero_codes is None:

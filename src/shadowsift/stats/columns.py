@@ -72,6 +72,7 @@ class _Totals:
 class _Scan:
     def __init__(self, binned: BinnedTable, outcome: Outcome) -> None:
         self._binned, self._n = binned, outcome.n_rows
+        self._evenness = self._n / np.count_nonzero(outcome.weights)
         self._by_class = bool(outcome.n_classes)
         amounts = np.zeros((binned.n_rows, 3), np.float32)
         amounts[:, 0], amounts[:, 1] = outcome.weights, outcome.weights**2
@@ -131,7 +132,7 @@ class _Scan:
         n = max(self._n, 2)
         degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)
         distinct = np.maximum(results[..., shapes.DISTINCT], self._distinct)
-        smoothness = (distinct - 2) / max(min(n, MAX_BINS) - 2, 1)
+        smoothness = self._evenness * np.minimum((distinct - 2) / max(min(n, MAX_BINS) - 2, 1), 1)
         log_p = log_share_tail(results[..., shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
         return np.maximum(log_p, np.log(2) - gammaln(n + 1))  # the rows have no more orders
 

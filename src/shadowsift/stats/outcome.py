@@ -52,8 +52,13 @@ class Outcome:
         if not self.n_classes:
             values = self.values[:, None].astype(np.float32)
             values -= np.float32(np.average(values[:, 0], weights=self.weights))
-            squares = np.sum((self.weights * values[:, 0]) ** 2, dtype=np.float64)
-            return values / np.float32(np.sqrt(squares / self.n_rows) or 1)
+            # A few heavy rows may lie close to the mean by chance, so all rows have a say too.
+            squares = values[:, 0] ** 2
+            variance = max(
+                np.sum(self.weights**2 * squares, dtype=np.float64) / self.n_rows,
+                np.mean(squares, where=self.weights > 0, dtype=np.float64),
+            )
+            return values / np.float32(np.sqrt(variance) or 1)
         shares = np.bincount(self.merged_classes, self.weights) / self.n_rows
         table = (np.eye(len(shares)) - shares) / np.sqrt(shares)
         return table.astype(np.float32)[self.merged_classes]

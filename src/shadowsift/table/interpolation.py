@@ -32,6 +32,7 @@ _TRIES = 4  # neighbours of a row, from two metrics in turn; more find few more 
 _COARSE_STEPS = 20  # a column that spans fewer is scaled down, lest its rounding bend directions
 _MARGIN = 2.0  # nats of evidence beyond what trying every row of a patch would give by chance
 _FIRST_PATCH, _LAST_PATCH = 2**8, 2**12  # rows that are searched together, at a quadratic cost
+_BIN_REACH = 1.5  # gaps between the bins' middle values, which are seldom at their centres
 _MOST_ROUNDS = 24  # bounds the time
 _BLOCK_PAIRS = 2**16  # stay in the cache; but a product of under eight rows is slow
 
@@ -125,7 +126,7 @@ def _bin_widths(table: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarr
         middles = coded.typical[column, 1 : coded.n_bins[column] + 1]
         low, high = coded.moments[column, 1:3]
         gaps = np.diff([2 * low - middles[0], *middles, 2 * high - middles[-1]])
-        cells[:] = np.maximum(gaps[1:], gaps[:-1])[coded.codes[column, rows] - 1]
+        cells[:] = _BIN_REACH * np.maximum(gaps[1:], gaps[:-1])[coded.codes[column, rows] - 1]
     return widths
 
 
