@@ -48,7 +48,7 @@ class BinnedTable:
         codes[np.repeat(np.arange(len(codes)), np.diff(part.indptr)), part.indices] = part.data
         return codes
 
-    def take(self, columns: np.ndarray) -> "BinnedTable":
+    def take(self, columns: np.ndarray | slice) -> "BinnedTable":
         kept = {name: part[columns] for name, part in vars(self).items() if part is not None}
         return BinnedTable(**kept)
 
@@ -65,11 +65,11 @@ class BinnedTable:
         )
         return part.dense_codes(slice(None))
 
-    def places_of(self, columns: slice) -> np.ndarray:
-        """`places` for some columns; all 0 if they were not kept."""
+    def get_places(self) -> np.ndarray:
+        """`places`, or zeros if they were not kept."""
         if self.places is None:
-            return np.zeros((len(self.n_bins[columns]), MAX_BINS + 1), np.float32)
-        return self.places[columns]
+            return np.zeros((self.n_columns, MAX_BINS + 1), np.float32)
+        return self.places
 
 
 def bin_table(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shadowsift import limits
 from shadowsift.binning import BinnedTable
 from shadowsift.native.threads import Inline
 from shadowsift.selector.progress import Progress
@@ -89,6 +90,7 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evi
                 evidence = evidence.plus(
                     [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
                 )
+        limits.release_memory(binned.codes.size)
         leaders = _strongest(combined, found)[:_MAX_ENTRIES]
         return replace(evidence, kin=find_kin(binned, leaders, outcomes[0].weights))
 

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from shadowsift.binning import BinnedTable
 from shadowsift.native.threads import spans
-from shadowsift.table.cells import sample_rows
+from shadowsift.table.cells import sample_counted
 
 _CELLS = 2**24
 _LEAST_ROWS, _MOST_ROWS = 256, 2**15
@@ -17,8 +17,7 @@ def find_kin(binned: BinnedTable, leaders: np.ndarray, weights: np.ndarray) -> n
     kin = np.full(binned.n_columns, -1)
     if not len(leaders):
         return kin
-    rows = np.flatnonzero(weights)
-    rows = rows[sample_rows(len(rows), np.clip(_CELLS // len(kin), _LEAST_ROWS, _MOST_ROWS))]
+    rows = sample_counted(weights, np.clip(_CELLS // len(kin), _LEAST_ROWS, _MOST_ROWS))
 
     def unit_vectors(columns: np.ndarray | slice) -> np.ndarray:
         codes = binned.codes_at(columns, rows).astype(np.float32)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from shadowsift import limits
 from shadowsift.binning import MAX_BINS, BinnedTable
 from shadowsift.native.threads import Inline, spans
 from shadowsift.stats.blocks import judge_blocks
@@ -35,15 +36,24 @@ def starting_shares(outcomes: list[Outcome]) -> np.ndarray:
     return np.outer(parts, SHAPE_SHARES).ravel()
 
 
-def examine_columns(binned: BinnedTable, outcome: Outcome, threads: Inline) -> ColumnTests:
-    scan = _Scan(binned, outcome)
+def examine_columns(
+    binned: BinnedTable, outcome: Outcome, threads: Inline, columns: np.ndarray | None = None
+) -> ColumnTests:
+    """Test the given `columns`, or all."""
+    limits.release_memory(binned.codes.size)
+    scan = _Scan(outcome)
     n_sums = 3 * max(outcome.n_classes, 4) + max(
         (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
     )
-    width = max(8, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1))
+    # Eight columns share each read of the amounts, but chosen ones have to be copied.
+    width = max(
+        8 if columns is None else 1, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1)
+    )
     width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
-    tasks = spans(binned.n_columns, width)
-    found = (threads if len(tasks) > 1 else Inline()).map(scan, tasks)
+    tasks = spans(binned.n_columns if columns is None else len(columns), width)
+    found = (threads if len(tasks) > 1 else Inline()).map(
+        lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
+    )
     return ColumnTests(*np.concatenate(list(found), axis=1))
 
 
@@ -54,29 +64,31 @@ class _Totals:
         self._slots, self._amounts = slots, amounts
         self.squares = float(np.einsum("ra,ra", amounts, amounts, dtype=float))
         # (slots, amounts), over all codes
-        self.overall = np.column_stack([np.bincount(slots, amount) for amount in amounts.T])
+        self.overall = np.zeros((int(slots.max()) + 1, amounts.shape[1]))
+        sum_dense(np.zeros((1, len(slots)), np.uint8), slots, amounts, self.overall[None, None])
 
-    def of(self, binned: BinnedTable, span: slice) -> np.ndarray:
+    def of(self, binned: BinnedTable) -> np.ndarray:
         """(columns, codes, slots, amounts)"""
-        codes, n_bins = binned.codes, binned.n_bins[span]
+        codes, n_bins = binned.codes, binned.n_bins
         sums = np.zeros((len(n_bins), int(n_bins.max()) + 1, *self.overall.shape))
         if binned.zero_codes is None:
-            sum_dense(codes[span], self._slots, self._amounts, sums)
+            sum_dense(codes, self._slots, self._amounts, sums)
         else:
-            stored = codes.indptr[span.start : span.stop + 1], codes.indices, codes.data
+            stored = codes.indptr, codes.indices, codes.data
             sum_stored(stored, self._slots, self._amounts, sums)
-            sums[np.arange(len(sums)), binned.zero_codes[span]] += self.overall - sums.sum(axis=1)
+            sums[np.arange(len(sums)), binned.zero_codes] += self.overall - sums.sum(axis=1)
         return sums
 
 
 class _Scan:
-    def __init__(self, binned: BinnedTable, outcome: Outcome) -> None:
-        self._binned, self._n = binned, outcome.n_rows
+    def __init__(self, outcome: Outcome) -> None:
+        self._n = outcome.n_rows
         self._evenness = self._n / np.count_nonzero(outcome.weights)
         self._by_class = bool(outcome.n_classes)
-        amounts = np.zeros((binned.n_rows, 3), np.float32)
-        amounts[:, 0], amounts[:, 1] = outcome.weights, outcome.weights**2
-        slots = np.zeros(binned.n_rows, np.uint16)
+        amounts = np.zeros((len(outcome.values), 3), np.float32)
+        amounts[:, 0] = outcome.weights
+        np.square(outcome.weights, out=amounts[:, 1])
+        slots = np.zeros(len(amounts), np.uint16)
         if self._by_class:
             slots[:] = outcome.values
             shares = np.bincount(slots, outcome.weights) / self._n
@@ -84,7 +96,7 @@ class _Scan:
             self._moments = np.column_stack([self._shares**-0.5, 1 / self._shares])  # of a count
             self._distinct = 0
         else:
-            own = amounts[:, 2] = outcome.weights * outcome.outputs[:, 0]
+            own = np.multiply(outcome.weights, outcome.outputs[:, 0], out=amounts[:, 2])
             cubes, fourths = (np.einsum(",".join("i" * k), *[own] * k, dtype=float) for k in (3, 4))
             self._moments = np.array([[cubes / self._n, fourths / self._n - 3]])
             self._distinct = len(np.unique(outcome.values[:4096]))
@@ -93,9 +105,9 @@ class _Scan:
         self.layers = [] if self._independent else outcome.layers
         self._block_totals = [_Totals(layer.blocks, layer.amounts) for layer in self.layers]
 
-    def __call__(self, span: slice) -> np.ndarray:
-        binned, n_outputs = self._binned, len(self._moments)
-        totals = self._totals.of(binned, span)
+    def __call__(self, binned: BinnedTable) -> np.ndarray:
+        n_outputs = len(self._moments)
+        totals = self._totals.of(binned)
         weights, masses = totals[..., 0].sum(axis=2), totals[..., 1].sum(axis=2)
         sums = totals[..., 2]
         if self._by_class:
@@ -106,7 +118,7 @@ class _Scan:
         results = np.zeros((*shape[:2], shapes.N_RESULTS))
         shapes.examine_columns(
             (weights, masses, np.ascontiguousarray(sums)),
-            (binned.n_bins[span], binned.is_category[span], binned.places_of(span)),
+            (binned.n_bins, binned.is_category, binned.get_places()),
             self._n,
             self._moments,
             (NORMAL_QUANTILES, np.empty(n_outputs), np.empty((shape[2], n_outputs + 2))),
@@ -117,7 +129,7 @@ class _Scan:
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
             for layer, found, out in zip(self.layers, self._block_totals, by_layer, strict=True):
-                out[:] = self._in_blocks(span, layer, found, weights / self._n, levels, scores)
+                out[:] = self._in_blocks(binned, layer, found, weights / self._n, levels, scores)
             log_p = fisher(by_layer)
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.
@@ -138,7 +150,7 @@ class _Scan:
 
     def _in_blocks(
         self,
-        span: slice,
+        binned: BinnedTable,
         layer: Layer,
         totals: _Totals,
         shares: np.ndarray,
@@ -146,7 +158,7 @@ class _Scan:
         scores: np.ndarray,
     ) -> np.ndarray:
         """Repeat each shape's recipe on the sums of a layer's blocks."""
-        sums = totals.of(self._binned, span)
+        sums = totals.of(binned)
         sums -= shares[..., None, None] * totals.overall
         n_columns, n_codes, n_blocks, _ = sums.shape
         sums = sums.reshape(n_columns, n_codes, -1)

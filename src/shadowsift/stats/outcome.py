@@ -51,14 +51,17 @@ class Outcome:
         """(rows, outputs), standardised. Beyond eight classes, the rarer ones share outputs."""
         if not self.n_classes:
             values = self.values[:, None].astype(np.float32)
-            values -= np.float32(np.average(values[:, 0], weights=self.weights))
+            values -= np.float32(
+                np.einsum("r,r", values[:, 0], self.weights, dtype=float) / self.n_rows
+            )
             # A few heavy rows may lie close to the mean by chance, so all rows have a say too.
             squares = values[:, 0] ** 2
             variance = max(
-                np.sum(self.weights**2 * squares, dtype=np.float64) / self.n_rows,
+                np.einsum("r,r,r", self.weights, self.weights, squares, dtype=float) / self.n_rows,
                 np.mean(squares, where=self.weights > 0, dtype=np.float64),
             )
-            return values / np.float32(np.sqrt(variance) or 1)
+            values /= np.float32(np.sqrt(variance) or 1)
+            return values
         shares = np.bincount(self.merged_classes, self.weights) / self.n_rows
         table = (np.eye(len(shares)) - shares) / np.sqrt(shares)
         return table.astype(np.float32)[self.merged_classes]
@@ -85,19 +88,21 @@ class Outcome:
         return Outcome(self.values[rows], self.n_classes, weights, self.rows.take(rows), None)
 
 
-def straight_scores(binned: BinnedTable, column: int, weights: np.ndarray | None) -> np.ndarray:
-    """For each code of a column, the score along which a trend is a straight line."""
-    codes = binned.dense_codes(slice(column, column + 1))[0]
-    totals = np.bincount(codes, weights, binned.n_bins[column] + 1).astype(np.float64)
+def straight_scores(
+    column: BinnedTable, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each code of one column: its weight, and the score along which a trend is straight."""
+    codes = column.dense_codes(slice(None))[0]
+    totals = np.bincount(codes, weights, column.n_bins[0] + 1).astype(np.float64)
     scores = np.zeros(len(totals))
-    score_codes(totals, binned.places_of(slice(column, column + 1))[0], NORMAL_QUANTILES, scores)
-    return scores
+    score_codes(totals, column.get_places()[0], NORMAL_QUANTILES, scores)
+    return totals, scores
 
 
 def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """A numeric target scored as a column is, so that no outlier has any pull."""
     column = bin_table(as_table(values[:, None]), Inline(), with_places=True)
-    return straight_scores(column, 0, weights).astype(np.float32)[column.codes[0]]
+    return straight_scores(column, weights)[1].astype(np.float32)[column.codes[0]]
 
 
 def _evidence_weights(target: Target) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from shadowsift import limits
 from shadowsift.binning import BinnedTable
 from shadowsift.native.threads import spans
 from shadowsift.stats.blocks import judge_blocks
@@ -36,6 +37,7 @@ def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -
     most = min(_PRODUCTS / n_columns**2 / n_outputs, _CELLS / n_columns)
     rows = _sample(bands, outcome.weights, max(_LEAST_ROWS, most))
     outcome = outcome.take(rows)
+    limits.release_memory(binned.codes.size)
     scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
     amounts = outcome.weights[:, None] * outcome.outputs
     odds = 1 + favoured * n_columns / max(favoured.sum(), 1)
@@ -83,22 +85,28 @@ def _bands(outcome: Outcome) -> np.ndarray:
     """The classes, or ranges of about equal size."""
     if outcome.n_classes:
         return outcome.merged_classes
-    counted = outcome.values[outcome.weights > 0]
+    counted = outcome.values[outcome.weights > 0].astype(np.float32)
     count = np.clip(len(counted) // _LEAST_BAND, 2, _MAX_BANDS)
     cuts = np.unique(np.quantile(counted, np.arange(1, count) / count, method="lower"))
     if cuts[-1] == counted.max():  # the highest value is common, and becomes a band
         cuts[-1] = counted[counted < cuts[-1]].max(initial=counted.min())
-    return np.searchsorted(np.unique(cuts), outcome.values).astype(np.uint8)
+    return sum(
+        (outcome.values > cut for cut in np.unique(cuts)), np.zeros(len(outcome.values), np.uint8)
+    )
 
 
 def _sample(bands: np.ndarray, weights: np.ndarray, size: float) -> np.ndarray:
     """About `size` of the rows that have weight, thinning the common bands first."""
-    rows = np.flatnonzero(weights)
-    if len(rows) <= size:
-        return rows
-    counts = np.bincount(bands[rows])
-    chances = size / np.count_nonzero(counts) / np.maximum(counts, 1)
-    return rows[np.random.default_rng(0).random(len(rows)) < chances[bands[rows]]]
+    counted = weights > 0
+    if np.count_nonzero(counted) > size:
+        counts = np.bincount(bands[counted])
+        chances = size / np.count_nonzero(counts) / np.maximum(counts, 1)
+        rng = np.random.default_rng(0)
+        for span in spans(len(counted), 2**16):  # to save memory
+            part = counted[span]
+            own = bands[span][part]
+            part[part.copy()] = rng.random(len(own)) < chances[own]
+    return np.flatnonzero(counted)
 
 
 def _ranks_in_bands(

@@ -14,7 +14,7 @@ from shadowsift.native.threads import Inline
 from shadowsift.stats.columns import ColumnTests, examine_columns
 from shadowsift.stats.kernels.shapes import TREND
 from shadowsift.stats.outcome import Outcome, straight_scores
-from shadowsift.table.cells import sample_rows
+from shadowsift.table.cells import sample_counted, sample_rows
 from shadowsift.table.rows import Rows
 
 _MAX_LEVELS = 16
@@ -37,6 +37,8 @@ def examine_remainder(
     """Log p-values like `alone`'s for the other columns, and a mask of those that cancel noise."""
     fit, remainder = _fit_additive(binned, fitted, curved, outcome)
     on_remainder = examine_columns(binned, outcome.with_values(remainder), threads)
+    left = _variance(remainder, outcome) / _variance(outcome.values, outcome)
+    del remainder
     others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
     log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
 
@@ -47,13 +49,10 @@ def examine_remainder(
     ties = np.zeros(helps.shape)
     if len(tested):
         the_fit = replace(outcome.with_values(fit), rows=Rows())
-        ties[tested] = examine_columns(binned.take(tested), the_fit, threads).log_p
+        ties[tested] = examine_columns(binned, the_fit, threads, tested).log_p
     is_tied = ties < _LOG_P_OF_A_TIE
     # The target is the fit plus the remainder, so a column cancels if its tie to the target is
     # weaker than its tie to the remainder would make it. A log p-value grows like a chi-square.
-    left = np.cov(remainder, aweights=outcome.weights) / np.cov(
-        outcome.values, aweights=outcome.weights
-    )
     cancels = helps & is_tied & (alone.if_independent > on_remainder.if_independent * left)
 
     # Some cancel with too weak a tie to show, above all where most columns are tied. So each must
@@ -63,6 +62,11 @@ def examine_remainder(
     log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
     may_cancel = cancels.any(axis=1)
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
+
+
+def _variance(values: np.ndarray, outcome: Outcome) -> float:
+    rows = sample_counted(outcome.weights, _FIT_ROWS)
+    return float(np.cov(values[rows], aweights=outcome.weights[rows], ddof=0)) or 1.0
 
 
 def _overdispersion(log_p: np.ndarray) -> float:
@@ -78,10 +82,10 @@ def _fit_additive(
     binned: BinnedTable, columns: np.ndarray, curved: np.ndarray, outcome: Outcome
 ) -> tuple[np.ndarray, np.ndarray]:
     """The linear or logistic predictor from `columns`, cubic where `curved`, and the remainder."""
-    rows = np.flatnonzero(outcome.weights)
-    rows = rows[sample_rows(len(rows), _FIT_ROWS)]
-    codes = [binned.dense_codes(slice(column, column + 1))[0] for column in columns]
-    bases = [_basis(binned, *column, outcome) for column in zip(columns, curved, strict=True)]
+    rows = sample_counted(outcome.weights, _FIT_ROWS)
+    own_tables = [binned.take(slice(column, column + 1)) for column in columns]
+    codes = [table.dense_codes(slice(None))[0] for table in own_tables]
+    bases = [_basis(*column, outcome) for column in zip(own_tables, curved, strict=True)]
     parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
     design = np.column_stack([*parts, np.ones(len(rows))])
     logistic = outcome.values.dtype.kind == "i"
@@ -97,14 +101,13 @@ def _fit_additive(
     )
 
 
-def _basis(binned: BinnedTable, column: int, curved: bool, outcome: Outcome) -> np.ndarray:
+def _basis(column: BinnedTable, curved: bool, outcome: Outcome) -> np.ndarray:
     """Functions of a code, (codes, functions): common levels, or powers and a mark for gaps."""
-    counts = np.bincount(binned.dense_codes(slice(column, column + 1))[0], outcome.weights)
-    codes = np.arange(binned.n_bins[column] + 1)[:, None]
-    if binned.is_category[column]:
+    counts, z = straight_scores(column, outcome.weights)
+    codes = np.arange(len(counts))[:, None]
+    if column.is_category[0]:
         commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
         return (codes == commonest[1:]).astype(float)
-    z = straight_scores(binned, column, outcome.weights)
     functions = [z, z * z / 2, (z**3 - 3 * z) / 6] if curved else [z]
     return np.column_stack(functions + [codes == GAP] * bool(counts[GAP]))
 

@@ -42,6 +42,14 @@ def spread_over(items: np.ndarray, size: int) -> np.ndarray:
     )
 
 
+def sample_counted(weights: np.ndarray, size: int) -> np.ndarray:
+    """`sample_rows` among the rows that have weight."""
+    if weights.all():
+        return sample_rows(len(weights), size)
+    rows = np.flatnonzero(weights)
+    return rows[sample_rows(len(rows), size)]
+
+
 def scramble(values: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
     """A 64-bit hash of each value and its `salt`. Zeros hash to 0, and all gaps alike."""
     numbers = np.add(values, 0.0, dtype=np.float64)  # adding 0 turns -0 into 0
