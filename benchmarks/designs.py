@@ -47,6 +47,18 @@ def panel(n_groups=30, n_periods=40, n_relevant=0, random_state=0):
     return X, y, np.arange(30) < n_relevant, groups, periods
 
 
+def visits(n_relevant=0, random_state=0):
+    """Subjects seen on dates of their own, with a drift in the target and in half the columns."""
+    X, y, relevant, groups = datasets.make_grouped(
+        600, 40, n_groups=60, n_relevant=n_relevant, task="regression", random_state=random_state
+    )
+    rng = np.random.default_rng([random_state, 2])
+    drifts = rng.standard_normal((600, 21)).cumsum(axis=0) / 12
+    X[:, 20:] += drifts[:, 1:]
+    order = rng.permutation(600)
+    return X[order], (y + drifts[:, 0])[order], relevant, groups[order], order
+
+
 def oversampled(interpolated, random_state=0):
     """Noise with 9% positives, made up to balance by copies on a five-point scale, or by SMOTE."""
     rng = np.random.default_rng(random_state)

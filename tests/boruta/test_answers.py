@@ -126,6 +126,13 @@ def test_groups_are_no_evidence_for_noise(selector):
     assert selector().fit(X, y).n_features_ > 5
 
 
+def test_groups_still_count_where_each_visit_has_a_date_of_its_own():
+    X, y, relevant, groups = datasets.make_grouped(600, 40, n_groups=60, task="regression")
+    picked = fit(X, y, groups=groups, time=np.random.default_rng(0).permutation(600)).support_
+    assert picked[relevant].sum() >= 3
+    assert picked[~relevant].sum() <= 1
+
+
 @every_test
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, "dask"])
 @pytest.mark.parametrize("interpolated", [False, True])

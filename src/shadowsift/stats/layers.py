@@ -2,10 +2,10 @@
 
 A block is a group, or a stretch of a series. Each layer gives one number for each block:
 
-    rows      layer            the question                                    like the t-test
+    rows      layer            the question                                     like the t-test
     groups    between groups   do their mean scores follow the target's means?  of two samples
               within groups    is the covariance alike in sign in all groups?   of pairs
-    series    over time        is it so in all stretches, with slow waves damped?  of pairs
+    series    over time        and in all stretches, with slow waves damped?    of pairs
 
 Rows that share a period add a layer within periods. A panel has the layer over time, for the
 periods' means, and both layers of its groups.
@@ -93,6 +93,10 @@ def split_target(outputs: np.ndarray, weights: np.ndarray, rows: Rows) -> list[L
         return [] if rows.groups is None else [*_of_groups(outputs, weights, rows.groups, None)]
     periods = _renumbered(rows.steps_in_time, weights)
     if rows.groups is not None:
+        # Where visits have dates of their own, the periods' means would be the rows themselves.
+        n_rows, n_groups = np.count_nonzero(weights), int(rows.groups.max()) + 1
+        if n_rows < min(_LEAST_PIECE, 0.75 * n_groups) * (periods.max() + 1):
+            periods = _stretches(periods, max(n_rows // (2 * _LEAST_PIECE), 1))
         of_groups = np.zeros_like(outputs)
         for _ in range(_SWEEPS):  # one is exact if every group has every period
             of_periods = _means(outputs - of_groups, weights, periods)

@@ -102,7 +102,8 @@ def straight_scores(
 def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """A numeric target scored as a column is, so that no outlier has any pull."""
     column = bin_table(as_table(values[:, None]), Inline(), with_places=True)
-    return straight_scores(column, weights)[1].astype(np.float32)[column.codes[0]]
+    scores = straight_scores(column, weights)[1].clip(-10, 10)  # a row of no weight may be far out
+    return scores.astype(np.float32)[column.codes[0]]
 
 
 def _evidence_weights(target: Target) -> np.ndarray:

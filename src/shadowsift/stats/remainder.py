@@ -21,8 +21,8 @@ _MAX_LEVELS = 16
 _FIT_ROWS = 2**14
 _RIDGE = 0.3  # keeps a logistic fit finite where the classes part cleanly
 _LOG_P_OF_HELPING, _LOG_P_OF_A_TIE = np.log([0.005, 0.01])
-_HIDDEN_PER_SEEN = 2
-_SAMPLE_COLUMNS = 128
+_HIDDEN_PER_SEEN = 2  # holds the rate on real tables with two columns shifted by four deviations
+_SAMPLE_COLUMNS = 128  # enough for a median
 _MEDIAN_ERROR = 2.3  # of the median of n chi-squares, relative to it and times √n
 
 
