@@ -171,7 +171,7 @@ _PLANTS = {"generator": real.planted, "task": "regression"}
 _SERIAL = "boston ames wagepan ozone credit"
 REAL = {
     **_on_tables("permuted", real.permuted, "colon permeability meats alzheimer ames soybean"),
-    **_on_tables("permuted", real.permuted, "prostate grants", seeds=50),
+    **_on_tables("permuted", real.permuted, "prostate grants", seeds=30),
     **_on_tables("spiked", tables="colon prostate permeability", **_SPIKES),
     **_on_tables("spiked-300", tables="prostate", n_columns=300, **_SPIKES),
     **_on_tables("spiked", tables="cells meats alzheimer leaves", n_spikes=10, shift=1, **_SPIKES),

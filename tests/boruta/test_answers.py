@@ -42,6 +42,14 @@ def test_a_column_that_only_cancels_noise_is_tentative_and_says_so(model):
     assert said["reason"]["error"].endswith("may only cancel noise in reading")
 
 
+def test_the_kin_of_a_column_that_parts_the_classes_are_not_confirmed():
+    X, y, _ = datasets.make_blocks(2000, 200, correlation=0.6)
+    X[:, [0, 10]] += 4 * y[:, None]
+    picked = fit(X, y).support_
+    assert picked[[0, 10]].all()
+    assert picked.sum() <= 3
+
+
 def test_each_reason_names_the_effect_that_the_column_has():
     rng = np.random.default_rng(0)
     names = ["trend", "gaps", "bend", "rare values", "ranges", "spread", "pair", "partner"]

@@ -23,9 +23,9 @@ from shadowsift.table.rows import Rows
 _SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05
 _ON_REMAINDER = 0.4
 _CONFIRMING_RATE = 0.05
-# A column keeps the p-value with which it enters the model. Each new remainder is another look
-# at it, so to enter by one it must be well past doubt.
-_ENTRY_RATE = 0.01
+# A column keeps the p-value with which it enters the model, and each new remainder is another look
+# at the others. So entering takes more than confirming, and the looks have a price.
+_ENTRY_RATE, _PRICE_OF_LOOKS = 0.01, 1.25
 _MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
 _LOG_P_OF_A_BEND = -6
 
@@ -111,9 +111,7 @@ def _with_remainder(
     evidence = plain
     for step in range(_MAX_STEPS):
         combined = evidence.combine()
-        entering = _strongest(
-            combined, combined.q_values <= (_ENTRY_RATE if step else _CONFIRMING_RATE)
-        )
+        entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
         entering = entering[~np.isin(entering, fitted)][
             : min(_ENTRIES_PER_STEP, room - len(fitted))
         ]
@@ -128,7 +126,9 @@ def _with_remainder(
         found, may_cancel = examine_remainder(binned, fitted, curved, outcome, alone, threads)
         log_p[others] = found[others]
         evidence = replace(plain, shares=plain.shares * (1 - _ON_REMAINDER), may_cancel=may_cancel)
-        evidence = evidence.plus(tests, log_p, SHAPE_SHARES * _ON_REMAINDER)
+        evidence = evidence.plus(
+            tests, log_p + np.log(_PRICE_OF_LOOKS), SHAPE_SHARES * _ON_REMAINDER
+        )
         progress.update(2 + step)
     return evidence
 

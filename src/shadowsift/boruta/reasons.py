@@ -39,10 +39,10 @@ def explain(
     best = by_test.min(axis=1, keepdims=True)
     enough = by_test <= np.maximum(best, np.minimum(best / 2, line))
     for column, number in zip(np.flatnonzero(confirmed), enough.argmax(axis=1), strict=True):
-        test = evidence.tests[number]
+        test, own = evidence.tests[number], evidence.log_p[column]
         kinds[column], reasons[column] = test.kind, _FINDINGS[test.kind]
         if test.partners is not None:
             reasons[column] += names[test.partners[column]]
-        elif test.repeats is not None and np.ptp(evidence.log_p[column, [test.repeats, number]]):
+        elif test.repeats is not None and own[number] < own[test.repeats]:
             reasons[column] += ", once stronger columns are allowed for"
     return kinds, reasons

@@ -37,7 +37,6 @@ def examine_remainder(
     """Log p-values like `alone`'s for the other columns, and a mask of those that cancel noise."""
     fit, remainder = _fit_additive(binned, fitted, curved, outcome)
     on_remainder = examine_columns(binned, outcome.with_values(remainder), threads)
-    left = _variance(remainder, outcome) / _variance(outcome.values, outcome)
     del remainder
     others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
     log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
@@ -50,23 +49,18 @@ def examine_remainder(
     if len(tested):
         the_fit = replace(outcome.with_values(fit), rows=Rows())
         ties[tested] = examine_columns(binned, the_fit, threads, tested).log_p
-    is_tied = ties < _LOG_P_OF_A_TIE
-    # The target is the fit plus the remainder, so a column cancels if its tie to the target is
-    # weaker than its tie to the remainder would make it. A log p-value grows like a chi-square.
-    cancels = helps & is_tied & (alone.if_independent > on_remainder.if_independent * left)
+    # The target is the fit plus the remainder. Unless a column's ties to the two cancel, its tie to
+    # the target is stronger than the weaker of them.
+    is_weaker = alone.if_independent > np.maximum(on_remainder.if_independent, ties)
+    is_main = log_p <= np.fmin.reduce(log_p, axis=1, keepdims=True)
+    may_cancel = (helps & is_main & is_weaker & (ties < _LOG_P_OF_A_TIE)).any(axis=1)
 
     # Some cancel with too weak a tie to show, above all where most columns are tied. So each must
     # also pass alone, as one of as many tests as there may be such columns.
-    suspects = helps if _overdispersion(ties[sample, TREND]) > 1 else cancels
+    suspects = helps if _overdispersion(ties[sample, TREND]) > 1 else helps & may_cancel[:, None]
     suspected = _HIDDEN_PER_SEEN * suspects.sum(axis=0) / binned.n_columns
     log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
-    may_cancel = cancels.any(axis=1)
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
-
-
-def _variance(values: np.ndarray, outcome: Outcome) -> float:
-    rows = sample_counted(outcome.weights, _FIT_ROWS)
-    return float(np.cov(values[rows], aweights=outcome.weights[rows], ddof=0)) or 1.0
 
 
 def _overdispersion(log_p: np.ndarray) -> float:

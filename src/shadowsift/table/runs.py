@@ -8,6 +8,7 @@ from shadowsift.table.table import Table
 _COLUMNS = 32
 _SAMPLE_ROWS = 1_000
 _MOST_STEP = 0.7  # of the distance between any two rows; a column with longer steps shows no runs
+_LEAST_SHARE = 0.45  # of the columns; a few with runs are a place or a batch, and no subject
 _LEAST_SEPARATION = 0.75  # share of the variance; cutting one bell curve in two explains 0.64
 _LEAST_JUMP = 0.5  # of the distance between any two rows
 _LEAST_RUNS = 12  # fewer jumps are breaks in a series, or stray values
@@ -35,7 +36,8 @@ def _measure_steps(table: Table) -> np.ndarray | None:
     """How far each row is from the next, where 1 is the distance between any two rows."""
     sample = np.random.default_rng(0).permutation(sample_rows(table.n_rows, _SAMPLE_ROWS))
     total, n_counted = np.zeros(table.n_rows - 1), 0
-    for column in spread_over(np.arange(table.n_columns), _COLUMNS):
+    columns = spread_over(np.arange(table.n_columns), _COLUMNS)
+    for column in columns:
         values = read_cells(table, np.array([column]))[0]
         ranks = np.searchsorted(np.sort(values[sample]), values)
         steps, chance = np.abs(np.diff(ranks)), np.abs(np.diff(ranks[sample]))
@@ -44,4 +46,4 @@ def _measure_steps(table: Table) -> np.ndarray | None:
         if steps.mean() < _MOST_STEP * chance.mean():
             total += steps / chance.mean()
             n_counted += 1
-    return total / n_counted if n_counted else None
+    return total / n_counted if n_counted >= _LEAST_SHARE * len(columns) else None
