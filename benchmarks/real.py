@@ -75,7 +75,7 @@ def slid(table, beside=False, random_state=0):
     return both, y, np.append(np.ones(beside * X.shape[1], int), truth)
 
 
-def housing_panel(random_state=0):
+def housing_panel(with_time=True, random_state=0):
     """Yearly growth in Texan cities' home sales, beside 20 AR(1) series that all cities share."""
     X, sales = load("txhousing")
     frame = X[["city", "year", "month"]].assign(sales=np.log(sales))
@@ -85,4 +85,5 @@ def housing_panel(random_state=0):
     for month in range(1, len(series)):
         series[month] = 0.9 * series[month - 1] + np.sqrt(1 - 0.9**2) * series[month]
     y = (frame["sales_x"] - frame["sales_y"]).to_numpy()
-    return series[months - months.min()], y, np.zeros(20, bool), frame["city"].to_numpy(), months
+    cities = frame["city"].to_numpy()
+    return series[months - months.min()], y, np.zeros(20, bool), cities, *[months] * with_time

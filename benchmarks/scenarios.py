@@ -186,5 +186,6 @@ REAL = {
     **_on_tables("slid", real.slid, _SERIAL),
     **_on_tables("beside-slid", real.slid, _SERIAL, beside=True),
     "housing-panel": Scenario(real.housing_panel, "regression", seeds=100),
+    "housing-no-time": Scenario(real.housing_panel, "regression", {"with_time": False}, seeds=100),
 }
 SCENARIOS = GENERATED | DESIGNS | REAL

@@ -134,6 +134,20 @@ def test_groups_are_no_evidence_for_noise(selector):
     assert selector().fit(X, y).n_features_ > 5
 
 
+@pytest.mark.parametrize("late_starts", [False, True])
+def test_a_panel_without_times_confirms_no_series_that_its_groups_share(late_starts):
+    rng = np.random.default_rng(0)
+    groups, periods = np.divmod(np.arange(30 * 100), 100)
+    shared = datasets.make_autocorrelated(100, 21, n_relevant=0)[0][periods]
+    own = rng.normal(size=3000)
+    X, y = np.column_stack([own, shared[:, 1:]]), shared[:, 0] + own + rng.normal(size=3000)
+    seen = periods >= late_starts * 2 * groups
+    selector = CalibratedBoruta(time_ordered=True, random_state=0)
+    selector.fit(X[seen], y[seen], groups=groups[seen])
+    assert selector.support_[0]
+    assert selector.n_features_ <= 2
+
+
 def test_groups_still_count_where_each_visit_has_a_date_of_its_own():
     X, y, relevant, groups = datasets.make_grouped(600, 40, n_groups=60, task="regression")
     picked = fit(X, y, groups=groups, time=np.random.default_rng(0).permutation(600)).support_

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shadowsift.table.cells import read_blocks, sample_rows
+from shadowsift.table.cells import read_blocks, read_cells, sample_rows
 from shadowsift.table.copies import find_sources
 from shadowsift.table.order import neighbours_are_alike
 from shadowsift.table.runs import find_runs
@@ -13,6 +13,8 @@ from shadowsift.table.table import Table
 from shadowsift.table.target import Target
 
 _PAIRS_COMPARED = 2_000
+_CLOCKS_TRIED = 4
+_MOSTLY = 0.95  # no group may be complete, and then a few places tie
 
 
 def check_time_ordered(time_ordered: object) -> None:
@@ -41,6 +43,8 @@ def examine_rows(table: Table, target: Target, time_ordered: bool | str) -> Targ
         if not inferred or neighbours_are_alike(table, replace(target, rows=rows)):
             groups = np.zeros(table.n_rows, np.int8) if rows.groups is None else rows.groups
             places = pd.Series(groups).groupby(groups).cumcount().to_numpy()
+            if rows.groups is not None:
+                places = _in_step(table, rows.groups, places)
             rows = replace(
                 rows, periods=places, order_is_inferred=inferred, periods_are_places=True
             )
@@ -49,6 +53,31 @@ def examine_rows(table: Table, target: Target, time_ordered: bool | str) -> Targ
     if rows.groups is not None and rows.periods is not None:
         rows = replace(rows, shared_columns=_find_shared_columns(table, rows.periods))
     return replace(target, rows=rows)
+
+
+def _in_step(table: Table, groups: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The places, moved on in groups that start late or skip a period, if some column tells.
+
+    Such a column, a date or a shared series, has the same values in the same order in all groups.
+    """
+    sizes = np.bincount(groups)
+    if sizes.min() == sizes.max() or sizes.max() < 3:
+        return places
+    longest, second = (np.flatnonzero(groups == group) for group in np.argsort(-sizes)[:2])
+    columns, by_group = np.arange(table.n_columns), np.argsort(groups, kind="stable")
+    is_next = np.diff(groups[by_group]) == 0
+    for span, block in read_blocks(table, columns, np.append(longest, second)):
+        differ = (np.diff(np.sort(block[:, : len(longest)])) > 0).all(axis=1)
+        n_shared = (np.diff(np.sort(block)) == 0).sum(axis=1)
+        for column in columns[span][differ & (n_shared > len(second) / 2)][:_CLOCKS_TRIED]:
+            numbers = pd.factorize(read_cells(table, np.array([column]))[0])[0]
+            latest = pd.Series(places).groupby(numbers).transform("max").to_numpy()
+            # A count of each group's own visits would pass too, and tell nothing new.
+            if (latest != places).any() and (np.diff(latest[by_group]) > 0)[
+                is_next
+            ].mean() > _MOSTLY:
+                return latest
+    return places
 
 
 def _find_shared_columns(table: Table, periods: np.ndarray) -> np.ndarray | None:
