@@ -72,10 +72,9 @@ def _in_step(table: Table, groups: np.ndarray, places: np.ndarray) -> np.ndarray
         for column in columns[span][differ & (n_shared > len(second) / 2)][:_CLOCKS_TRIED]:
             numbers = pd.factorize(read_cells(table, np.array([column]))[0])[0]
             latest = pd.Series(places).groupby(numbers).transform("max").to_numpy()
+            rises = np.diff(latest[by_group])[is_next] > 0
             # A count of each group's own visits would pass too, and tell nothing new.
-            if (latest != places).any() and (np.diff(latest[by_group]) > 0)[
-                is_next
-            ].mean() > _MOSTLY:
+            if rises.mean() > _MOSTLY and (latest != places).any():
                 return latest
     return places
 
