@@ -94,7 +94,7 @@ def split_target(outputs: np.ndarray, weights: np.ndarray, rows: Rows) -> list[L
     periods = _renumbered(rows.steps_in_time, weights)
     if rows.groups is not None:
         # Where visits have dates of their own, the periods' means would be the rows themselves.
-        n_rows, n_groups = np.count_nonzero(weights), int(rows.groups.max()) + 1
+        n_rows, n_groups = int(np.count_nonzero(weights)), int(rows.groups.max()) + 1
         if n_rows < min(_LEAST_PIECE, 0.75 * n_groups) * (periods.max() + 1):
             periods = _stretches(periods, max(n_rows // (2 * _LEAST_PIECE), 1))
         of_groups = np.zeros_like(outputs)
