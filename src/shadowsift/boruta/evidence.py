@@ -84,8 +84,8 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evi
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
         combined = evidence.combine()
         found = combined.q_values <= _CONFIRMING_RATE
-        for outcome in outcomes:
-            if 1 < n_columns <= pairs.MAX_COLUMNS:
+        if 1 < n_columns <= pairs.MAX_COLUMNS:
+            for outcome in outcomes:
                 log_p, partners = pairs.examine_pairs(binned, outcome, found)
                 evidence = evidence.plus(
                     [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
@@ -112,16 +112,14 @@ def _with_remainder(
     for step in range(_MAX_STEPS):
         combined = evidence.combine()
         entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
-        entering = entering[~np.isin(entering, fitted)][
-            : min(_ENTRIES_PER_STEP, room - len(fitted))
-        ]
+        n_places = min(_ENTRIES_PER_STEP, room - len(fitted))
+        entering = entering[~np.isin(entering, fitted)][:n_places]
         if not len(entering):
             break
         fitted = np.append(fitted, entering)
         shown = np.nan_to_num(np.fmin(log_p, alone.log_p)[fitted])
-        curved = (shown[:, BEND] < _LOG_P_OF_A_BEND) | (
-            shown[:, BEND:].min(axis=1) < shown[:, TREND]
-        )
+        beats_trend = shown[:, BEND:].min(axis=1) < shown[:, TREND]
+        curved = beats_trend | (shown[:, BEND] < _LOG_P_OF_A_BEND)
         others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
         found, may_cancel = examine_remainder(binned, fitted, curved, outcome, alone, threads)
         log_p[others] = found[others]

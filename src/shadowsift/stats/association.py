@@ -24,10 +24,8 @@ def find_kin(binned: BinnedTable, leaders: np.ndarray, weights: np.ndarray) -> n
         codes -= codes.mean(axis=1, keepdims=True)
         return codes / np.sqrt(np.einsum("cr,cr->c", codes, codes) + 1e-9)[:, None]
 
-    of_leaders, least = (
-        unit_vectors(leaders),
-        -ndtri(_P_VALUE / 2 / len(leaders)) / len(rows) ** 0.5,
-    )
+    of_leaders = unit_vectors(leaders)
+    least = -ndtri(_P_VALUE / 2 / len(leaders)) / len(rows) ** 0.5
     for span in spans(len(kin), 2**20 // len(rows)):
         correlations = np.abs(unit_vectors(span) @ of_leaders.T)
         correlations[np.arange(span.start, span.stop)[:, None] == leaders] = 0

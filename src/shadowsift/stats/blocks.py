@@ -7,6 +7,7 @@ from shadowsift.stats.tails import log_chi_square_tail, log_share_tail
 
 _CAUTION = 1.3  # the likeness of neighbours is itself an estimate; runs of subjects need this much
 _MOST_LIKENESS = 0.85  # beyond it, a strong effect whose size drifts would count for nothing
+_MOST_AMONG_MEANS = 0.97  # nothing is damped there, so a random walk must count for very little
 
 
 def judge_blocks(layer: Layer, sums: np.ndarray, by_chance: np.ndarray | float) -> np.ndarray:
@@ -53,7 +54,8 @@ def _inflation(rest: np.ndarray, layer: Layer) -> np.ndarray:
     own = np.einsum("clb,clb->c", rest[..., 1:], rest[..., :-1]) / total
     own = np.maximum(own, layer.least_likeness) + (pattern.shape[1] + layer.of_means) / n_blocks
     theirs = (pattern[1:] * pattern[:-1]).mean(axis=1).sum() * n_blocks / (n_blocks - 1)
-    both = np.clip(_CAUTION * own * theirs, 0, 0.97 if layer.of_means else _MOST_LIKENESS)
+    most = _MOST_AMONG_MEANS if layer.of_means else _MOST_LIKENESS
+    both = np.clip(_CAUTION * own * theirs, 0, most)
     return inflation * (1 + both) / (1 - both)
 
 
