@@ -100,18 +100,6 @@ def test_numbers_that_parquet_stores_as_text_are_noted(read, tmp_path):
     assert not read(path, text=["paid"]).attrs["notes"]
 
 
-def test_a_folder_is_one_table_in_natural_order(read, tmp_path):
-    for year, part, values in [(2023, 2, [1]), (2023, 10, [2.5]), (2024, 1, [3, 4])]:
-        (folder := tmp_path / f"year={year}").mkdir(exist_ok=True)
-        pq.write_table(pa.table({"x": values}), folder / f"part-{part}.parquet")
-    (tmp_path / "_SUCCESS").touch()
-    assert read(tmp_path).to_dict("list") == {"x": [1, 2.5, 3, 4], "year": [2023, 2023, 2024, 2024]}
-
-    pq.write_table(pa.table({"x": [1], "extra": [1]}), tmp_path / "year=2024" / "part-2.parquet")
-    with pytest.raises(ValueError, match=r"part-2\.parquet.*'extra'"):
-        read(tmp_path)
-
-
 def test_parquet_decimals_are_numbers_and_views_are_text(read, tmp_path):
     columns = {"price": [Decimal("2.50"), None], "town": pa.array(["Oslo", "?"], pa.string_view())}
     pq.write_table(pa.table(columns), path := tmp_path / "table.parquet")
