@@ -183,7 +183,7 @@ def test_a_bad_option_gets_one_line(shadowsift, options, words):
         ("y\n1\n2\n", "no column to choose from"),
         ("x,y\n1,\n2,\n", "empty in every row"),
         ("x,y\n1,a\n2,a\n", "constant"),
-        ("x,y\n1,a\ninf,b\n", "'x' contains infinity on line 3"),
+        ("x,y\n1,0.5\n2,inf\n", "'y' contains infinity on line 3"),
         ("x,x,y\n1,2,a\n", "duplicate column name"),
         ("x,y\n1,a\n2,b,c\n3,a\n", "Line 3"),
         ("1,2\n3,4\n", "first row must name the columns"),

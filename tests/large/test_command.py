@@ -86,7 +86,7 @@ def test_a_method_that_needs_values_loads_them_or_says_what_to_do(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"noise": lambda t: t["noise"].mask(t.index == 2500, np.inf)}, "infinity on row 2501"),
+        ({"y": lambda t: t["noise"].mask(t.index == 2500, np.inf)}, "infinity on row 2501"),
         ({"y": "same"}, "constant"),
         ({"y": np.nan}, "empty in every row"),
     ],

@@ -21,7 +21,6 @@ from shadowsift.streaming.cluster import Cluster
 from shadowsift.streaming.files import Request, bin_file
 from shadowsift.streaming.frames import works_on_bins
 from shadowsift.streaming.pieces import count_sample_rows
-from shadowsift.streaming.survey import InfiniteValue
 from shadowsift.table import Table, as_target, infer_task
 from shadowsift.table.convert import find_categories
 
@@ -159,10 +158,7 @@ def _stream(request: Request, roles: Roles, cluster: Cluster | None) -> Problem:
 
     where = "" if cluster is None else " on the cluster"
     tell(f"Binning {source.label}{where} in two passes, keeping one byte for each cell.")
-    try:
-        table = bin_file(request, on_labels, cluster)
-    except InfiniteValue as error:
-        raise _infinity(source, *error.args) from None
+    table = bin_file(request, on_labels, cluster)
     ((problem, n_rows),) = found
     kinds = Counter("text" if text else "numeric or date" for text in table.is_category)
     _tell_reading(source, n_rows, kinds + Counter({"target, groups or time": len(request.labels)}))
@@ -174,8 +170,8 @@ def _split_labels(
 ) -> tuple[pd.DataFrame, Problem]:
     """The rows that have a target, and all of the problem but its X."""
     source, (target, *others) = request.source, request.labels
-    _refuse_infinities(source, frame)
     frame = _rows_with_target(source, frame, target)
+    _refuse_infinite_labels(source, frame.filter(request.labels))
     rows = {
         option: _complete_column(source, frame, name, option)
         for option, name in zip(_row_columns(roles), others, strict=True)
@@ -201,19 +197,13 @@ def _tell_reading(source: Source, n_rows: int, kinds: Counter[str]) -> None:
     tell_notes(source.notes.values())
 
 
-def _infinity(source: Source, name: str, line: int) -> ValueError:
-    return ValueError(
-        f"Column {quote(name)} contains infinity on {source.line_word} {line}. Replace it with a "
-        "large number, or read it as a gap with --na inf --na=-inf."
-    )
-
-
-def _refuse_infinities(source: Source, frame: pd.DataFrame) -> None:
-    floats = frame.select_dtypes("floating")
-    endless = np.isinf(floats).any()
-    if endless.any():
-        name = endless.idxmax()
-        raise _infinity(source, name, np.isinf(floats[name]).idxmax())
+def _refuse_infinite_labels(source: Source, labels: pd.DataFrame) -> None:
+    for name, values in labels.select_dtypes("floating").items():
+        if (endless := np.isinf(values)).any():
+            raise ValueError(
+                f"Column {quote(name)} contains infinity on {source.line_word} {endless.idxmax()}, "
+                "which a target, a group or a time may not. Correct that row, or leave it out."
+            )
 
 
 def _rows_with_target(source: Source, frame: pd.DataFrame, target: str) -> pd.DataFrame:
