@@ -1,5 +1,8 @@
 """The kernels against slow, obvious twins."""
 
+import re
+
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -9,7 +12,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from shadowsift import Forest
 from shadowsift.binning import bin_table
 from shadowsift.forest.views import Views
+from shadowsift.native.jit import helper
 from shadowsift.native.threads import Inline
+from shadowsift.native.vectors import load, log, store
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import as_table, as_target
 
@@ -105,3 +110,23 @@ def test_views_read_the_rows_that_shadows_name(container, groups, n_rows):
     moved = (shadows.orders[shadows.order_of][:, rows] + shadows.shifts[:, None]) % 130
     expected = [*codes[[5, 0]][:, rows], *codes[shadows.columns[:, None], moved]]
     np.testing.assert_array_equal(cells, expected)
+
+
+def test_every_operation_is_rounded_by_itself_as_on_any_processor():
+    @helper
+    def multiply_and_add(a, b, c, out):
+        store(out, 0, load(a, 0, 8) * load(b, 0, 8) + load(c, 0, 8))
+        store(out, 8, log(load(a, 0, 8)))
+        out[16] = a[0] * b[0] + c[0]
+
+    compiled = numba.njit(lambda a, b, c, out: multiply_and_add(a, b, c, out))
+    a, b = np.random.default_rng(0).random((2, 8), np.float32)
+    out = np.empty(17, np.float32)
+    compiled(a, b, -(a * b), out)  # a fused operation would leave the product's rounding error
+    assert not out[:8].any()
+    assert out[16] == 0
+    np.testing.assert_allclose(out[8:16], np.log(a), atol=1e-6)
+    # This holds also on a processor that has no fused operation to choose.
+    (code,) = compiled.inspect_llvm().values()
+    assert "fmul <8 x float>" in code
+    assert not re.search(r"fmuladd|\b(fast|contract|reassoc|arcp|afn)\b", code)

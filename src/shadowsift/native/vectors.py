@@ -2,6 +2,9 @@
 
 Arithmetic, bitwise and comparison operators work lane by lane, and a scalar on the right stands
 for every lane. Indices into arrays are never negative. `NUMBA_BOUNDSCHECK=1` checks them.
+
+Every operation is rounded by itself, so every CPU gives the same bits. A fused multiply-add would
+break ties between splits in another way, and one seed would give two selections.
 """
 
 import math
@@ -205,9 +208,7 @@ def _define_operator(function: Any, on_floats: str, on_unsigned: str) -> None:
         if compares:
             compare = builder.fcmp_ordered if floats else builder.icmp_unsigned
             return compare(on_unsigned, left, right)
-        if floats:
-            return getattr(builder, on_floats)(left, right, flags=("contract",))
-        return getattr(builder, on_unsigned)(left, right)
+        return getattr(builder, on_floats if floats else on_unsigned)(left, right)
 
 
 for _function, _on_floats, _on_unsigned in [
