@@ -1,5 +1,7 @@
 """Threads, forks, Ctrl-C and the cache of compiled code."""
 
+import errno
+import importlib.util
 import multiprocessing
 import os
 import signal
@@ -8,12 +10,15 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
+import numba
 import numpy as np
 import pytest
 
 from shadowsift import Boruta, CalibratedBoruta, Forest, datasets
+from shadowsift.native.jit import kernel
 
 X, Y, _ = datasets.make_linear(200, 20, n_relevant=3, effect=1)
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -86,8 +91,56 @@ def test_two_first_runs_at_once_and_then_the_cache(tmp_path):
     assert start(tmp_path).communicate() == ("[4. 2.]\n", "")
 
 
-def test_no_writable_folder_at_all(tmp_path):
-    (tmp_path / "file").touch()  # unlike a read-only folder, this also stops root
-    printed, notice = start(tmp_path / "file" / "cache").communicate()
-    assert printed == "[4. 2.]\n"
-    assert "compiling" in notice
+@pytest.fixture
+def compiles(tmp_path, monkeypatch):
+    """Call a kernel as a new process would, and tell whether it had to be compiled."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    (source := tmp_path / "doubling.py").write_text("def double(x): return 2 * x")
+    spec = importlib.util.spec_from_file_location("doubling", source)
+    monkeypatch.setitem(sys.modules, "doubling", module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
+
+    def call(value=21):
+        double = kernel(module.double)
+        assert double(value) == 2 * value
+        return not double.stats.cache_hits
+
+    return call
+
+
+def cached_files(tmp_path):
+    return [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+DAMAGE = {
+    "empty": lambda content: b"",
+    "cut": lambda content: content[: len(content) // 2],
+    "zeros within": lambda content: content[:200] + bytes(512) + content[712:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_cache_is_compiled_anew_and_heals(compiles, tmp_path, damage):
+    assert compiles()
+    (path,) = cached_files(tmp_path)
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
+    assert [compiles(), compiles()] == [True, False]
+
+
+def test_a_full_disk_leaves_the_cache_as_it_was(compiles, tmp_path, monkeypatch):
+    def write_half(path, content):
+        with path.open("wb") as stream:
+            stream.write(content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert compiles(21)
+    with monkeypatch.context() as full:
+        full.setattr(Path, "write_bytes", write_half)
+        assert [compiles(21), compiles(0.25), compiles(0.25)] == [False, True, True]
+    assert len(cached_files(tmp_path)) == 1
+    assert [compiles(0.25), compiles(0.25), compiles(21)] == [True, False, False]
+
+
+def test_no_writable_folder_at_all(compiles, tmp_path):
+    (tmp_path / "cache").touch()  # unlike a read-only folder, this also stops root
+    assert [compiles(), compiles()] == [True, True]
