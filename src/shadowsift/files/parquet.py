@@ -1,10 +1,10 @@
 """A Parquet file, or a folder of them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,113 +12,158 @@ import pyarrow.parquet as pq
 
 from shadowsift.files.names import require_distinct
 from shadowsift.files.options import ReadOptions
+from shadowsift.files.parquet_folder import Part, find_parts, key_type
 from shadowsift.files.source import Batch, Source, count_of, list_names
 
-SUFFIXES = (".parquet", ".parq", ".pq")
 BATCH_CELLS = 2**22
+# Small buffers, so that a large row group is not held in memory. In nanoseconds, Spark's
+# timestamps would wrap around after the year 2262.
+OPEN_OPTIONS = {"buffer_size": 2**16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class Parquet(Source):
-    """In a folder, files are read in natural order and `name=value` subfolders are columns."""
+    """In a folder, `name=value` subfolders are columns, unless the files store them too."""
 
     is_typed = True
     line_word = "row"
 
     def __init__(self, path: Path, label: str, options: ReadOptions) -> None:
         super().__init__(label, options)
-        self._folder = path if path.is_dir() else None
-        self._files = _files_in(path) if self._folder else [path]
-        if not self._files:
+        self._is_folder = path.is_dir()
+        parts, others = find_parts(path) if self._is_folder else ([Part(path, {})], [])
+        if not parts:
             raise ValueError(f"The folder {label} holds no Parquet files. Name a file instead.")
-        self.form.append(count_of(len(self._files), "Parquet file") if self._folder else "Parquet")
+        if others:
+            self.notes["folder"] = f"Not read as parts of the table: {list_names(others)}."
+        self.form.append(count_of(len(parts), "Parquet file") if self._is_folder else "Parquet")
         self.n_rows = 0
-        self.schema = self._common_schema()
-        self._keys: list[dict[str, Any]] = [{}] * len(self._files)
-        if self._folder:
-            self._add_partitions(self._folder)
-        self.names = self.schema.names
-        self.index = {name for name in self.names if re.fullmatch(r"__index_level_\d+__", name)}
+        self._parts: list[Part] = []  # those with rows
+        self._types = self._survey(parts)
+        self.names = list(self._types)
         if self.n_rows == 0:
             raise ValueError(f"{label} has no rows. Check how it was saved.")
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
-        types = [self.schema.field(position).type for position in self.positions(names)]
         n_rows = max(1024, BATCH_CELLS // max(len(names), 1))
         first_row = 1
-        for path, keys in zip(self._files, self._keys, strict=True):
-            with self._open(path) as file:
+        for part in self._parts:
+            with self._open(part.path) as file:
                 present = set(file.schema_arrow.names)
                 for rows in file.iter_batches(n_rows, columns=[n for n in names if n in present]):
                     stored = dict(zip(rows.schema.names, rows.columns, strict=True))
-                    columns = [
-                        _as_type(stored[name], kind)
-                        if name in stored
-                        else pa.repeat(pa.scalar(keys.get(name), kind), len(rows))
-                        for name, kind in zip(names, types, strict=True)
-                    ]
+                    columns = [self._column(part, n, stored.get(n), len(rows)) for n in names]
                     yield Batch(columns, np.arange(first_row, first_row + len(rows)))
                     first_row += len(rows)
 
+    def _column(self, part: Part, name: str, cells: pa.Array | None, n_rows: int) -> pa.Array:
+        kind = self._types[name]
+        if cells is None:
+            cells = pa.repeat(pa.scalar(part.keys.get(name), pa.string()), n_rows)
+        if cells.type == kind:
+            return cells
+        try:
+            return pa.nulls(n_rows, kind) if cells.null_count == n_rows else cells.cast(kind)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise ValueError(
+                f"Column {name!r} of {part.path} does not fit the {kind} values of the other "
+                f"parts: {error}. Save all parts with one type, or leave it out with --ignore."
+            ) from None
+
     @contextmanager
     def _open(self, path: Path) -> Iterator[pq.ParquetFile]:
+        with self._naming_errors(path), pa.OSFile(str(path)) as stream:
+            yield pq.ParquetFile(stream, **OPEN_OPTIONS)
+
+    @contextmanager
+    def _naming_errors(self, path: Path) -> Iterator[None]:
         try:
-            with pa.OSFile(str(path)) as stream:
-                # Small buffers, so that a large row group is not held in memory.
-                yield pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
+            yield
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-            name = path if self._folder else self.label
-            raise ValueError(f"Cannot read {name} as Parquet: {error}") from None
+            name, remedy = self.label, "Check how it was saved."
+            if self._is_folder:
+                name, remedy = str(path), "Move it out of the folder, or name one file."
+            cause = str(error).rstrip(". \n")
+            raise ValueError(f"Cannot read {name} as Parquet: {cause}. {remedy}") from None
 
-    def _common_schema(self) -> pa.Schema:
-        common = None
-        for path in self._files:
+    def _survey(self, parts: list[Part]) -> dict[str, pa.DataType]:
+        """Count the rows, find the index, and give each column one type for all parts."""
+        stored: dict[str, set[pa.DataType]] = defaultdict(set)
+        keys: dict[str, set[str | None]] = defaultdict(set)
+        texts, previous, expected = set(), None, set[str]()
+        for part in parts:
+            with self._open(part.path) as file:
+                schema, n_rows = file.schema_arrow, file.metadata.num_rows
+            if n_rows == 0:  # and then perhaps no columns, or no types
+                continue
+            self.n_rows += n_rows
+            self._parts.append(part)
+            for name, value in part.keys.items():
+                keys[name].add(value)
+            if (schema, [*part.keys]) == previous:
+                continue
+            previous = schema, [*part.keys]
+            require_distinct(schema.names, self.label)
+            for field in schema:
+                stored[field.name].add(field.type)
+            index, declared_texts = _declared_by_pandas(schema)
+            self.index |= index
+            texts |= declared_texts
+            own = {*schema.names, *part.keys} - index
+            if differing := sorted(own ^ (expected := expected or own)):
+                raise ValueError(
+                    f"{part.path} does not have the columns of {self._parts[0].path}: only one of "
+                    f"them has {list_names(differing)}. A folder must hold one table."
+                )
+        types = {name: next(iter(kinds)) for name, kinds in stored.items()}
+        types |= self._reconcile([name for name, kinds in stored.items() if len(kinds) > 1])
+        for name, kind in types.items():
+            if len(self._parts) > 1 and pa.types.is_dictionary(kind):  # room for all their levels
+                types[name] = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+        for name, values in keys.items():
+            spelled = key_type([value for value in values if value is not None])
+            types.setdefault(name, pa.string() if name in texts else spelled)
+        return types
+
+    def _reconcile(self, names: list[str]) -> dict[str, pa.DataType]:
+        """For columns whose type differs between parts. That of a part with only gaps is chance."""
+        types, firsts = dict.fromkeys(names, pa.null()), dict[str, Path]()
+        for path, _ in self._parts if names else ():
             with self._open(path) as file:
-                schema = file.schema_arrow.remove_metadata()
-                self.n_rows += file.metadata.num_rows
-            if common is None:
-                require_distinct(schema.names, self.label)
-                common = schema
-            elif schema != common:
-                differing = sorted(set(schema.names) ^ set(common.names))
-                try:
-                    if differing:
-                        raise ValueError(f"only one of them has {list_names(differing)}")
-                    common = pa.unify_schemas([common, schema], promote_options="permissive")
-                except (ValueError, TypeError) as error:
-                    raise ValueError(
-                        f"{path} does not have the columns of {self._files[0]}: {error}. The "
-                        "files of a folder must be parts of one table."
-                    ) from None
-        return common
-
-    def _add_partitions(self, folder: Path) -> None:
-        import pyarrow.dataset as ds
-
-        dataset = ds.dataset(
-            [str(path.absolute()) for path in self._files],
-            format="parquet",
-            partitioning="hive",
-            partition_base_dir=str(folder.absolute()),
-        )
-        self._keys = [
-            ds.get_partition_keys(part.partition_expression) for part in dataset.get_fragments()
-        ]
-        for field in dataset.schema:
-            if field.name not in self.schema.names:
-                self.schema = self.schema.append(field)
+                for field in file.schema_arrow:
+                    name, kind = field.name, field.type
+                    if types.get(name, kind) == kind or _has_only_gaps(file, name):
+                        continue
+                    first = firsts.setdefault(name, path)
+                    if (common := _common_type([types[name], kind])) is None:
+                        raise ValueError(
+                            f"Column {name!r} holds {kind} values in {path}, but {types[name]} "
+                            f"values in {first}. Save all parts with one type."
+                        )
+                    types[name] = common
+        return types
 
 
-def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    return column if column.type == kind else column.cast(kind)
+def _declared_by_pandas(schema: pa.Schema) -> tuple[set[str], set[str]]:
+    """The columns that were an index without a name, and those that were text."""
+    described = schema.pandas_metadata or {}
+    index = set(filter(_UNNAMED_INDEX.fullmatch, schema.names))
+    if "index" in described.get("index_columns", ()):  # as fastparquet calls it
+        index.add("index")
+    kinds = {str(c.get("name")): c.get("pandas_type") for c in described.get("columns", ())}
+    return index, {name for name, kind in kinds.items() if kind in ("unicode", "object")}
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """Part 2 comes before part 10. Names that start with . or _ are a writer's bookkeeping."""
-    files = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and path.is_file()
-        and not any(part[0] in "._" for part in path.relative_to(folder).parts)
-    ]
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(24), str(path)))
+def _has_only_gaps(file: pq.ParquetFile, name: str) -> bool:
+    return all(rows[name].null_count == len(rows) for rows in file.iter_batches(columns=[name]))
+
+
+def _common_type(kinds: list[pa.DataType]) -> pa.DataType | None:
+    """The type that holds them all; failing that, with categories as their plain values."""
+    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    plain = [pa.large_string() if kind == pa.string_view() else kind for kind in plain]
+    for attempt in (kinds, plain):
+        with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+            schemas = [pa.schema({"column": kind}) for kind in attempt]
+            return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    return None

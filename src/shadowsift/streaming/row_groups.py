@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shadowsift.files.parquet import Parquet
+from shadowsift.files.parquet import OPEN_OPTIONS, Parquet
 from shadowsift.files.source import Batch
 
 _BATCH_CELLS, _MIN_BATCH_ROWS = 2**19, 2**10
@@ -35,14 +35,14 @@ class RowGroups(Parquet):
         """Parts in the order of their rows, each with the height of its `tallest` row group."""
         parts: list[RowGroups] = []
         first_row = 0
-        for path, keys in zip(self._files, self._keys, strict=True):
-            with self._open(path) as file:
+        for stored in self._parts:
+            with self._open(stored.path) as file:
                 heights = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             room, numbers = 0, list[int]()
             for number in filter(heights.__getitem__, range(len(heights))):
                 if room <= 0:
                     room, numbers, part = _PART_CELLS, [], copy.copy(self)
-                    part._files, part._keys, part._numbers = [path], [keys], numbers
+                    part._parts, part._numbers = [stored], numbers
                     part.first_row = first_row
                     parts.append(part)
                 numbers.append(number)
@@ -54,14 +54,12 @@ class RowGroups(Parquet):
     @contextmanager
     def _open(self, path: Path) -> Iterator["_LeanFile"]:
         """Each group of columns reads the file anew, and opening it takes time for all columns."""
-        try:
+        with self._naming_errors(path):
             known, file = self._opened.get(threading.get_ident(), (None, None))
             if file is None or known != path:
                 file = _LeanFile(path, self._numbers)
                 self._opened[threading.get_ident()] = path, file
             yield file
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-            raise ValueError(f"Cannot read {path}: {error}") from None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_opened": {}}
@@ -71,7 +69,7 @@ class _LeanFile(pq.ParquetFile):
     schema_arrow = cached_property(pq.ParquetFile.schema_arrow.fget)
 
     def __init__(self, path: Path, numbers: list[int] | None) -> None:
-        super().__init__(pa.OSFile(str(path)), buffer_size=2**16, pre_buffer=False)
+        super().__init__(pa.OSFile(str(path)), **OPEN_OPTIONS)
         self._numbers = numbers
 
     def iter_batches(self, _: int, columns: list[str]) -> Any:
