@@ -31,6 +31,26 @@ def mixed():
     return X, pd.Series(np.where(score > 0.5, "yes", "no"), name="y")
 
 
+@pytest.fixture(scope="session")
+def ratios():
+    """Columns with infinity. `y` depends on where the first three have it."""
+    rng, n, largest = np.random.default_rng(0), 3000, np.finfo(float).max
+    is_zero = rng.random(n) < 0.2
+    X = pd.DataFrame(
+        {
+            "ratio": np.where(is_zero, np.inf, rng.lognormal(0, 2, n)),
+            "other": np.where(is_zero, np.inf, rng.lognormal(0, 2, n)).astype(np.float32),
+            "negative": np.where(is_zero, -np.inf, rng.choice([-1, 0, np.nan], n)),
+            "late": np.append(rng.normal(size=n - 1), np.inf),
+            "early": np.append(np.full(n // 2, -np.inf), rng.normal(size=n // 2)),
+            "same": np.inf,
+            "extreme": rng.choice([-np.inf, -largest, 0, largest, np.inf], n),
+            "code": rng.choice([1, 2, np.inf], n),
+        }
+    )
+    return X, pd.Series(is_zero ^ (rng.random(n) < 0.1), name="y")
+
+
 @pytest.fixture
 def stream_above(monkeypatch):
     """Make a table count as large, with a sample of its rows, from this many rows on."""

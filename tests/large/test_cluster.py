@@ -207,12 +207,19 @@ def test_methods_that_need_values_refuse_a_dask_frame(selector, mixed):
         selector.fit(dd.from_pandas(mixed[0], 2), mixed[1])
 
 
-def test_bad_cells_in_a_partition_are_named(client):
-    X = pd.DataFrame({"a": np.arange(40.0), "b": np.where(np.arange(40) == 32, -np.inf, 1)})
-    with pytest.raises(ValueError, match="Column 'b' contains infinity in row 33"):
-        GreedyBoruta().fit(dd.from_pandas(X, 3), X["a"] > 9)
+@pytest.mark.parametrize("selector", [GreedyBoruta(random_state=0), VarianceFilter()])
+def test_infinity_in_partitions_is_what_it_is_in_memory(selector, client, ratios):
+    X, y = ratios
+    expected = clone(selector).fit(X, y).summary()
+    fitted = clone(selector).fit(frame := dd.from_pandas(X, 3), y)
+    pd.testing.assert_frame_equal(fitted.summary(), expected, rtol=1e-9)
+    pd.testing.assert_frame_equal(fitted.transform(frame).compute(), X.loc[:, fitted.support_])
+
+
+def test_a_target_that_does_not_fit_the_partitions_is_refused(client):
+    X = pd.DataFrame({"a": np.arange(40.0)})
     with pytest.raises(ValueError, match="inconsistent numbers of samples: 40 rows and 39"):
-        GreedyBoruta().fit(dd.from_pandas(X[["a"]], 3), X["a"][1:])
+        GreedyBoruta().fit(dd.from_pandas(X, 3), X["a"][1:])
 
 
 def test_a_table_beyond_the_memory_of_a_worker_is_refused(client, mixed, monkeypatch):

@@ -21,6 +21,7 @@ from shadowsift.binning import bin_table
 from shadowsift.evaluation import find_notes
 from shadowsift.files import delimited
 from shadowsift.files.opening import open_source
+from shadowsift.filters.moments import column_moments
 from shadowsift.native.threads import Inline
 from shadowsift.streaming import pieces
 from shadowsift.streaming.codebook import Codebook, Codes
@@ -28,6 +29,8 @@ from shadowsift.streaming.files import Request, bin_file
 from shadowsift.streaming.pieces import Group
 from shadowsift.streaming.survey import Survey
 from shadowsift.table import as_table
+
+LARGEST = np.finfo(float).max
 
 
 def binned_file(path, categories=()):
@@ -88,11 +91,54 @@ def test_merged_surveys_know_the_whole_column(values, cuts, unit):
     values = np.array(values, float).round(3)
     present = values[~np.isnan(values)]
     survey = survey_of(values * unit, sorted(cuts), sample_rows=4)
-    assert survey.count == len(present)
+    count, _, _, mean, _, deviation = survey.moments()[0]
+    assert count == len(present)
     assert set(np.unique(present * unit)) == set(survey.extremes()[np.isfinite(survey.extremes())])
     if len(present):
-        assert survey.mean / unit == pytest.approx(present.mean(), abs=1e-6)
-        assert survey.deviation / unit == pytest.approx(present.std(), abs=1e-6)
+        assert mean / unit == pytest.approx(present.mean(), abs=1e-6)
+        assert deviation / unit == pytest.approx(present.std(), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    st.lists(st.sampled_from([np.inf, -np.inf, np.nan, 0, 3, LARGEST, -LARGEST]), min_size=1),
+    st.lists(st.integers(0, 8), max_size=4),
+)
+def test_merged_surveys_measure_infinity_as_memory_does(values, cuts):
+    values = np.array(values, float)
+    survey, table = survey_of(values, sorted(cuts), sample_rows=4), as_table(values[:, None])
+    assert survey.stand_ins() == table.stand_ins
+    found, expected = survey.moments()[0], np.ravel(column_moments(table, Inline()))
+    np.testing.assert_array_equal(found[:3], expected[:3])
+    rounding = 1e-9 * np.abs(expected[1:3]).max()
+    np.testing.assert_allclose(found[[3, 5]], expected[[3, 5]], rtol=0, atol=rounding)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", ["table.parquet", "table.csv"])
+def test_infinity_in_a_streamed_file_is_what_it_is_in_memory(name, ratios, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_LENGTH", 2**16)
+    monkeypatch.setattr(pieces, "_MIN_GROUP_WIDTH", 3)
+    monkeypatch.setattr(pieces, "_GROUP_CELLS", 1)
+    X, y = ratios
+    if name.endswith("csv"):
+        X = X.astype(float)  # the text of a float32 is another float64
+        X.assign(y=y).to_csv(tmp_path / name, index=False)
+    else:
+        X.assign(y=y).to_parquet(tmp_path / name, row_group_size=700)
+    table, whole = binned_file(tmp_path / name, ["code"])[0], as_table(X, ["code"])
+    whole = whole[:, np.arange(X.shape[1])]  # without its frame, as a streamed table is
+    assert table.stand_ins == whole.stand_ins
+    np.testing.assert_array_equal(table.values.codes, bin_table(whole, Inline()).codes)
+    np.testing.assert_array_equal(table.values.exact[3], whole.values[:, 3])
+    for methods in ("calibrated", "variance,mutual-info", "variance,correlation"):
+        found, expected = (
+            chains.summarize(chains.fit_selector(chains.build_selector(methods), given, y))
+            for given in (table, whole)
+        )
+        assert {*found["feature"][found["selected"]]} >= {"ratio", "other"}
+        closeness = {"atol": 0.02} if "correlation" in methods else {"rtol": 1e-9}
+        pd.testing.assert_frame_equal(found, expected, **closeness)
 
 
 def test_the_sample_is_even_and_does_not_depend_on_the_pieces():
@@ -114,6 +160,8 @@ def test_rare_values_and_tails_outside_the_sample_get_bins(tmp_path, stream_abov
             "level": np.where(rare, 2.5, rng.integers(6, size=n)),
             "refund": np.where(rare, -rng.random(n), rng.exponential(size=n).round(3)),
             "tail": rng.normal(size=n) + 9 * rare,
+            "above": np.where(rare, np.inf, rng.integers(6, size=n)),
+            "below": np.where(rare, -np.inf, rng.normal(size=n)),
         }
     )
     for codes in binned_frame(X.assign(y=rare), tmp_path).values.codes:

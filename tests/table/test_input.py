@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 from shadowsift import Forest, GreedyBoruta
 from shadowsift.table import as_table, as_target, infer_task
@@ -95,8 +94,8 @@ def test_task(y, task):
         (X, np.where(Y, np.nan, X[:, 1]), {}, "y is missing"),
         (X, np.where(Y, np.inf, X[:, 1]), {}, "y contains infinity"),
         (X, [f"id{row % 37}" for row in range(40)], {}, "class of its own"),
-        (np.where(np.arange(3) == 1, np.inf, X), Y, {}, "'x1' contains infinity"),
-        (sparse.csr_array(np.where(np.arange(3) == 2, np.inf, X)), Y, {}, "'x2' contains inf"),
+        (X, Y, {"sample_weight": np.where(Y, np.inf, 1)}, "sample_weight contains infinity"),
+        (X, Y, {"time": np.where(Y, -np.inf, X[:, 1])}, "time contains infinity"),
         (pd.DataFrame(X, columns=["a", "b", "a"]), Y, {}, "duplicate column name, 'a'"),
         (pd.DataFrame({"tags": [[1]] * 40}), Y, {}, "nested values in column 'tags'"),
         (X, Y, {"sample_weight": -np.ones(40)}, "Negative"),

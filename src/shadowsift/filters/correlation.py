@@ -19,6 +19,7 @@ from shadowsift.native.threads import Inline, Threads, spans
 from shadowsift.sklearn_private import Interval, StrOptions
 from shadowsift.streaming.frames import fits_on_a_worker
 from shadowsift.table import Table, Target
+from shadowsift.table.outliers import pull_in_infinities
 
 
 class CorrelationFilter(Filter):
@@ -36,6 +37,7 @@ class CorrelationFilter(Filter):
     method : "pearson" or "spearman", default="pearson"
         For numbers. A category has its correlation ratio with a number and Cramér's V with
         another category. A pair is compared on the rows in which both have a value.
+        For Pearson's r, infinity lies at most two standard deviations from the finite mean.
     target_threshold : float, default=None
         First drop the columns whose absolute correlation with the target is below this.
     n_features_to_select : int, float or "auto", default="auto"
@@ -113,6 +115,9 @@ class CorrelationFilter(Filter):
         with Threads(self.n_jobs) as threads:
             moments = column_moments(table, threads)
             scores, order = self._order_columns(table, moments, target, threads)
+            if self.method == "pearson" and table.stand_ins:
+                table = pull_in_infinities(table)
+                moments = column_moments(table, threads)
             scaled = Scaled(table, moments, self.method == "spearman", threads)
             with_target = self._correlate_with(target, scaled, threads)
             weak = np.abs(with_target) < (self.target_threshold or 0)

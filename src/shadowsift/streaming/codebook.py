@@ -31,15 +31,17 @@ class Codebook:
         self.n_bins, self.n_levels = np.zeros(n_columns, np.int32), np.zeros(n_columns, np.int64)
         self.level_counts = np.full(n_columns, None)
         self.n_distinct = np.zeros(n_columns, np.int64)  # in the sample
-        self.may_identify = survey.count == survey.n_rows
+        self.moments, self.stand_ins = survey.moments(), survey.stand_ins()
+        self.may_identify = self.moments[:, 0] == survey.n_rows
         self._level_codes: dict[int, tuple[dict[Any, int], int]] = {}
-        low, high = np.where(survey.count > 0, survey.ends[:, :, 0].T * [[1], [-1]], 0)
-        with np.errstate(over="ignore"):
-            spread = survey.deviation**2, survey.deviation
-        self.moments = np.column_stack([survey.count, low, high, survey.mean, *spread])
 
         for span in spans(n_columns, _BLOCK_CELLS // (survey.n_sampled + 256)):
-            self._bin_numbers(span, np.sort(survey.sample(span)))
+            sample = survey.sample(span)
+            for position, cells in enumerate(sample, span.start):
+                if position in self.stand_ins:
+                    self.stand_ins[position].put_into(cells)
+            sample.sort()
+            self._bin_numbers(span, sample)
         self.may_identify &= self.n_distinct >= survey.n_sampled
         for position, counts in survey.levels.items():
             if counts:
@@ -49,6 +51,7 @@ class Codebook:
         self, pieces: Iterable[Piece], codes: np.ndarray, exact: Mapping[str, np.ndarray]
     ) -> None:
         """Fill `codes`, (columns, rows), and copy to `exact` the columns that it names."""
+        copied = {at: exact[name] for at, name in enumerate(self.group.names) if name in exact}
         start = 0
         for cells, numbers in pieces:
             columns, place = read_columns(self.group, cells), slice(start, start + len(numbers))
@@ -56,6 +59,10 @@ class Codebook:
             if start > codes.shape[1]:
                 raise ValueError(_CHANGED)
             for rows, block in stack(columns):
+                for position, stand_ins in self.stand_ins.items():
+                    stand_ins.put_into(block[position])
+                for position, whole in copied.items():
+                    whole[place][rows] = block[position]
                 tile = binned.assign_codes(block, self._edges, np.empty(block.shape, np.uint8))
                 codes[:, place][:, rows] = tile
             for position, (own, other) in self._level_codes.items():
@@ -63,8 +70,6 @@ class Codebook:
                 found = [] if levels is None else [own.get(at, other) for at in levels.tolist()]
                 slots = binned.level_slots(values)
                 codes[position, place] = np.array([GAP, *found], np.uint8)[slots]
-            for name in exact.keys() & self.group.names:
-                exact[name][place] = columns[self.group.names.index(name)].values
         if start < codes.shape[1]:
             raise ValueError(_CHANGED)
 
@@ -135,7 +140,12 @@ class Codes:
         fields = map(self._joined, ("n_bins", "typical", "moments", "level_counts"))
         values = CodedValues(self.codes, *fields, exact)  # type: ignore[call-arg]
         has_gaps = values.moments[:, 0] < self.codes.shape[1]
-        return Table(values, self._names, self._joined("n_levels"), has_gaps)
+        stand_ins = {
+            int(start) + position: own
+            for start, book in zip(self._starts[:-1], self._books, strict=True)
+            for position, own in book.stand_ins.items()
+        }
+        return Table(values, self._names, self._joined("n_levels"), has_gaps, stand_ins=stand_ins)
 
     def _joined(self, field: str) -> np.ndarray:
         return np.concatenate([getattr(book, field) for book in self._books])

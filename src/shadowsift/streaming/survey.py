@@ -10,21 +10,12 @@ import numpy as np
 from shadowsift import limits
 from shadowsift.streaming.kernels.extremes import MEMORY_BITS, measure
 from shadowsift.streaming.pieces import Group, Piece, is_integer, read_columns, stack
+from shadowsift.table.infinity import StandIns
 
 _N_ENDS = 128  # together, both ends hold all values of a column that can have a bin for each
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _EXACT_INTEGERS, _COARSE_RANGE = 2**53, 2**40
 _BYTES_PER_LEVEL = 100
-
-
-class InfiniteValue(ValueError):
-    """Its arguments are the name of the column and the number of the row."""
-
-    def __str__(self) -> str:
-        return (
-            f"Column {self.args[0]!r} contains infinity in row {self.args[1]:,}. Replace it with "
-            "a large number, or with a gap (NaN) if the value is unknown."
-        )
 
 
 class Survey:
@@ -39,7 +30,8 @@ class Survey:
         n_columns = len(group.names)
         self.group, self.n_rows, self._n_expected = group, 0, n_expected
         self.ends = np.full((n_columns, 2, _N_ENDS), np.inf)  # see `measure`
-        self.count, self.mean, self.deviation = np.zeros((3, n_columns))
+        self._finite = np.zeros((3, n_columns))  # the count, mean and deviation of finite values
+        self._n_infinite = np.zeros((n_columns, 2), np.int64)
         self.levels: defaultdict[int, Counter[Any]] = defaultdict(Counter)
         self._is_integer = np.zeros(n_columns, bool)
         self._tiles: list[tuple[np.ndarray, np.ndarray]] = []  # row numbers, and their block
@@ -54,16 +46,14 @@ class Survey:
                     found = zip(column.levels.tolist(), counts.tolist(), strict=True)
                     self._count_levels(position, dict(found))
             for rows, block in stack(columns):
-                self._add_moments(*self._measure(block))
-                if np.isneginf(self.ends[:, :, 0]).any():
-                    row, position = np.argwhere(np.isinf(block.T))[0]
-                    raise InfiniteValue(self.group.names[position], int(numbers[rows][row]))
+                self._finite = _pool(self._finite, self._measure(block))
                 self._add_rows(block.shape[1], [(numbers[rows], block)])
         return self
 
     def merge(self, other: "Survey") -> Self:
         self._measure(other.extremes())
-        self._add_moments(other.count, other.mean, other.deviation)
+        self._finite = _pool(self._finite, other._finite)
+        self._n_infinite += other._n_infinite
         self._add_rows(other.n_rows, other._tiles)
         self._is_integer |= other._is_integer
         for position, counts in other.levels.items():
@@ -75,19 +65,44 @@ class Survey:
         return sum(len(numbers) for numbers, _ in self._tiles)
 
     def extremes(self, columns: slice = slice(None)) -> np.ndarray:
+        """(columns, values): the lowest and highest finite values, filled up with NaN."""
         values = np.hstack([self.ends[columns, 0], -self.ends[columns, 1]])
         return np.where(np.isinf(values), np.nan, values)
 
     def sample(self, columns: slice) -> np.ndarray:
         """(columns, values). The extremes are added, so that rare values and tails get bins."""
-        rare = [self.extremes(columns)] * (self._halvings > 0 or self.n_rows == 0)
-        return np.hstack([*(block[columns] for _, block in self._tiles), *rare])
+        parts = [block[columns] for _, block in self._tiles]
+        if self._halvings > 0 or self.n_rows == 0:
+            infinities = np.where(self._n_infinite[columns] > 0, [-np.inf, np.inf], np.nan)
+            parts += [self.extremes(columns), infinities]
+        return np.hstack(parts)
+
+    def stand_ins(self) -> dict[int, StandIns]:
+        """By position, for the columns that hold infinity."""
+        endless = np.flatnonzero(self._n_infinite.any(axis=1)).tolist()
+        return {at: StandIns.around(self.ends[at, :, 0] * [1, -1]) for at in endless}
+
+    def moments(self) -> np.ndarray:
+        """(columns, 6), as `CodedValues` holds them: with the stand-ins for infinity."""
+        pooled, bounds = self._finite.copy(), self.ends[:, :, 0] * [1, -1]
+        for at, (below, above, scale) in self.stand_ins().items():
+            pooled[1:, at] *= scale
+            held = [*bounds[at] * scale] if pooled[0, at] else []
+            for count, value in zip(self._n_infinite[at], (below, above), strict=True):
+                if count:
+                    pooled[:, at] = _pool(pooled[:, at], np.array([count, value, 0]))
+                    held.append(value)
+            bounds[at] = min(held), max(held)
+        count, mean, deviation = pooled
+        bounds[count == 0] = 0
+        with np.errstate(over="ignore"):
+            return np.column_stack([count, bounds, mean, deviation**2, deviation])
 
     def regroup(self) -> Group | None:
         """The group to survey instead, if it has integers that run together as floats."""
         low, high = self.ends[:, 0, 0], -self.ends[:, 1, 0]
         large = self._is_integer & (np.maximum(high, -low) >= _EXACT_INTEGERS)
-        coarse = np.flatnonzero(large & (high - low < _COARSE_RANGE)).tolist()
+        coarse = np.flatnonzero(large & (high < low + _COARSE_RANGE)).tolist()
         # Rounding may have taken a value past the end of its type, so aim a little short.
         origins = {self.group.names[at]: int(low[at] * (1 - 2**-50)) for at in coarse}
         return replace(self.group, origins=origins) if origins else None
@@ -110,16 +125,9 @@ class Survey:
 
     def _measure(self, block: np.ndarray) -> np.ndarray:
         moments = np.empty((3, len(block)))
-        measure(block, block.view(np.uint64), self.ends, np.empty(2**MEMORY_BITS), moments)
+        recent = np.empty(2**MEMORY_BITS)
+        measure(block, block.view(np.uint64), self.ends, self._n_infinite, recent, moments)
         return moments
-
-    def _add_moments(self, count: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> None:
-        self.count = self.count + count
-        share = count / np.maximum(self.count, 1)
-        step = mean - self.mean
-        within = np.hypot(np.sqrt(1 - share) * self.deviation, np.sqrt(share) * deviation)
-        self.deviation = np.hypot(within, np.sqrt(share * (1 - share)) * step)
-        self.mean = self.mean + share * step
 
     def _count_levels(self, position: int, counts: dict[Any, int]) -> None:
         levels, name = self.levels[position], self.group.names[position]
@@ -128,3 +136,13 @@ class Survey:
         # Sorting the levels takes as much again as counting them did.
         purpose = f"Counting the levels of column {name!r}"
         limits.require_memory(len(levels) * _BYTES_PER_LEVEL, purpose, "Leave it out.")
+
+
+def _pool(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The count, mean and deviation of two sets of values together, from those of each."""
+    count = first[0] + second[0]
+    share = second[0] / np.maximum(count, 1)
+    half_step = second[1] / 2 - first[1] / 2  # a whole one may overflow
+    within = np.hypot(np.sqrt(1 - share) * first[2], np.sqrt(share) * second[2])
+    between = 2 * np.sqrt(share * (1 - share)) * half_step
+    return np.array([count, 2 * (first[1] / 2 + share * half_step), np.hypot(within, between)])

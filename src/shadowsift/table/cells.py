@@ -1,8 +1,10 @@
 """Read parts of a table, whatever its size and storage."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from shadowsift.native.threads import spans
 from shadowsift.table.table import Table
@@ -26,6 +28,13 @@ def read_blocks(
     n_rows = table.n_rows if rows is None else len(rows)
     for span in spans(len(columns), _BLOCK_CELLS // n_rows):
         yield span, read_cells(table, columns[span], rows)
+
+
+def stored_cells(values: Any, position: int) -> np.ndarray:
+    """A view of one column of an array or a CSC array, without the zeros that are not stored."""
+    if sparse.issparse(values):
+        return values.data[values.indptr[position] : values.indptr[position + 1]]
+    return values[:, position]
 
 
 def sample_rows(n_rows: int, size: int) -> np.ndarray:

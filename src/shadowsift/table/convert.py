@@ -12,8 +12,10 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift import limits
+from shadowsift.table.cells import stored_cells
 from shadowsift.table.coded import NEEDS_NUMBERS
 from shadowsift.table.columns import as_category, read_column
+from shadowsift.table.infinity import StandIns
 from shadowsift.table.table import Table, find_columns
 
 _FEWER = "Use fewer rows or columns, or select from the file with the command line."
@@ -170,7 +172,8 @@ def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
     dtype = _float_type(array.dtype)
     if dtype != array.dtype:
         limits.require_memory(array.size * dtype.itemsize, "Reading X as floats", _FEWER)
-    return _checked(array.astype(dtype, copy=False), names, np.zeros(len(names), np.int64))
+    values = array.astype(dtype, copy=False)
+    return _finish(values, names, np.zeros(len(names), np.int64), borrowed=values is array)
 
 
 def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
@@ -178,7 +181,7 @@ def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
     values = sparse.csc_array(matrix, dtype=_float_type(matrix.dtype), copy=True)
     values.sum_duplicates()
     values.eliminate_zeros()
-    return _checked(values, names or _numbered(values.shape[1]), np.zeros(values.shape[1], int))
+    return _finish(values, names or _numbered(values.shape[1]), np.zeros(values.shape[1], int))
 
 
 def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:
@@ -191,26 +194,31 @@ def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows:
         if column.levels is not None:
             n_levels[position] = len(column.levels)
             limits.require_levels(len(column.levels), name)
-    return _checked(values, names, n_levels)
+    return _finish(values, names, n_levels)
 
 
-def _checked(values: Any, names: Sequence[str], n_levels: np.ndarray) -> Table:
-    """Find the gaps and refuse infinities. A finite sum clears a column in one pass."""
+def _finish(
+    values: Any, names: Sequence[str], n_levels: np.ndarray, borrowed: bool = False
+) -> Table:
+    """Find the gaps and replace the infinities. A finite sum clears a column in one pass."""
     with np.errstate(all="ignore"):
         sums = np.asarray(values.sum(axis=0)).ravel()
-    has_gaps = np.zeros(len(names), bool)
+    has_gaps, stand_ins = np.zeros(len(names), bool), {}
     for position in np.flatnonzero(~np.isfinite(sums)).tolist():
-        if sparse.issparse(values):
-            column = values.data[values.indptr[position] : values.indptr[position + 1]]
-        else:
-            column = np.ascontiguousarray(values[:, position])
-        if np.isinf(column).any():
-            raise ValueError(
-                f"Column {names[position]!r} contains infinity. Replace it with a large number, "
-                "or with a gap (NaN) if the value is unknown."
+        cells = np.ascontiguousarray(stored_cells(values, position))
+        has_gaps[position] = np.isnan(cells).any()
+        if np.isinf(cells).any():
+            has_unstored_zero = len(cells) < values.shape[0]
+            stand_ins[position] = StandIns.around(
+                np.append(cells, 0) if has_unstored_zero else cells
             )
-        has_gaps[position] = np.isnan(column).any()
-    return Table(values, names, n_levels, has_gaps)
+    if stand_ins and (borrowed or values.dtype != np.float64):
+        # In float32 a stand-in would be rounded, or out of range.
+        limits.require_memory(8 * values.size, "Copying X, which holds infinity,", _FEWER)
+        values = values.astype(np.float64)
+    for position, own in stand_ins.items():
+        own.put_into(stored_cells(values, position))
+    return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
 
 
 def _with_categories(table: Table, chosen: np.ndarray) -> Table:
@@ -218,12 +226,10 @@ def _with_categories(table: Table, chosen: np.ndarray) -> Table:
         return table
     values, n_levels = table.values.copy(), table.n_levels.copy()
     for position in chosen:
+        cells = stored_cells(values, position)
+        cells[:] = as_category(cells).values
         if table.is_sparse:
-            # Zero stays unstored, as level 0.
-            cells = values.data[values.indptr[position] : values.indptr[position + 1]]
-            cells[:] = as_category(cells).values + 1
-        else:
-            cells = values[:, position]
-            cells[:] = as_category(cells).values
+            cells += 1  # zero stays unstored, as level 0
         n_levels[position] = np.nanmax(cells, initial=0) + 1
-    return replace(table, values=values, n_levels=n_levels)
+    stand_ins = {at: own for at, own in table.stand_ins.items() if not n_levels[at]}
+    return replace(table, values=values, n_levels=n_levels, stand_ins=stand_ins)

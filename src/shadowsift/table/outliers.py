@@ -1,15 +1,18 @@
 """Pull in far outliers, one of which can hide a column, or all of them, from a default model."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 
-from shadowsift.table.cells import read_blocks, sample_rows
+from shadowsift import limits
+from shadowsift.table.cells import read_blocks, read_cells, sample_rows, stored_cells
 from shadowsift.table.table import Table
 from shadowsift.table.target import Target
 
 _SAMPLE = 1_000
 _TAIL = 0.05
+_DEVIATIONS = 2  # infinities then weigh in Pearson's r about as they do in Spearman's
 
 
 def clip_columns(table: Table) -> Table:
@@ -35,6 +38,43 @@ def clip_target(target: Target) -> Target:
         return target
     counted = target.values if target.weights is None else target.values[target.weights > 0]
     return replace(target, values=target.values.clip(*_fences(counted[None])))
+
+
+def pull_in_infinities(table: Table) -> Table:
+    """The table for Pearson's r, with each infinity at a moderate distance from its column's mean.
+
+    Beyond a long tail, the rows with a zero denominator would outweigh all others, and any two
+    ratios with that denominator would seem copies.
+    """
+    if not table.stand_ins:
+        return table
+    values = table.values
+    if table.is_binned:
+        values = replace(values, typical=values.typical.copy(), moments=values.moments.copy())
+    else:
+        limits.require_memory(8 * values.size, "Copying X", "Use fewer rows or columns.")
+        values = copy.deepcopy(values)
+    for position, (below, above, _) in table.stand_ins.items():
+        column = read_cells(table, np.array([position]))[0]
+        mean, deviation = _mean_and_deviation(column[(below < column) & (column < above)])
+        if deviation == 0:
+            continue
+        reach = _DEVIATIONS * deviation
+        held = values.typical[position] if table.is_binned else stored_cells(values, position)
+        for cells in (column, held):
+            cells[cells == below] = max(mean - reach, below)
+            cells[cells == above] = min(mean + reach, above)
+        if table.is_binned:
+            mean, deviation = _mean_and_deviation(column[~np.isnan(column)])
+            values.moments[position, 3:] = mean, deviation * deviation, deviation
+    return replace(table, values=values, stand_ins={})
+
+
+def _mean_and_deviation(values: np.ndarray) -> tuple[float, float]:
+    unit = np.abs(values).max(initial=0)  # keeps sums and squares in range
+    if unit == 0:
+        return 0.0, 0.0
+    return float(unit * np.mean(values / unit)), float(unit * np.std(values / unit))
 
 
 def _fences(block: np.ndarray) -> np.ndarray:

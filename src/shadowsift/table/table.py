@@ -1,7 +1,7 @@
 """The one form in which algorithms see a table."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from shadowsift.table.coded import HiddenValues
+from shadowsift.table.infinity import StandIns
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Table:
     """Columns as numbers. The values may be the caller's own array: never write to them.
 
     A gap is NaN, a date or duration is in seconds, a Boolean is 0 or 1, and a category holds the
-    numbers of its levels, from 0.
+    numbers of its levels, from 0. No value is infinite: a finite one stands in for it.
     """
 
     # (rows, columns), float32 or float64: an array in any layout, or a CSC array. Of a table that
@@ -27,6 +28,8 @@ class Table:
     n_levels: np.ndarray  # per column; 0 unless it is a category
     has_gaps: np.ndarray  # per column
     frame: Any = None  # the caller's data frame, for models that take its types
+    # By position, for the numeric columns that held infinity.
+    stand_ins: Mapping[int, StandIns] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,7 +60,11 @@ class Table:
         rows, columns = where
         values = self.values.take(columns) if self.is_binned else self.values[rows, columns]
         names = [self.names[column] for column in columns]
-        return Table(values, names, self.n_levels[columns], self.has_gaps[columns])
+        stand_ins = {
+            new: self.stand_ins[old] for new, old in enumerate(columns) if old in self.stand_ins
+        }
+        n_levels, has_gaps = self.n_levels[columns], self.has_gaps[columns]
+        return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
 
 
 def find_columns(wanted: Any, names: Sequence[str], parameter: str) -> np.ndarray:

@@ -26,13 +26,19 @@ def _insert(ordered: np.ndarray, value: float) -> None:
 
 @kernel
 def measure(
-    block: np.ndarray, bits: np.ndarray, ends: np.ndarray, recent: np.ndarray, moments: np.ndarray
+    block: np.ndarray,
+    bits: np.ndarray,
+    ends: np.ndarray,
+    n_infinite: np.ndarray,
+    recent: np.ndarray,
+    moments: np.ndarray,
 ) -> None:
-    """Add the values to `ends`, and write their count, mean and deviation to `moments`.
+    """Add the finite values to `ends`, and write their count, mean and deviation to `moments`.
 
     `ends[column]` holds the lowest distinct values, and the highest negated; both rise, and are
-    filled up with infinity. `bits` is `block` as integers, by whose hash `recent` remembers values
-    just seen, which spares a column of few values a search for each cell.
+    filled up with infinity. `n_infinite[column]` counts -inf and +inf. `bits` is `block` as
+    integers, by whose hash `recent` remembers values just seen, which spares a column of few
+    values a search for each cell.
     """
     for column in range(block.shape[0]):
         values, lows, highs = block[column], ends[column, 0], ends[column, 1]
@@ -41,6 +47,9 @@ def measure(
         for row in range(len(values)):
             value = values[row]
             if value < lows[-1] or -value < highs[-1]:
+                if abs(value) == np.inf:
+                    n_infinite[column, 1 if value > 0 else 0] += 1
+                    continue
                 place = (bits[column, row] * uint64(0x9E3779B97F4A7C15)) >> uint64(64 - MEMORY_BITS)
                 if recent[place] != value:
                     recent[place] = value
@@ -49,17 +58,18 @@ def measure(
                     if -value < highs[-1]:
                         _insert(highs, -value)
         # Sums about a value of the column lose no digits to an offset, and the unit keeps their
-        # squares in range.
-        unit = max(abs(lows[0]), abs(highs[0]), 1e-300)
+        # squares in range. Halves keep the differences in range.
+        unit = max(abs(lows[0]), abs(highs[0]), 1e-300) / 2
         scale, count, pivot, first, second = 1 / unit, 0, 0.0, 0.0, 0.0
         for row in range(len(values)):
             value = values[row]
-            if value == value:
+            if abs(value) < np.inf:
                 if count == 0:
-                    pivot = value
-                offset = (value - pivot) * scale
+                    pivot = value / 2
+                offset = (value / 2 - pivot) * scale
                 count, first, second = count + 1, first + offset, second + offset * offset
         moments[0, column], moments[1, column], moments[2, column] = count, 0.0, 0.0
         if count:
-            moments[1, column] = pivot + first / count * unit
-            moments[2, column] = np.sqrt(max(second / count - (first / count) ** 2, 0.0)) * unit
+            moments[1, column] = 2 * (pivot + first / count * unit)
+            spread = np.sqrt(max(second / count - (first / count) ** 2, 0.0))
+            moments[2, column] = 2 * spread * unit
