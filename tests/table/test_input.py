@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shadowsift import Forest, GreedyBoruta
+from shadowsift import Forest, GreedyBoruta, VarianceFilter
 from shadowsift.table import as_table, as_target, infer_task
 
 MIXED = pd.DataFrame(
@@ -42,6 +42,13 @@ def test_transform_keeps_the_frame_and_its_types(as_frame):
     reduced = GreedyBoruta(keep=list(MIXED)).fit_transform(frame, [0, 1, 0, 1])
     assert type(reduced) is type(frame)
     assert reduced.equals(frame)
+
+
+def test_the_names_of_every_kind_of_frame_are_kept_and_checked(as_frame):
+    selector = VarianceFilter().fit(as_frame(MIXED))
+    assert selector.get_feature_names_out().tolist() == list(MIXED)
+    with pytest.raises(ValueError, match="same order"):
+        selector.transform(as_frame(MIXED.iloc[:, ::-1]))
 
 
 def test_a_float_array_is_not_copied():

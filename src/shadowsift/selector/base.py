@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from shadowsift.estimator import TableEstimator
 from shadowsift.table import Table, take_columns
 from shadowsift.table.convert import as_array, find_labelled
-from shadowsift.table.output import as_indexable
+from shadowsift.table.output import as_header, as_indexable
 
 
 class SelectionWarning(UserWarning):
@@ -86,8 +86,7 @@ class Selector(SelectorMixin, TableEstimator):
 
     def _reduce(self, X: Any, mask: np.ndarray) -> Any:
         X = as_indexable(X)
-        header = X._meta if hasattr(type(X), "_meta") else X  # scikit-learn does not know Dask
-        validate_data(self, header, skip_check_array=True, reset=False)
+        validate_data(self, as_header(X), skip_check_array=True, reset=False)
         unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
         if unnamed and self._has_labels:  # scikit-learn checks only names that are text
             for found, expected in zip(X.columns.tolist(), self._names, strict=True):
@@ -108,6 +107,8 @@ class Selector(SelectorMixin, TableEstimator):
         self._always_kept = np.zeros(table.n_columns, bool)
         self._always_kept[find_labelled(self.keep, table, "keep")] = True
         self._has_labels = isinstance(table.frame, pd.DataFrame)
+        if table.frame is not None and not self._has_labels:
+            validate_data(self, as_header(table.frame), skip_check_array=True)
         return table
 
     def _pass_over_rows(self, cause: str) -> None:
