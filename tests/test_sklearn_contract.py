@@ -17,7 +17,10 @@ NAMES = [*METHODS.values(), "Forest"]
 QUICK = {
     "Boruta": {"max_iter": 12, "n_estimators": 20},
     "CalibratedBoruta": {"fdr": 0.2, "n_estimators": 20},
-    "PermutationImportance": {"n_repeats": 2},
+    "ForwardSelection": {"cv": 2},
+    "L1Selection": {"cv": 2},
+    "PermutationImportance": {"cv": 2, "n_repeats": 2},
+    "RecursiveElimination": {"cv": 2},
     "StabilitySelection": {"n_resamples": 4},
 }
 
