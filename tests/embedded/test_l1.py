@@ -27,6 +27,8 @@ def test_the_coefficients_are_those_of_logistic_regression(load):
     X, y = load(return_X_y=True)
     X, alpha = StandardScaler().fit_transform(X[:, 4:13]), 0.03
     model = LogisticRegression(l1_ratio=1, solver="saga", tol=1e-6, max_iter=5000, random_state=0)
+    if getattr(model, "penalty", None) == "l2":  # before scikit-learn 1.8, it overrides l1_ratio
+        model.set_params(penalty="elasticnet")
     strength = alpha * len(y)
     model.set_params(**{"alpha": strength} if hasattr(model, "alpha") else {"C": 1 / strength})
     coef = np.array([model.fit(X, y == label).coef_[0] for label in np.unique(y)])

@@ -1,5 +1,6 @@
 """`LogisticRegression` on many subsets, each fit starting from the last one and its curvature."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,10 @@ class Logistic(LinearFold):
         super().__init__(search, fold)
         self.classes, numbers = np.unique(self.y, return_inverse=True)
         if (by_class := search.model.class_weight) is not None:
-            options = {"classes": self.classes, "y": self.y, "sample_weight": self.weights}
+            options = {"classes": self.classes, "y": self.y}
+            # As in the model: from scikit-learn 1.7, "balanced" goes by the weights of the rows.
+            if "sample_weight" in inspect.signature(compute_class_weight).parameters:
+                options["sample_weight"] = self.weights
             self.weights = self.weights * compute_class_weight(by_class, **options)[numbers]
         self.shares = self.weights / self.weights.sum()
         self.ridge = _ridge_of(search.model)
@@ -44,7 +48,7 @@ class Logistic(LinearFold):
         model = search.model
         if type(model) is not LogisticRegression or not LinearFold.suits(search):
             return False
-        is_ridge = model.l1_ratio == 0 and getattr(model, "penalty", "l2") in ("l2", "deprecated")
+        is_ridge = not model.l1_ratio and getattr(model, "penalty", "l2") in ("l2", "deprecated")
         converges = model.max_iter >= 100 and 0 < model.tol <= 1e-4 and _ridge_of(model) >= 1e-4
         solvers = ("auto", "lbfgs", "newton-cg", "newton-cholesky")
         is_dual = getattr(model, "dual", False) is True
