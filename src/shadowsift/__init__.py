@@ -11,6 +11,7 @@ _HOMES = {
     "BorutaPy": "boruta",
     "CalibratedBoruta": "boruta",
     "GreedyBoruta": "boruta",
+    "GreedyBorutaPy": "boruta",
     "Forest": "forest",
     "ChiSquareFilter": "filters",
     "CorrelationFilter": "filters",
@@ -30,7 +31,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from shadowsift import datasets
-    from shadowsift.boruta import Boruta, BorutaPy, CalibratedBoruta, GreedyBoruta
+    from shadowsift.boruta import Boruta, BorutaPy, CalibratedBoruta, GreedyBoruta, GreedyBorutaPy
     from shadowsift.embedded import L1Selection, StabilitySelection, TreeImportance
     from shadowsift.evaluation import compare, recommend
     from shadowsift.filters import (
@@ -54,6 +55,7 @@ __all__ = [
     "Forest",
     "ForwardSelection",
     "GreedyBoruta",
+    "GreedyBorutaPy",
     "L1Selection",
     "MutualInfoFilter",
     "PermutationImportance",

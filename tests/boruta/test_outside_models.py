@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn import ensemble, linear_model
 
-from shadowsift import Boruta, CalibratedBoruta, GreedyBoruta
+from shadowsift import Boruta, CalibratedBoruta, GreedyBoruta, GreedyBorutaPy
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(300, 4)) * [1e6, 1, 1, 1], columns=list("abcd"))
@@ -75,3 +75,29 @@ def test_auto_is_borutapys_number_of_trees():
     forest = ensemble.ExtraTreesClassifier(max_depth=20)
     Boruta(forest, max_iter=1, importance_getter=count_trees, keep=0).fit(X, Y)
     assert counts == [int(100 * np.sqrt(2 * 5) / 20)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_rounds"),
+    [
+        ({"two_step": True}, 8),
+        ({"two_step": False}, 9),
+        # The counts that greedyboruta's manual gives for 20 columns.
+        ({"bonferroni": True}, 9),
+        ({"bonferroni": False}, 5),
+    ],
+)
+def test_a_script_for_greedyboruta_runs(settings, n_rounds):
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 20)))
+    forest = ensemble.RandomForestClassifier(n_jobs=-1, class_weight="balanced", max_depth=3)
+    selector = GreedyBorutaPy(
+        forest, n_estimators=5, perc=100, alpha=0.05, n_jobs=-1, random_state=1, **settings
+    )
+    kept = selector.fit_transform(numbers, numbers[4] > 0, return_df=True)
+    assert 4 in kept.columns
+    assert (selector.max_iter, selector.support_weak_.any()) == (n_rounds, False)
+
+
+def test_corrections_that_contradict_each_other_are_refused():
+    with pytest.raises(ValueError, match="correction='none' and bonferroni=True ask for different"):
+        GreedyBoruta(correction="none", bonferroni=True).fit(X, Y)

@@ -4,6 +4,6 @@ from shadowsift.boruta.calibrated import CalibratedBoruta
 from shadowsift.boruta.classic import Boruta
 from shadowsift.boruta.greedy import GreedyBoruta
 
-BorutaPy = Boruta
+BorutaPy, GreedyBorutaPy = Boruta, GreedyBoruta
 
-__all__ = ["Boruta", "BorutaPy", "CalibratedBoruta", "GreedyBoruta"]
+__all__ = ["Boruta", "BorutaPy", "CalibratedBoruta", "GreedyBoruta", "GreedyBorutaPy"]

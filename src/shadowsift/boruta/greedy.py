@@ -29,9 +29,13 @@ class GreedyBoruta(BorutaBase):
     correction : {"rounds", "features", "none"}, default="rounds"
         K is the least count for which 2 ** -K is at most `alpha` divided by K, by the number of
         columns, or by nothing.
-    importance_getter : "auto", str or callable, default="auto"
-        How to read importances from an outside estimator: an attribute path, or a function of
-        `(model)`, `(model, X)` or `(model, X, y)`.
+    two_step : bool, default=None
+        The correction as `greedyboruta` 0.1 names it: True is "rounds", and False "features".
+    bonferroni : bool, default=None
+        The correction as `greedyboruta` 1.0 names it: True is "features", and False "none".
+    importance_getter : "auto", "shap", str or callable, default="auto"
+        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
+        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default=False
         True says that the rows are a series, so shadows are slid in time instead of shuffled.
         "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
@@ -59,6 +63,8 @@ class GreedyBoruta(BorutaBase):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BORUTA_CONSTRAINTS,
         "correction": [StrOptions({"rounds", "features", "none"})],
+        "two_step": ["boolean", None],
+        "bonferroni": ["boolean", None],
     }
 
     def __init__(
@@ -69,6 +75,8 @@ class GreedyBoruta(BorutaBase):
         perc: float = 100,
         alpha: float = 0.05,
         correction: str = "rounds",
+        two_step: bool | None = None,
+        bonferroni: bool | None = None,
         importance_getter: Any = "auto",
         time_ordered: bool | str = False,
         keep: Any = None,
@@ -84,6 +92,8 @@ class GreedyBoruta(BorutaBase):
         self.perc = perc
         self.alpha = alpha
         self.correction = correction
+        self.two_step = two_step
+        self.bonferroni = bonferroni
         self.importance_getter = importance_getter
         self.time_ordered = time_ordered
         self.keep = keep
@@ -94,8 +104,27 @@ class GreedyBoruta(BorutaBase):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def max_iter(self) -> int:
+        """K, after a fit, under the name that `greedyboruta` gives it."""
+        return self.n_iter_
+
+    def _check_rule(self) -> None:
+        self._correction()
+
+    def _correction(self) -> str:
+        asked = {} if self.correction == "rounds" else {"correction": self.correction}
+        if self.two_step is not None:
+            asked["two_step"] = "rounds" if self.two_step else "features"
+        if self.bonferroni is not None:
+            asked["bonferroni"] = "features" if self.bonferroni else "none"
+        if len(set(asked.values())) > 1:
+            given = " and ".join(f"{name}={getattr(self, name)!r}" for name in asked)
+            raise ValueError(f"{given} ask for different corrections. Give one of them.")
+        return next(iter(asked.values()), "rounds")
+
     def _make_rule(self, n_columns: int) -> GreedyRule:
-        return GreedyRule(greedy_rounds(self.alpha, self.correction, n_columns))
+        return GreedyRule(greedy_rounds(self.alpha, self._correction(), n_columns))
 
     def _judge(self, rule: GreedyRule, record: Record) -> None:
         hits = record.hits
