@@ -12,8 +12,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from shadowsift.models import column_importances, model_input, prepare_model
+from shadowsift.models import Adapter, ImportanceReader
+from shadowsift.models.settings import seeded
 from shadowsift.table import Table, as_table, as_target
+
+
+def column_importances(model, table, target, seed, getter="auto"):
+    return ImportanceReader(model, getter).measure(Adapter.of(model, table, target, seed))
 
 
 def outside(package, name, **settings):
@@ -78,7 +83,7 @@ def test_a_pipeline_gets_the_callers_frame(as_frame):
     X = as_frame(X[15:].drop(columns=["day", "empty"]))
     encode = make_column_transformer((OneHotEncoder(), ["colour"]), ("passthrough", ["size [cm]"]))
     model = make_pipeline(encode, LogisticRegression())
-    assert model_input(as_table(X), model).X is X
+    assert Adapter.of(model, as_table(X), as_target(y[15:], len(X)), 0).X is X
     found = column_importances(model, as_table(X), as_target(y[15:], len(X)), 0)
     assert (found > 0.05).tolist() == [True, True, False, False]
 
@@ -94,11 +99,11 @@ def test_the_callers_estimator_is_left_alone():
 @pytest.mark.parametrize("name", ["forest", "xgboost", "lightgbm", "catboost"])
 def test_nested_seeds_become_integers(name):
     inner = MODELS[name]()
-    settings = prepare_model(make_pipeline(StandardScaler(), inner), 5)[-1].get_params()
+    settings = seeded(make_pipeline(StandardScaler(), inner), 5)[-1].get_params()
     assert type(settings["random_seed" if name == "catboost" else "random_state"]) is int
     inner.set_params(random_state=7)
-    assert prepare_model(inner, 5).get_params()["random_state"] == 5
-    assert prepare_model(inner, 5, keep_seeds=True).get_params()["random_state"] == 7
+    assert seeded(inner, 5).get_params()["random_state"] == 5
+    assert seeded(inner, 5, keep_seeds=True).get_params()["random_state"] == 7
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])

@@ -40,9 +40,9 @@ class CalibratedBoruta(BorutaBase):
         The false discovery rate to hold.
     n_rounds : int or "auto", default="auto"
         "auto" is 3 / `fdr`. Fewer than 1 / `fdr` could not confirm a lone column.
-    importance_getter : "auto", str or callable, default="auto"
-        How to read importances from an outside estimator: an attribute path, or a function of
-        `(model)`, `(model, X)` or `(model, X, y)`.
+    importance_getter : "auto", "shap", str or callable, default="auto"
+        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
+        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, and False that their order means nothing. "auto"
         takes them for one if `fit` is given `time`, or if neighbouring rows are alike.

@@ -33,9 +33,9 @@ class Boruta(BorutaBase):
     early_stopping : bool, default=False
         Stop after `n_iter_no_change` rounds without a new decision.
     n_iter_no_change : int, default=20
-    importance_getter : "auto", str or callable, default="auto"
-        How to read importances from an outside estimator: an attribute path, or a function of
-        `(model)`, `(model, X)` or `(model, X, y)`.
+    importance_getter : "auto", "shap", str or callable, default="auto"
+        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
+        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default=False
         True says that the rows are a series, so shadows are slid in time instead of shuffled.
         "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.

@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import clone
 
 from shadowsift.binning import BinnedTable
 from shadowsift.boruta.rounds import Round
@@ -144,65 +142,23 @@ class ModelScorer(Scorer):
         seed: int,
     ) -> None:
         super().__init__(target, calibrated, seed)
-        self._estimator, self._n_estimators = estimator, n_estimators
-        self._importance_getter = importance_getter
-        self._table, self._target = table, target
+        # Imported here, since our own forest needs none of scikit-learn's models.
+        from shadowsift.models import Adapter
+
+        self._adapter = Adapter.of(estimator, table, target, seed)
+        self._n_estimators, self._importance_getter = n_estimators, importance_getter
 
     def _importances(
         self, active: np.ndarray, shadows: Shadows, rng: np.random.Generator, threads: Inline
     ) -> np.ndarray:
-        from shadowsift.models import column_importances
+        from shadowsift.models import ImportanceReader
+        from shadowsift.models.settings import set_tree_count
+        from shadowsift.models.shadows import beside_shadows
 
-        # Many models favour the earlier of two equally good columns, so mix shadows in.
-        order = rng.permutation(len(active) + len(shadows.columns))
-        importances = np.empty(len(order))
-        importances[order] = column_importances(
-            _with_tree_count(self._estimator, self._n_estimators, len(active)),
-            _beside_shadows(self._table, active, shadows, order),
-            self._target,
-            int(rng.integers(2**31 - 1)),
-            self._importance_getter,
-        )
-        return importances
-
-
-def _beside_shadows(table: Table, active: np.ndarray, shadows: Shadows, order: np.ndarray) -> Table:
-    if table.is_sparse:
-        cells = table.values[:, shadows.columns].tocoo()
-        rows = (cells.row - shadows.shifts[cells.col]) % table.n_rows
-        rotated = sparse.csc_array(
-            (cells.data, (rows.astype(cells.row.dtype), cells.col)), cells.shape
-        )
-        parts = [
-            rotated[:, shadows.order_of == number][rows]
-            for number, rows in enumerate(shadows.orders)
-        ]
-        shuffled = sparse.hstack(parts, format="csc")[
-            :, np.argsort(np.argsort(shadows.order_of, kind="stable"))
-        ]
-        values = sparse.hstack([table.values[:, active], shuffled], format="csc")
-    else:
-        rows = (shadows.orders[shadows.order_of].T + shadows.shifts) % table.n_rows
-        values = np.hstack([table.values[:, active], table.values[rows, shadows.columns]])
-    columns = np.concatenate([active, shadows.columns])[order]
-    names = [f"x{position}" for position in range(len(order))]
-    return Table(values[:, order], names, table.n_levels[columns], table.has_gaps[columns])
-
-
-def _with_tree_count(estimator: Any, n_estimators: int | str | None, n_active: int) -> Any:
-    """A copy with the selector's number of trees; "auto" is BorutaPy's rule."""
-    given = estimator.get_params()
-    names = [name for name in ("n_estimators", "iterations") if name in given]
-    if not names and type(estimator).__module__.startswith("catboost"):
-        names = ["iterations"]  # CatBoost lists only the parameters that were set
-    if n_estimators is None or (n_estimators == "auto" and not names):
-        return estimator
-    if not names:
-        raise ValueError(
-            f"n_estimators={n_estimators}, but {type(estimator).__name__} has no such parameter. "
-            "Leave n_estimators out."
-        )
-    if n_estimators == "auto":
-        depth = given.get("max_depth") or given.get("depth") or 0
-        n_estimators = max(1, int(100 * math.sqrt(2 * n_active) / (depth if depth > 0 else 10)))
-    return clone(estimator).set_params(**{names[0]: n_estimators})
+        adapter, places = self._adapter, active
+        if len(shadows.columns):
+            adapter, places = beside_shadows(adapter, active, shadows, rng)
+        adapter = adapter.reseeded(int(rng.integers(2**31 - 1)))
+        set_tree_count(adapter.model, self._n_estimators, len(active))
+        reader = ImportanceReader(adapter.model, self._importance_getter, threads.count)
+        return reader.measure(adapter)[places]

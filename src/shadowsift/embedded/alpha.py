@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from shadowsift.embedded.lasso import Problem
-from shadowsift.models import Scorer, model_labels
+from shadowsift.models import Scorer
+from shadowsift.models.labels import model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.stats.folds import Split

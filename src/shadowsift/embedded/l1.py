@@ -8,13 +8,13 @@ import numpy as np
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import Problem
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import make_splits
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
 from shadowsift.models.workers import Workers, one_blas_thread
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.stats.folds import make_splits
 from shadowsift.table.outliers import clip_columns, clip_target
 
 

@@ -6,23 +6,28 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.chains import pass_time_order
+from shadowsift.cloning import unfitted
 from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import Problem
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import make_splits, model_labels, prepare_model
+from shadowsift.models import Adapter
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
-from shadowsift.models.families import final_step, steps_of
+from shadowsift.models.families import final_step, is_tree, steps_of
+from shadowsift.models.fitting import give_inner_folds
+from shadowsift.models.labels import model_labels, translate_labels
+from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.models.workers import Job, Tick, Workers, one_blas_thread
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import HasMethods, Interval
-from shadowsift.stats.folds import subsample
+from shadowsift.stats.folds import make_splits, subsample
 from shadowsift.table import Table, Target, take_rows
 from shadowsift.table.outliers import clip_columns, clip_target
 from shadowsift.table.output import as_indexable
@@ -195,29 +200,32 @@ class StabilitySelection(Selector):
     def _selector_votes(
         self, X: Any, table: Table, target: Target, seeds: list[int], workers: Workers
     ) -> np.ndarray:
-        selector = clone(self.selector)
+        selector = unfitted(self.selector)
         steps = _steps(selector)
         for step in steps:
             if not hasattr(step, "get_support"):
                 raise ValueError(f"Each step of selector must select; {step!r} has no get_support.")
             _inherit(step, task=target.task)
             pass_time_order(step, self.time_ordered)
-            if isinstance(step, Selector) and "n_jobs" in step.get_params(deep=False):
-                step.set_params(n_jobs=1)
+            limit_threads(step, 1)
         if target.weights is not None and not any(_takes(step, "sample_weight") for step in steps):
             raise ValueError(
                 f"sample_weight was given, but {type(selector).__name__} cannot be fitted with "
                 "weights. Use another selector, or leave the weights out."
             )
+        if isinstance(selector, SelectFromModel) and is_tree(selector.estimator):
+            # It hands X to its trees as it is, so they can have the table as in our own selectors.
+            adapter = Adapter.of(selector, table, target, seeds[0])
+            trees = _TreeResamples(adapter, self.sample_fraction)
+            return np.array(workers.map(_tree_vote, trees, seeds))
         if isinstance(steps[0], Selector):
             _inherit(steps[0], categorical_features=self.categorical_features)
             data = as_indexable(X)
-        elif table.is_category.any() or table.has_gaps.any():
+        elif table.is_category.any() or table.has_gaps.any() or is_tree(final_step(steps[0])):
             data = tree_values(table, keep_gaps=False)
         else:
             data = table.values
-        y = model_labels(steps[-1], target)
-        job = _SelectorResamples(data, y, target, selector, self.sample_fraction)
+        job = _SelectorResamples(data, target, selector, self.sample_fraction)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SelectionWarning)  # an empty selection is a vote too
             return np.array(workers.map(_selector_vote, job, seeds))
@@ -226,9 +234,14 @@ class StabilitySelection(Selector):
 @dataclass(frozen=True)
 class _SelectorResamples(Job):
     X: Any
-    y: np.ndarray
     target: Target
     selector: Any
+    fraction: float
+
+
+@dataclass(frozen=True)
+class _TreeResamples(Job):
+    adapter: Adapter
     fraction: float
 
 
@@ -240,17 +253,31 @@ def _lasso_vote(job: Lassos, task: tuple[float, np.ndarray, int, float], tick: T
     return np.bincount(job.owners, problem.beats_chance(model, alpha, job.owners)) > 0
 
 
+def _tree_vote(job: _TreeResamples, seed: int, tick: Tick) -> np.ndarray:
+    drawn = job.adapter.reseeded(seed).rows(subsample(job.adapter.target, job.fraction, seed))
+    if not np.ptp(drawn.target.values):
+        return np.zeros(drawn.n_columns, bool)
+    vote = drawn.by_column(drawn.fit().get_support()) > 0
+    tick()
+    return vote
+
+
 def _selector_vote(job: _SelectorResamples, seed: int, tick: Tick) -> np.ndarray:
     rows = subsample(job.target, job.fraction, seed)
-    X, y, target = take_rows(job.X, rows), job.y[rows], job.target.take(rows)
+    X, target = take_rows(job.X, rows), job.target.take(rows)
     vote, columns = np.zeros(X.shape[1], bool), np.arange(X.shape[1])
     given = {"sample_weight": target.weights, **target.rows.fit_arguments()}
-    steps = _steps(prepare_model(job.selector, seed))
+    steps = _steps(seeded(job.selector, seed))
     for step in steps:
-        if len(columns) == 0 or (y == y[0]).all():
+        if len(columns) == 0 or not np.ptp(target.values):
             return vote
-        labels = target.labels() if isinstance(step, Selector) else y
-        step.fit(X, labels, **{k: v for k, v in given.items() if v is not None and _takes(step, k)})
+        if isinstance(step, Selector):
+            y = target.labels()
+        else:
+            y = model_labels(step, target)
+            translate_labels(step, target)
+            give_inner_folds(step, target, seed)
+        step.fit(X, y, **{k: v for k, v in given.items() if v is not None and _takes(step, k)})
         columns = columns[step.get_support()]
         X = X if step is steps[-1] else step.transform(X)
     vote[columns] = True

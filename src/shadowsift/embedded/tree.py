@@ -27,7 +27,7 @@ class TreeImportance(Selector):
         None is `Forest()`; any other model is cloned and fitted.
     n_features_to_select : int, float or "auto", default="auto"
         A count or a fraction keeps that many, and fits the model on the real columns alone.
-    importance_getter : "auto", str or callable, default="auto"
+    importance_getter : "auto", "shap", str or callable, default="auto"
         As for `Boruta`.
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, so the copies are slid in time instead of shuffled.

@@ -14,16 +14,12 @@ from sklearn.base import clone
 from shadowsift import chains
 from shadowsift.estimator import draw_seed, settle_task
 from shadowsift.evaluation.folds import Study, run_folds
-from shadowsift.models import (
-    Scorer,
-    default_boosting,
-    make_splits,
-    model_input,
-    model_labels,
-    prepare_model,
-)
+from shadowsift.models import Adapter, Scorer
+from shadowsift.models.boosting import default_boosting
+from shadowsift.models.settings import seeded
 from shadowsift.models.workers import Workers
 from shadowsift.selector import SelectionWarning
+from shadowsift.stats.folds import make_splits
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.convert import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
@@ -210,7 +206,7 @@ def compare(
         "scoring": scoring if isinstance(scoring, str) else None,
         "cv": cv if isinstance(cv, int) or hasattr(cv, "get_n_splits") else None,
         "time_ordered": None if isinstance(time_ordered, str) else time_ordered,
-        "estimator": None if estimator is None else study.model,
+        "estimator": None if estimator is None else seeded(estimator, seed, keep_seeds=True),
     }
     by_fold = pd.DataFrame(fold_scores[1:], labels.insert(0, ALL_COLUMNS))
     return Comparison(
@@ -222,7 +218,7 @@ def compare(
         selectors=selectors,
         chance=float(fold_scores[0].mean()),
         scoring=scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score"),
-        model=type(study.model).__name__,
+        model=type(study.adapter.model).__name__,
         task=target.task,
         n_rows=table.n_rows,
         options={name: value for name, value in options.items() if value is not None},
@@ -294,22 +290,17 @@ def _default_scoring(target: Target) -> str:
 def _study(
     X: Any, table: Table, target: Target, splits: list, estimator: Any, scoring: Any, seed: int
 ) -> Study:
-    if estimator is None:
-        model = default_boosting(target.task, seed, table.is_sparse)
+    if (model := estimator) is None:
+        model = default_boosting(target.task, table.is_sparse)
         # Leaves of the usual 20 rows would allow a small table hardly any split.
         n_train = min(len(train) for train, _ in splits)
         model.set_params(min_samples_leaf=int(np.clip(n_train // 10, 1, model.min_samples_leaf)))
         if hasattr(model, "max_bins"):  # bins beyond one for each row stay empty, yet cost time
             model.set_params(max_bins=min(model.max_bins, table.n_rows))
-    else:
-        model = prepare_model(estimator, seed, keep_seeds=True)
     return Study(
         X=X if isinstance(X, Table) else as_indexable(X),
-        target=target,
         splits=splits,
-        model=model,
-        data=model_input(table, model),
-        model_labels=model_labels(model, target, scoring),
+        adapter=Adapter.of(model, table, target, seed, keep_seeds=True, scoring=scoring),
         scorer=Scorer.of(scoring, model, target),
     )
 

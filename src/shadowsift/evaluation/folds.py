@@ -1,19 +1,17 @@
 """Refit selectors and a model inside each fold, through joblib."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from shadowsift.chains import fit_selector, named_steps, support_of
-from shadowsift.models import ModelInput, Scorer, fit_model
-from shadowsift.models.inputs import subset_rows
+from shadowsift.models import Adapter, Scorer
+from shadowsift.models.containers import subset_rows
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.stats.folds import Split
-from shadowsift.table import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +19,8 @@ class Study(Job):
     """Everything that the folds share, in one object so that a cluster receives it once."""
 
     X: Any  # as the caller gave it, for the selectors
-    target: Target
     splits: list[Split]
-    model: Any
-    data: ModelInput
-    model_labels: np.ndarray
+    adapter: Adapter
     scorer: Scorer
 
 
@@ -36,7 +31,7 @@ def run_folds(
 
     The first two rows of scores are for no column and for all.
     """
-    n_folds, n_columns = len(study.splits), study.data.owners[-1] + 1
+    n_folds, n_columns = len(study.splits), study.adapter.n_columns
     supports = np.empty((len(selectors) + 2, n_folds, n_columns), bool)
     supports[0], supports[1] = False, True
     tasks = [(fold, selector) for selector in selectors for fold in range(n_folds)]
@@ -56,7 +51,7 @@ def _select(study: Study, task: tuple[int, Any], tick: Tick) -> np.ndarray:
     for _, step in named_steps(selector):
         if "n_jobs" in step.get_params(deep=False):
             step.set_params(n_jobs=1)
-    target = study.target.take(train)
+    target = study.adapter.target.take(train)
     fit_selector(
         selector, subset_rows(study.X, train), target.labels(), **target.rows.fit_arguments()
     )
@@ -67,11 +62,7 @@ def _select(study: Study, task: tuple[int, Any], tick: Tick) -> np.ndarray:
 def _score(study: Study, task: tuple[int, np.ndarray], tick: Tick) -> float:
     """The held-out score of the model on some columns; without any, that of the best guess."""
     (train, test), columns = study.splits[task[0]], task[1]
-    if len(columns):
-        model, data = study.model, study.data.select(columns)
-    else:
-        model = DummyClassifier() if study.target.n_classes else DummyRegressor()
-        data = replace(study.data, X=np.zeros((len(study.model_labels), 1)))
-    fitted = fit_model(model, data.rows(train), study.model_labels[train])
+    adapter = study.adapter.select(columns) if len(columns) else study.adapter.without_columns()
+    fitted = adapter.rows(train).fit()
     tick()
-    return study.scorer(fitted, data.rows(test), study.model_labels[test], None)
+    return study.scorer(fitted, *adapter.rows(test).sample)

@@ -1,13 +1,13 @@
-"""Boosting that suits a table's size, for permutation importance."""
+"""The default boosting models, and the weights that default models take."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import ensemble
 
 from shadowsift.binning import GAP, bin_table
 from shadowsift.models.encoding import pool_levels
-from shadowsift.models.fitting import default_boosting
 from shadowsift.native.threads import Inline
 from shadowsift.table import Table, Target
 
@@ -15,13 +15,27 @@ from shadowsift.table import Table, Target
 _LEAST_ROWS_OF_LEVEL = 15
 
 
-def sized_boosting(table: Table, target: Target, seed: int) -> tuple[Any, Table]:
-    """The model, and the table as it should see it."""
+def default_boosting(task: str, sparse: bool) -> Any:
+    """Histogram boosting; for a sparse table, which that cannot read, classic boosting."""
+    kind = "Classifier" if task == "classification" else "Regressor"
+    name = f"GradientBoosting{kind}" if sparse else f"HistGradientBoosting{kind}"
+    return getattr(ensemble, name)()
+
+
+def with_unit_weights(target: Target) -> Target:
+    """Weights of mean 1, so that the penalty of a default model does not depend on their unit."""
+    if target.weights is None:
+        return target
+    return replace(target, weights=target.weights / target.weights[target.weights > 0].mean())
+
+
+def sized_boosting(table: Table, target: Target) -> tuple[Any, Table]:
+    """A model that suits the table's size, and the table as it should see it."""
     # A round grows a tree for each class, so many classes, like few rows, get fewer, longer rounds.
     n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_classes, 3), 12, 100))
     # With its usual 20 rows in a leaf, it could not split a small table at all.
     leaf_size = int(np.clip(table.n_rows // 15, 1, 20))
-    model = default_boosting(target.task, seed, table.is_sparse)
+    model = default_boosting(target.task, table.is_sparse)
     model.set_params(learning_rate=min(10 / n_rounds, 0.3), min_samples_leaf=leaf_size)
     if table.is_sparse:
         return model.set_params(n_estimators=n_rounds), table

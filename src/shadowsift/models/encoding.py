@@ -3,15 +3,22 @@
 No encoding looks at the target, so one encoding of all rows serves every fold.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from shadowsift import limits
+from shadowsift.native.threads import spans
 from shadowsift.table import Table
+from shadowsift.table.cells import stored_cells
 
 MAX_INDICATORS = 100
+# Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
+_LEAST_STEP, _LARGEST = 2e-7, 1e30
+_CHECKED_QUANTILES = 1024  # four times the bins that boosting makes
+_BLOCK_CELLS = 2**22
 
 
 def dense_column(table: Table, position: int) -> np.ndarray:
@@ -44,17 +51,19 @@ def pool_levels(levels: np.ndarray, limit: int | None = None) -> np.ndarray:
 
 
 def tree_values(table: Table, keep_gaps: bool, max_levels: int | None = None) -> Any:
-    """A column for each column: categories as level numbers, gaps kept or below every value."""
+    """A column for each column: categories as level numbers, gaps kept or below every value.
+
+    Numbers that a tree could not tell apart, or not hold, are replaced by their ranks.
+    """
     if table.is_sparse:
         return _sparse_tree_values(table, keep_gaps)
     values = table.values
-    low = np.fmin.reduce(values, axis=0).astype(np.float64)
-    high = np.fmax.reduce(values, axis=0).astype(np.float64)
-    # Trees work in float32 and take values within 1e-7 for equal, so a few columns need rescaling.
-    half_range, size = high / 2 - low / 2, np.maximum(high, -low)
-    awkward = (size > 1e30) | ((half_range > 0) & (half_range < 1e-3 * np.maximum(size, 1)))
-    empty = np.isnan(low)
-    changed = awkward | empty | table.is_category | (table.has_gaps & (not keep_gaps))
+    blurred = np.zeros(table.n_columns, bool)
+    for span in spans(table.n_columns, _BLOCK_CELLS // table.n_rows):
+        blurred[span] = _are_blurred(values[:, span])
+    empty = table.has_gaps.copy()
+    empty[empty] = np.isnan(values[:, empty]).all(axis=0)
+    changed = blurred | empty | table.is_category | (table.has_gaps & (not keep_gaps))
     if not changed.any():
         return values
     values = values.copy(order="K")
@@ -64,11 +73,26 @@ def tree_values(table: Table, keep_gaps: bool, max_levels: int | None = None) ->
             column[:] = pool_levels(column, max_levels)
         elif empty[position]:
             column[:] = 0
-        elif awkward[position]:
-            column[:] = (column / 2 - low[position] / 2) / (half_range[position] or 1)
+        elif blurred[position]:
+            column[:] = ranks(column)
         if not keep_gaps:
             column[np.isnan(column)] = _below(column)
     return values
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's place among the distinct ones, counted from 0 at zero. Gaps stay NaN."""
+    distinct, places = np.unique(np.append(values, 0), return_inverse=True)
+    return np.where(np.isnan(values), np.nan, places[:-1] - distinct.searchsorted(0))
+
+
+def _are_blurred(columns: np.ndarray) -> np.ndarray:
+    """For each column, whether a tree would refuse it or take two of its quantiles for equal."""
+    ordered = np.sort(columns, axis=0)
+    is_huge = (np.abs(ordered) > _LARGEST).any(axis=0)
+    quantiles = ordered[:: math.ceil(len(ordered) / _CHECKED_QUANTILES)].clip(-_LARGEST, _LARGEST)
+    steps = np.diff(quantiles.astype(np.float32), axis=0)
+    return is_huge | ((steps < _LEAST_STEP) & (np.diff(quantiles, axis=0) > 0)).any(axis=0)
 
 
 def _below(values: np.ndarray) -> float:
@@ -78,6 +102,13 @@ def _below(values: np.ndarray) -> float:
 
 def _sparse_tree_values(table: Table, keep_gaps: bool) -> Any:
     values = table.values.copy()
+    # Counts and the like, which fill most sparse tables, need no look at each column.
+    is_plain = (values.data == np.rint(values.data)) & (np.abs(values.data) < 2**24)
+    column_of = np.repeat(np.arange(table.n_columns), np.diff(values.indptr))
+    for position in np.unique(column_of[~is_plain]).tolist():
+        cells = stored_cells(values, position)
+        if _are_blurred(np.append(cells, 0)[:, None])[0]:
+            cells[:] = ranks(cells)
     if not keep_gaps:
         values.data[np.isnan(values.data)] = _below(values.data)
     return with_short_indices(values)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
     BaseEnsemble,
     HistGradientBoostingClassifier,
@@ -11,6 +10,8 @@ from sklearn.ensemble import (
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils import InputTags
+
+from shadowsift.cloning import comes_from, settings_of
 
 HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 
@@ -29,20 +30,24 @@ _NUMERIC_STEPS = tuple(
 )
 
 
-def comes_from(model: Any, package: str) -> bool:
-    """Whether the class of `model`, or one of its bases, belongs to `package`."""
-    return any(kind.__module__.partition(".")[0] == package for kind in type(model).__mro__)
+def library_of(model: Any) -> str:
+    """The boosting library that `model` comes from, or "" for none."""
+    return next(
+        (name for name in ("xgboost", "lightgbm", "catboost") if comes_from(model, name)), ""
+    )
+
+
+def wrapped(model: Any) -> Any:
+    """The model inside a search, a calibrator or the like; None for any other."""
+    if splits_categories(model):  # a forest's `estimator` is a bare template of its trees
+        return None
+    inner = (vars(model).get(name) for name in ("estimator", "regressor"))
+    return next((one for one in inner if hasattr(one, "fit")), None)
 
 
 def unwrap(model: Any) -> Any:
-    """The model that sees the columns, inside searches, calibrators and the like."""
-    if splits_categories(model):  # a forest's `estimator` is a bare template of its trees
-        return model
-    for name in ("estimator", "regressor"):
-        inner = vars(model).get(name)
-        if hasattr(inner, "fit"):
-            return unwrap(inner)
-    return model
+    inner = wrapped(model)
+    return model if inner is None else unwrap(inner)
 
 
 def steps_of(pipeline: Pipeline) -> list[Any]:
@@ -53,6 +58,30 @@ def final_step(model: Any) -> Any:
     """The model that predicts, at the end of any wrappers and pipelines."""
     model = unwrap(model)
     return final_step(steps_of(model)[-1]) if isinstance(model, Pipeline) else model
+
+
+def recipient(model: Any) -> Any:
+    """The model or pipeline whose needs decide the form of the input."""
+    model = unwrap(model)
+    if isinstance(model, Pipeline):
+        *transformers, last = steps_of(model)
+        if all(map(_only_draws_rows, transformers)):
+            return recipient(last)
+    return model
+
+
+def transformed(steps: list[Any], X: Any) -> Any:
+    """`X` after some fitted steps of a pipeline. Samplers act in a fit only."""
+    for step in steps:
+        X = X if is_sampler(step) else step.transform(X)
+    return X
+
+
+def grids_of(model: Any) -> list[dict[str, Any]]:
+    """The candidate settings of a search; none for any other model."""
+    settings = settings_of(model)
+    grids = settings.get("param_grid", settings.get("param_distributions", []))
+    return [grids] if isinstance(grids, dict) else list(grids)
 
 
 def input_tags(model: Any) -> InputTags:
@@ -71,9 +100,7 @@ def splits_categories(model: Any) -> bool:
 
 def is_booster(model: Any) -> bool:
     """Whether it is a boosting model, or another that takes categories and gaps as they are."""
-    return splits_categories(model) or any(
-        comes_from(model, package) for package in ("xgboost", "lightgbm", "catboost")
-    )
+    return splits_categories(model) or bool(library_of(model))
 
 
 def is_tree(model: Any) -> bool:
@@ -88,12 +115,11 @@ def takes_any_type(model: Any) -> bool:
     """Whether it says that it reads text, or is a pipeline that may start by encoding it."""
     if not isinstance(model, Pipeline):
         return bool(input_tags(model).string or input_tags(model).categorical)
-    *transformers, last = steps_of(model)
-    if not transformers:
-        return takes_any_type(last) and not is_booster(last)
-    first = transformers[0]
+    first = next((step for step in steps_of(model) if not _only_draws_rows(step)), None)
     if isinstance(first, Pipeline):
-        return takes_any_type(Pipeline([*first.steps, ("last", last)]))
+        return takes_any_type(first)
+    if is_sampler(first):
+        return takes_any_type(first)
     if is_imputer(first):
         return getattr(first, "strategy", "") in ("most_frequent", "constant")
     return not type(first).__module__.startswith(_NUMERIC_STEPS)
@@ -103,14 +129,10 @@ def is_imputer(step: Any) -> bool:
     return type(step).__module__.startswith("sklearn.impute")
 
 
-def names_columns(model: Any) -> bool:
-    """Whether its settings refer to particular columns, which must then all stay in place."""
-    if not hasattr(model, "get_params"):
-        return False
-    for name, value in model.get_params().items():
-        if isinstance(value, ColumnTransformer):
-            if not all(callable(columns) for _, _, columns in value.transformers):
-                return True
-        elif name.endswith(("monotonic_cst", "monotone_constraints")) and value is not None:
-            return True
-    return False
+def is_sampler(step: Any) -> bool:
+    return hasattr(step, "fit_resample") and not isinstance(step, Pipeline)
+
+
+def _only_draws_rows(step: Any) -> bool:
+    """A sampler that takes gaps does not compare rows, so it does not read their values."""
+    return is_sampler(step) and input_tags(step).allow_nan

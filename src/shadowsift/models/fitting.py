@@ -1,150 +1,154 @@
-"""Clone, seed and fit outside estimators."""
+"""Hand a model what its `fit` needs to know of the rows: weights, inner folds, a validation set."""
 
-from copy import deepcopy
-from dataclasses import replace
+from importlib import import_module
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn import config_context, ensemble
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from shadowsift.models.families import (
-    HISTOGRAM_BOOSTING,
-    comes_from,
-    final_step,
-    splits_categories,
-    unwrap,
-)
-from shadowsift.table import Target
+from shadowsift.cloning import parts, settings_of, unfitted
+from shadowsift.models import families
+from shadowsift.stats.folds import make_splits
+from shadowsift.table import Target, take_rows
+
+# The settings by which each library is told to stop early, which takes a validation set.
+_STOPPING = {
+    "xgboost": ("early_stopping_rounds",),
+    "lightgbm": (
+        *("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change"),
+    ),
+    "catboost": ("early_stopping_rounds", "od_wait", "od_pval", "od_type", "use_best_model"),
+}
 
 
-def prepare_model(estimator: Any, seed: int, keep_seeds: bool = False) -> Any:
-    """An unfitted, quiet clone in which every `random_state`, however nested, is an integer.
+class Sample(NamedTuple):
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
 
-    With `keep_seeds`, the integer seeds that the estimator already has stay.
-    """
-    model = _unfitted(estimator)
-    if not hasattr(model, "get_params"):
-        return model
-    seed = int(seed) % (2**31 - 1)
-    nested = [value for value in model.get_params().values() if _is_estimator(value)]
-    for offset, part in enumerate([model, *nested]):
-        settings = part.get_params(deep=False)
-        seeds = [name for name in ("random_state", "random_seed", "seed") if name in settings]
-        changes: dict[str, Any] = {}
-        if comes_from(part, "catboost"):
-            seeds = seeds or ["random_seed"]
-            changes["allow_writing_files"] = False
-            if not settings.keys() & {"verbose", "silent", "logging_level", "verbose_eval"}:
-                changes["logging_level"] = "Silent"
-        elif comes_from(part, "lightgbm") and not settings.keys() & {"verbose", "verbosity"}:
-            changes["verbose"] = -1
-        for name in seeds:
-            if not (keep_seeds and isinstance(settings.get(name), Integral)):
-                changes[name] = (seed + offset) % (2**31 - 1)
-        if changes:
-            part.set_params(**changes)
+
+def needs_validation(model: Any, target: Target) -> bool:
+    last = families.final_step(model)
+    if isinstance(last, families.HISTOGRAM_BOOSTING):
+        # It draws a validation set itself, which is fair only if the rows are unrelated.
+        are_related = not target.rows.are_independent or target.rows.sources is not None
+        return last.early_stopping is True and are_related and has_fit_parameter(last, "X_val")
+    if not (library := families.library_of(last)):
+        return False
+    settings = settings_of(last)
+    callbacks = [type(callback).__name__ for callback in settings.get("callbacks") or ()]
+    return "EarlyStopping" in callbacks or any(map(settings.get, _STOPPING[library]))
+
+
+def give_inner_folds(model: Any, target: Target, seed: int) -> None:
+    """Make the cross-validation inside a model, as in a search, respect how the rows belong."""
+    cv: Any = settings_of(model).get("cv")
+    if hasattr(cv, "get_n_splits") and get_routing_for_object(cv).consumes("split", ["groups"]):
+        if target.groups is None:
+            raise ValueError(
+                f"The cv of {type(model).__name__} is {type(cv).__name__}, which needs groups. "
+                "Pass groups to fit, or give it another cv."
+            )
+        model.set_params(cv=list(cv.split(target.values[:, None], target.values, target.groups)))
+    elif families.grids_of(model) and isinstance(cv, Integral | None):
+        if not target.rows.are_independent:
+            model.set_params(cv=make_splits(cv, target, seed))
+    elif isinstance(model, Pipeline):
+        for step in families.steps_of(model):
+            if families.is_sampler(step):  # later steps see other rows
+                break
+            give_inner_folds(step, target, seed)
+    elif isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
+        give_inner_folds(model.regressor, target, seed)
+
+
+def with_every_class(model: Any, train: Sample, n_classes: int) -> Sample:
+    """XGBoost refuses rows that lack a class, as early ones may. It gets one without weight."""
+    if families.library_of(families.final_step(model)) != "xgboost":
+        return train
+    missing, n_rows = np.setdiff1d(np.arange(n_classes), train.y), len(train.y)
+    if not len(missing) or any(map(families.is_sampler, parts(model))):
+        return train
+    added = np.zeros(len(missing), np.intp)
+    weights = np.ones(n_rows) if train.weights is None else train.weights
+    X = take_rows(train.X, np.append(np.arange(n_rows), added))
+    return Sample(X, np.append(train.y, missing), np.append(weights, added))
+
+
+def fit_in_place(model: Any, train: Sample, validation: Sample | None = None) -> Any:
+    options = {} if validation is None else _validation_options(model, train, validation)
+    if train.weights is not None:
+        options[_weight_parameter(model)] = train.weights
+    if _would_fail_to_stratify(model, train.y):
+        model.set_params(early_stopping=False)
+    if options:
+        with config_context(enable_metadata_routing=False):
+            model.fit(train.X, train.y, **options)
+    else:
+        model.fit(train.X, train.y)
     return model
 
 
-def default_boosting(task: str, seed: int, sparse: bool = False) -> Any:
-    """Histogram boosting; for a sparse table, which that cannot read, classic boosting."""
-    kind = "Classifier" if task == "classification" else "Regressor"
-    name = f"GradientBoosting{kind}" if sparse else f"HistGradientBoosting{kind}"
-    return getattr(ensemble, name)(random_state=int(seed) % (2**31 - 1))
+def _would_fail_to_stratify(model: Any, y: np.ndarray) -> bool:
+    """Above 10,000 rows histogram boosting holds some out, and fails on a class of one row."""
+    if not isinstance(model, families.HISTOGRAM_BOOSTING[0]) or model.early_stopping != "auto":
+        return False
+    return len(y) > 10_000 and np.unique(y, return_counts=True)[1].min() < 2
 
 
-def with_unit_weights(target: Target) -> Target:
-    """Weights of mean 1, so that the penalty of a default model does not depend on their unit."""
-    if target.weights is None:
-        return target
-    return replace(target, weights=target.weights / target.weights[target.weights > 0].mean())
+def _validation_options(model: Any, train: Sample, held: Sample) -> dict[str, Any]:
+    """The validation set as the last step will see it, under the names that lead there."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        if len(model) > 1:
+            head = families.steps_of(unfitted(model[:-1]).fit(train.X, train.y))
+            train, held = (s._replace(X=families.transformed(head, s.X)) for s in (train, held))
+        return {f"{name}__{k}": v for k, v in _validation_options(last, train, held).items()}
+    if isinstance(model, TransformedTargetRegressor):
+        blank = unfitted(model).set_params(regressor=DummyRegressor()).fit(train.X, train.y)
+        held = held._replace(y=np.ravel(blank.transformer_.transform(held.y[:, None])))
+    if (inner := families.wrapped(model)) is not None:
+        return _validation_options(inner, train, held)
+
+    X, y, weights = held
+    library = families.library_of(model)
+    if library == "xgboost":
+        return {"eval_set": [(X, y)], "sample_weight_eval_set": [weights], "verbose": False}
+    if library == "lightgbm":
+        by_tuple = has_fit_parameter(model, "eval_X")  # from version 4.7, which warns of the other
+        rows = {"eval_X": (X,), "eval_y": (y,)} if by_tuple else {"eval_set": [(X, y)]}
+        return {**rows, "eval_sample_weight": [weights]}
+    if library == "catboost":
+        return {"eval_set": [catboost_pool(model, X, y, weights)]}
+    return {"X_val": X, "y_val": y, "sample_weight_val": weights}
 
 
-def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
-    """The `y` to fit and score on.
-
-    These are the caller's own labels wherever a setting can refer to them (`class_weight`,
-    `pos_label`), and class numbers otherwise. XGBoost takes class numbers only.
-    """
-    last = final_step(model)
-    if target.classes is None or comes_from(last, "xgboost") or comes_from(last, "shadowsift"):
-        return target.values
-    classes = np.array(target.classes.tolist())
-    if classes.dtype.kind in "biuf":
-        whole = (classes == np.rint(classes)).all() and np.abs(classes).max() < 2**53
-        return classes.astype(np.int64)[target.values] if whole else target.values
-    if callable(scoring) or isinstance(getattr(last, "class_weight", None), dict):
-        return classes[target.values]
-    return target.values
-
-
-def fit_model(model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None = None) -> Any:
-    """Fit a copy of a prepared model on rows of its `model_input`."""
-    return fit_in_place(_unfitted(model), X, y, weights)
-
-
-def can_fit_again(fitted: Any) -> bool:
-    """Whether a second fit is known to forget the first, which saves the cost of a clone."""
-    is_plain = type(fitted).__module__.startswith("sklearn.") and not any(
-        isinstance(value, list) or _is_estimator(value) for value in fitted.get_params().values()
-    )
-    return is_plain and not getattr(fitted, "warm_start", False)
-
-
-def fit_in_place(model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
-    if isinstance(X, pd.DataFrame):
-        _declare_categories(unwrap(model), X)
-    if weights is None:
-        return _fit(model, X, y)
-    with config_context(enable_metadata_routing=False):
-        return _fit(model, X, y, **{_weight_parameter(model): weights})
-
-
-def _fit(model: Any, X: Any, y: np.ndarray, **options: np.ndarray) -> Any:
-    if isinstance(model, HISTOGRAM_BOOSTING) and model.early_stopping == "auto" and len(y) > 10_000:
-        # Its own stratified validation split fails on a class of one row.
-        is_classifier = isinstance(model, HISTOGRAM_BOOSTING[0])
-        if is_classifier and np.unique(y, return_counts=True)[1].min() < 2:
-            model.set_params(early_stopping=False)
-    model.fit(X, y, **options)
-    return model
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _unfitted(estimator: Any) -> Any:
-    if comes_from(estimator, "catboost"):
-        # `clone` refuses it when a parameter is a list, because `get_params` copies them.
-        return type(estimator)(**estimator.get_params())
-    return clone(estimator) if _is_estimator(estimator) else deepcopy(estimator)
-
-
-def _declare_categories(model: Any, frame: pd.DataFrame) -> None:
-    """Make a boosting model read the categories off the frame's types."""
-    found = [at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-    if comes_from(model, "catboost"):
-        model.set_params(cat_features=tuple(found))
-    elif found and comes_from(model, "xgboost"):
-        model.set_params(enable_categorical=True)
-    elif splits_categories(model):
-        model.set_params(categorical_features="from_dtype")
+def catboost_pool(model: Any, X: Any, y: Any = None, weights: Any = None) -> Any:
+    settings = settings_of(model)
+    declared = {name: settings.get(name) for name in ("cat_features", "text_features")}
+    threads = settings.get("thread_count", -1)
+    return import_module("catboost").Pool(X, y, weight=weights, thread_count=threads, **declared)
 
 
 def _weight_parameter(model: Any) -> str:
     if isinstance(model, Pipeline):
+        if sampler := next(filter(families.is_sampler, families.steps_of(model)), None):
+            raise ValueError(
+                f"sample_weight was given, but {type(sampler).__name__} draws new rows, which have "
+                "no weights. Leave out the sampler or the weights."
+            )
         name, last = model.steps[-1]
         return f"{name}__{_weight_parameter(last)}"
     if has_fit_parameter(model, "sample_weight"):
         return "sample_weight"
-    if unwrap(model) is not model:
-        return _weight_parameter(unwrap(model))
+    if (inner := families.wrapped(model)) is not None:
+        return _weight_parameter(inner)
     raise ValueError(
         f"sample_weight was given, but {type(model).__name__} cannot be fitted with weights. "
         "Use another estimator, or leave the weights out."

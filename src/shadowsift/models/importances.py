@@ -9,70 +9,63 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from shadowsift.models import families
-from shadowsift.models.fitting import fit_model, model_labels, prepare_model
-from shadowsift.models.inputs import ModelInput, model_input
+from shadowsift.models.adapter import Adapter
+from shadowsift.models.containers import numbered
+from shadowsift.models.contributions import mean_contributions
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
+from shadowsift.models.shadows import ForEachCopy
+from shadowsift.models.workers import at_most_threads
 from shadowsift.stats.folds import holdout_split
 from shadowsift.stats.shuffles import Shuffler
-from shadowsift.table import Table, Target
 
 _N_SHUFFLES = 3
 
 
-def column_importances(
-    estimator: Any,
-    table: Table,
-    target: Target,
-    seed: int,
-    importance_getter: Any = "auto",
-) -> np.ndarray:
-    """Fit a clone of `estimator` and give one importance for each column of the table.
-
-    "auto" takes `feature_importances_`; or `coef_` on standardised columns, where a column with
-    several coefficients gets the standard deviation of its term in the prediction; or else the
-    permutation importance on rows held out by `holdout_split(target, seed)`.
-
-    `importance_getter` can also be an attribute path, or a function of `(model)`, `(model, X)` or
-    `(model, X, y)` that returns an array with one axis for the model's columns. Any other axes
-    (classes, rows) are reduced to the mean absolute value. An attribute named `coef_` counts by
-    its absolute value; any other one-dimensional importance keeps its sign.
-    """
-    model = prepare_model(estimator, seed)
-    reader = ImportanceReader(model, importance_getter, seed)
-    return reader.measure(model_input(table, model), target, table.n_columns)
-
-
 class ImportanceReader:
-    """Fits a prepared model on one input after another, and learns where its importances are."""
+    """Gives one importance for each column, from one fit of a model after another.
 
-    def __init__(self, model: Any, getter: Any, seed: int) -> None:
-        self.model, self.getter, self.seed = model, getter, seed
+    The `getter` "auto" takes `feature_importances_`; or `coef_` on standardised columns, where a
+    column with several coefficients gets the standard deviation of its term in the prediction; or
+    else the permutation importance on held-out rows. "shap" is the mean absolute contribution.
+
+    It can also be an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`
+    that returns an array with one axis for the model's columns. Any other axes (classes, rows) are
+    reduced to the mean absolute value. An attribute named `coef_` counts by its absolute value;
+    any other one-dimensional importance keeps its sign.
+    """
+
+    def __init__(self, model: Any, getter: Any, n_threads: int = 1) -> None:
+        self.getter, self.n_threads = getter, n_threads
         self.held_out = getter == "auto" and not _may_have_importances(model)
+        if getter == "shap" and not families.library_of(last := families.final_step(model)):
+            raise ValueError(
+                "importance_getter='shap' needs a model of XGBoost, LightGBM or CatBoost, not "
+                f"{type(last).__name__}. For others, give a function such as "
+                "lambda model, X: shap.Explainer(model, X)(X)."
+            )
 
-    def measure(self, data: ModelInput, target: Target, n_columns: int) -> np.ndarray:
-        y = model_labels(self.model, target)
-        fitted = None if self.held_out else fit_model(self.model, data.X, y, target.weights)
-        return self.read(fitted, data, y, target, n_columns)
+    def measure(self, adapter: Adapter) -> np.ndarray:
+        """Fit the adapter's model, and give an importance for each column."""
+        with at_most_threads(self.n_threads):
+            return self.read(None if self.held_out else adapter.fit(self.n_threads), adapter)
 
-    def read(
-        self, fitted: Any, data: ModelInput, y: np.ndarray, target: Target, n_columns: int
-    ) -> np.ndarray:
-        """The importances of a model fitted on all of `data`, which may be None if `held_out`."""
-        found = None if self.held_out else self._of_fitted(fitted, data, y, n_columns)
+    def read(self, fitted: Any, adapter: Adapter) -> np.ndarray:
+        """The same of a model that is fitted already. If `held_out`, that may be None."""
+        found = None if self.held_out else self._of_fitted(fitted, adapter)
         if found is None:
             self.held_out = True
-            found = self._permutation(data, y, target, n_columns)
+            found = self._permutation(adapter)
         if np.isinf(found).any():
-            raise ValueError(f"The importances of {type(self.model).__name__} contain infinity.")
+            raise ValueError(f"The importances of {type(adapter.model).__name__} contain infinity.")
         return np.nan_to_num(found)  # an ensemble without a single split reports 0 / 0
 
-    def _of_fitted(
-        self, fitted: Any, data: ModelInput, y: np.ndarray, n_columns: int
-    ) -> np.ndarray | None:
+    def _of_fitted(self, fitted: Any, adapter: Adapter) -> np.ndarray | None:
         if self.getter == "auto":
-            return _own_importances(fitted, data, n_columns)
-        if isinstance(self.getter, str):
+            return _own_importances(fitted, adapter)
+        if self.getter == "shap":
+            found = _contributions(fitted, adapter)
+        elif isinstance(self.getter, str):
             try:
                 found = attrgetter(self.getter)(fitted)
             except AttributeError as error:
@@ -82,26 +75,17 @@ class ImportanceReader:
             if self.getter.endswith("coef_"):
                 found = abs(found)
         else:
-            found = self.getter(*(fitted, data.X, y)[: _count_arguments(self.getter)])
-        per_input = _one_per_input(found, len(data.owners), len(y))
-        return np.bincount(data.owners, per_input, n_columns)
+            found = self.getter(*(fitted, adapter.X, adapter.y)[: _count_arguments(self.getter)])
+        return adapter.by_column(_one_per_input(found, len(adapter.owners), len(adapter.y)))
 
-    def _permutation(
-        self, data: ModelInput, y: np.ndarray, target: Target, n_columns: int
-    ) -> np.ndarray:
-        train, test = holdout_split(target, self.seed)
-        fitted = fit_model(self.model, data.rows(train), y[train], target.take(train).weights)
-        columns, blocks = column_blocks(data.owners)
-        drops = score_drops(
-            fitted,
-            data.rows(test),
-            y[test],
-            target.take(test).weights,
-            Scorer.smooth(fitted, target),
-            blocks,
-            Shuffler.for_fold(target.take(test), _N_SHUFFLES, [self.seed, 1]),
-        )
-        return np.bincount(columns, drops.mean(axis=1), n_columns)
+    def _permutation(self, adapter: Adapter) -> np.ndarray:
+        train, test = map(adapter.rows, holdout_split(adapter.target, adapter.seed))
+        fitted = train.fit(self.n_threads)
+        columns, blocks = column_blocks(adapter.owners)
+        shuffles = Shuffler.for_fold(test.target, _N_SHUFFLES, [adapter.seed, 1])
+        scorer = Scorer.smooth(fitted, adapter.target)
+        drops = score_drops(fitted, *test.sample, scorer, blocks, shuffles)
+        return np.bincount(columns, drops.mean(axis=1), adapter.n_columns)
 
 
 def column_blocks(owners: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -132,26 +116,48 @@ def _may_have_importances(model: Any) -> bool:
     )
 
 
-def _own_importances(fitted: Any, data: ModelInput, n_columns: int) -> np.ndarray | None:
-    fitted = getattr(fitted, "best_estimator_", getattr(fitted, "regressor_", fitted))
-    X, is_standardised = data.X, data.standardised
-    if isinstance(fitted, Pipeline):
-        *transformers, fitted = families.steps_of(fitted)
-        if not all(_keeps_columns(step, len(data.owners)) for step in transformers):
-            return None
-        for step in transformers if hasattr(fitted, "coef_") else ():
-            X, is_standardised = step.transform(X), False
-    if (found := getattr(fitted, "feature_importances_", None)) is not None:
-        return np.bincount(data.owners, _one_per_input(found, len(data.owners), 0), n_columns)
-    if (found := getattr(fitted, "coef_", None)) is None:
+def _opened(fitted: Any) -> tuple[list[Any], Any]:
+    """The fitted transformers and the model after them, out of any searches and pipelines."""
+    inner = getattr(fitted, "best_estimator_", getattr(fitted, "regressor_", fitted))
+    if inner is not fitted:
+        return _opened(inner)
+    if not isinstance(fitted, Pipeline):
+        return [], fitted
+    *steps, last = families.steps_of(fitted)
+    later, last = _opened(last)
+    return [step for step in steps if not families.is_sampler(step)] + later, last
+
+
+def _own_importances(fitted: Any, adapter: Adapter) -> np.ndarray | None:
+    steps, last = _opened(fitted)
+    owners = adapter.owners
+    if not all(map(_keeps_columns, steps)):
+        return None
+    if (found := getattr(last, "feature_importances_", None)) is not None:
+        return adapter.by_column(_one_per_input(found, len(owners), 0))
+    if (found := getattr(last, "coef_", None)) is None:
         return None
     coef = np.atleast_2d(found.toarray() if sparse.issparse(found) else found)
-    if coef.shape[1] != len(data.owners):
+    if coef.shape[1] != len(owners):
         return None
-    if is_standardised:
-        return term_sizes(coef, X, data.owners, n_columns)
-    squares = (coef**2).mean(axis=0) * _variances(X)
-    return np.sqrt(np.bincount(data.owners, squares, n_columns))
+    if adapter.standardised and not steps:
+        return term_sizes(coef, adapter.X, owners, adapter.n_columns)
+    squares = (coef**2).mean(axis=0) * _variances(families.transformed(steps, adapter.X))
+    return np.sqrt(adapter.by_column(squares))
+
+
+def _contributions(fitted: Any, adapter: Adapter) -> np.ndarray:
+    steps, last = _opened(fitted)
+    obstacles = [step for step in steps if not _keeps_columns(step)]
+    if obstacles or not families.library_of(last):
+        culprit = getattr(obstacles[0], "step", obstacles[0]) if obstacles else last
+        raise ValueError(
+            "importance_getter='shap' cannot trace contributions back to the columns through "
+            f"{type(culprit).__name__}. Give the boosting model alone, which takes text and gaps "
+            "as they are, or use importance_getter='auto'."
+        )
+    X, target = families.transformed(steps, adapter.X), adapter.target
+    return mean_contributions(last, X, target.weights, target.n_classes)
 
 
 def _variances(X: Any) -> np.ndarray:
@@ -160,10 +166,13 @@ def _variances(X: Any) -> np.ndarray:
     return np.maximum(np.ravel(X.power(2).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0)
 
 
-def _keeps_columns(step: Any, n_inputs: int) -> bool:
-    names = getattr(step, "feature_names_in_", [f"x{position}" for position in range(n_inputs)])
+def _keeps_columns(step: Any) -> bool:
+    if isinstance(step, ForEachCopy):
+        return all(map(_keeps_columns, step.steps_))
     try:
-        return list(step.get_feature_names_out()) == list(names)
+        names = getattr(step, "feature_names_in_", None)
+        names = numbered(step.n_features_in_) if names is None else list(names)
+        return list(step.get_feature_names_out()) == names
     except (AttributeError, ValueError):
         return False
 

@@ -1,57 +1,43 @@
 """Give each kind of model the form of a table that suits it."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from shadowsift.cloning import settings_of
 from shadowsift.estimator import TableEstimator
 from shadowsift.models import families
-from shadowsift.models.encoding import pool_levels, standardised, tree_values, with_short_indices
-from shadowsift.table import Table, take_columns, take_rows
-from shadowsift.table.columns import as_category
-from shadowsift.table.table import find_columns
+from shadowsift.models.containers import numbered
+from shadowsift.models.encoding import ranks, standardised, tree_values, with_short_indices
+from shadowsift.models.references import CATEGORIES, MONOTONE, References
+from shadowsift.table import Table, take_columns
+from shadowsift.table.cells import stored_cells
+from shadowsift.table.convert import _with_categories as with_categories
 
 # Characters that XGBoost or LightGBM refuse or rewrite in a column's name.
 _AWKWARD_IN_NAME = re.compile(r'[\[\]<{}":,\s]|^$')
+# The setting that lists the categories, where their types in a frame do not tell.
+_LIST_OF_CATEGORIES = {
+    "catboost": "cat_features",
+    "lightgbm": "categorical_column",
+    "xgboost": "feature_types",
+}
 
 
-@dataclass(frozen=True)
-class ModelInput:
-    """What a model is fitted on, and which column of the table each of its columns came from."""
-
-    X: Any  # an array, a CSC array, a data frame or, for our own estimators, a Table
-    owners: np.ndarray  # per column of X; never falls, and every column of the table has one
-    standardised: bool = False
-    fixed_columns: bool = False  # the model refers to columns, so none can be taken out
-
-    def rows(self, rows: np.ndarray) -> Any:
-        """Some rows of `X`."""
-        return subset_rows(self.X, rows)
-
-    def select(self, columns: np.ndarray) -> "ModelInput":
-        """The input with only these columns of the table; `owners` keeps the table's positions.
-
-        Where the model refers to columns, the others stay in place as constants.
-        """
-        is_chosen = np.zeros(self.owners[-1] + 1, bool)
-        is_chosen[columns] = True
-        wanted = is_chosen[self.owners]
-        if wanted.all():
-            return self
-        if self.fixed_columns:
-            return replace(self, X=_with_constants(self.X, np.flatnonzero(~wanted)))
-        positions = np.flatnonzero(wanted)
-        return replace(self, X=_subset_columns(self.X, positions), owners=self.owners[positions])
+class ModelInput(NamedTuple):
+    X: Any
+    owners: np.ndarray  # per column of X, the table's column; each of those has one at least
+    standardised: bool
+    references: References
 
 
 def model_input(table: Table, model: Any) -> ModelInput:
-    """The table as `model` should see it. Fit on it with `fit_model`.
+    """The table as `model` should see it. A boosting model is told how to read that.
 
     - Histogram boosting, XGBoost, LightGBM and CatBoost get a frame with real categories.
     - A pipeline, or a model whose tags say that it reads text, gets the caller's own frame.
@@ -60,78 +46,37 @@ def model_input(table: Table, model: Any) -> ModelInput:
     """
     same = np.arange(table.n_columns)
     if isinstance(model, TableEstimator):
-        return ModelInput(table, same)
-    inner, last = families.unwrap(model), families.final_step(model)
-    fixed = families.names_columns(model)
-    is_pipeline = isinstance(inner, Pipeline)
-    tags = families.input_tags(inner)
+        return ModelInput(table, same, False, References())
+    first, references = families.recipient(model), References.of(model, table.names)
+    is_pipeline, tags = isinstance(first, Pipeline), families.input_tags(first)
     if table.is_sparse and not tags.sparse and not is_pipeline:
         raise TypeError(
-            f"X is sparse, but {type(inner).__name__} takes dense data only. Use an estimator "
+            f"X is sparse, but {type(first).__name__} takes dense data only. Use an estimator "
             "that takes sparse data, or pass X.toarray() if that fits in memory."
         )
-    if families.is_booster(inner):
-        return ModelInput(_for_booster(table, inner), same, fixed_columns=fixed)
-    if families.takes_any_type(inner):
-        return ModelInput(_as_given(table), same, fixed_columns=fixed)
-    imputes = is_pipeline and any(map(families.is_imputer, families.steps_of(inner)))
-    if is_pipeline and not table.is_category.any() and (imputes or not table.has_gaps.any()):
-        return ModelInput(_as_numbers(table), same, fixed_columns=fixed)
-    if families.is_tree(last):
-        keep_gaps = imputes or (tags.allow_nan and not (table.is_sparse or fixed))
-        return ModelInput(tree_values(table, keep_gaps), same, fixed_columns=fixed)
-    values, owners = standardised(table, centre=not tags.positive_only)
-    return ModelInput(values, owners, standardised=True, fixed_columns=fixed)
-
-
-def subset_rows(X: Any, rows: np.ndarray) -> Any:
-    """Rows of anything that `ModelInput.X` can be, a `Table` included."""
-    if not isinstance(X, Table):
-        return take_rows(X, rows)
-    frame = None if X.frame is None else take_rows(X.frame, rows)
-    return replace(X, values=X.values[rows], frame=frame)
-
-
-def _subset_columns(X: Any, positions: np.ndarray) -> Any:
-    if isinstance(X, np.ndarray) and X.flags.c_contiguous:
-        return X.take(positions, axis=1)  # quicker than indexing, and keeps the layout
-    if not isinstance(X, Table):
-        return take_columns(X, positions)
-    names = [X.names[position] for position in positions]
-    return Table(X.values[:, positions], names, X.n_levels[positions], X.has_gaps[positions])
-
-
-def _with_constants(X: Any, positions: np.ndarray) -> Any:
-    if sparse.issparse(X):
-        factors = np.ones(X.shape[1])
-        factors[positions] = 0
-        return with_short_indices(X @ sparse.diags_array(factors, format="csc"))
-    if isinstance(X, np.ndarray):
-        X = X.copy()
-        X[:, positions] = 0
-        return X
-    frame = nw.from_native(X, eager_only=True)
-    for position in positions.tolist():
-        present = (~frame[:, position].is_null()).to_numpy()
-        X = with_rows_from(X, [position], np.full(len(frame), present.argmax()))
-    return X
-
-
-def with_rows_from(frame: Any, positions: Any, rows: np.ndarray) -> Any:
-    """A copy of a data frame in which some columns take their values from other rows."""
-    if isinstance(frame, pd.DataFrame):
-        frame = frame.copy(deep=False)
-        for position in positions:
-            column = frame.iloc[:, position]
-            frame.isetitem(position, column.take(rows).set_axis(column.index))
-        return frame
-    other = nw.from_native(frame, eager_only=True)
-    return other.with_columns([other[:, int(at)][rows] for at in positions]).to_native()
+    imputes = is_pipeline and any(map(families.is_imputer, families.steps_of(first)))
+    if families.is_booster(first):
+        X, references = _for_booster(table, model, references)
+    elif families.takes_any_type(first):
+        X = _as_given(table)
+    elif is_pipeline and not table.is_category.any() and (imputes or not table.has_gaps.any()):
+        X = _as_numbers(table)
+    elif families.is_tree(families.final_step(model)):
+        # scikit-learn's trees take gaps in dense data only, and not beside a constraint.
+        takes_gaps = (
+            tags.allow_nan and not table.is_sparse and not np.any(references.columns(*MONOTONE))
+        )
+        X = tree_values(table, keep_gaps=imputes or takes_gaps)
+    elif not is_pipeline and references != References():  # it was written for the caller's columns
+        X = _as_given(table)
+    else:
+        return ModelInput(*standardised(table, centre=not tags.positive_only), True, references)
+    return ModelInput(X, same, False, references)
 
 
 def _as_numbers(table: Table) -> Any:
-    if table.is_sparse:
-        return with_short_indices(table.values.copy())
+    if table.is_sparse:  # a matrix, since not every library takes SciPy's arrays
+        return with_short_indices(sparse.csc_matrix(table.values, copy=True))
     return table.values if table.frame is None else _frame(table.values, table.names)
 
 
@@ -146,34 +91,95 @@ def _as_given(table: Table) -> Any:
     return frame
 
 
-def _for_booster(table: Table, model: Any) -> Any:
+def _for_booster(table: Table, model: Any, references: References) -> tuple[Any, References]:
+    """The categories are those of the table, and those that the model declares."""
+    booster = families.recipient(model)
+    library, none = families.library_of(booster), np.zeros(table.n_columns, bool)
+    table = _without_missing_code(table, booster)
+    declared = none | references.columns(*CATEGORIES, "feature_types")
+    table = with_categories(table, np.flatnonzero(declared & ~table.is_category))
+    is_text = none | references.columns("text_features")
+    is_category = table.is_category & ~is_text
     if table.is_sparse:
-        return tree_values(table, keep_gaps=True)
-    settings = model.get_params()
-    declared = settings.get("cat_features", settings.get("categorical_features"))
-    is_category = table.is_category
-    if not isinstance(declared, str):
-        is_category[find_columns(declared, table.names, "The estimator's list of categories")] = 1
-    max_levels = settings.get("max_bins", 255 if families.splits_categories(model) else None)
+        X = sparse.csc_matrix(tree_values(table, keep_gaps=True))
+        if library == "catboost" and is_category.any():
+            X = _as_whole_numbers(X)
+    else:
+        X = _booster_frame(table, booster, is_text)
+
+    _read_categories_by_type(booster, is_category.any())
+    is_listed = is_category.any() and (library == "catboost" or (library and table.is_sparse))
+    name = _LIST_OF_CATEGORIES.get(library, "")
+    return X, references.with_categories(model, booster, name, is_category if is_listed else None)
+
+
+def _without_missing_code(table: Table, booster: Any) -> Table:
+    """XGBoost's `missing` becomes a gap here, since the numbers that it sees may be ranks."""
+    code = settings_of(booster).get("missing")
+    if code is None or np.isnan(code):
+        return table
+    booster.set_params(missing=np.nan)
+    values = table.values.copy()
+    if table.is_sparse:
+        is_number = np.repeat(~table.is_category, np.diff(values.indptr))
+        values.data[(values.data == code) & is_number] = np.nan
+    else:
+        values[(values == code) & ~table.is_category] = np.nan
+    return replace(table, values=values)
+
+
+def _booster_frame(table: Table, booster: Any, is_text: np.ndarray) -> Any:
+    is_sklearn = families.splits_categories(booster)
+    max_levels = settings_of(booster).get("max_bins", 255) if is_sklearn else None
     values = tree_values(table, keep_gaps=True, max_levels=max_levels)
-    if table.frame is None and not is_category.any():
+    if table.frame is None and not table.is_category.any():
         return values
-    awkward = any(map(_AWKWARD_IN_NAME.search, table.names))
-    plain = awkward and not families.splits_categories(model)
-    frame = _frame(values, () if plain else table.names)
-    for position in np.flatnonzero(is_category):
+    is_awkward = not is_sklearn and any(map(_AWKWARD_IN_NAME.search, table.names))
+    frame = _frame(values, () if is_awkward else table.names)
+    for position in np.flatnonzero(table.is_category | is_text).tolist():
         levels = values[:, position]
-        if not table.n_levels[position]:
-            levels = pool_levels(as_category(levels).values, max_levels)
-        if families.comes_from(model, "catboost"):
+        if families.library_of(booster) == "catboost":
             levels = np.fmax(levels + 1, 0)  # it refuses a gap in a category
-        frame.isetitem(position, _categorical(levels))
+        frame.isetitem(
+            position, _text(table, position) if is_text[position] else _categorical(levels)
+        )
     return frame
+
+
+def _read_categories_by_type(booster: Any, has_categories: bool) -> None:
+    """Take from a model its own list of categories, which holds for the whole table only."""
+    settings, library = settings_of(booster), families.library_of(booster)
+    if library == "xgboost":
+        booster.set_params(feature_types=None)
+        if has_categories:
+            booster.set_params(enable_categorical=True)
+    elif not library:
+        booster.set_params(categorical_features="from_dtype")
+    elif settings.keys() & set(CATEGORIES):  # these libraries cannot unset a parameter
+        vars(booster).clear()
+        booster.__init__(**{k: v for k, v in settings.items() if k not in CATEGORIES})
+
+
+def _as_whole_numbers(X: Any) -> Any:
+    """CatBoost takes categories in a sparse matrix only if all of it is integers."""
+    X = X.copy()
+    for position in range(X.shape[1]):
+        cells = stored_cells(X, position)
+        cells[:] = ranks(cells)
+    X.data[np.isnan(X.data)] = np.nanmin(X.data, initial=0) - 1
+    return X.astype(np.int64)
+
+
+def _text(table: Table, position: int) -> np.ndarray:
+    if table.frame is None:
+        raise TypeError("The estimator has text_features, so pass X as a data frame.")
+    cells = np.asarray(take_columns(table.frame, np.array([position])), object)[:, 0]
+    return np.where(np.isnan(table.values[:, position]), "", np.frompyfunc(str, 1, 1)(cells))
 
 
 def _frame(values: np.ndarray, names: Any) -> pd.DataFrame:
     if len(set(names)) != values.shape[1]:
-        names = [f"x{position}" for position in range(values.shape[1])]
+        names = numbered(values.shape[1])
     return pd.DataFrame(values, columns=list(names), copy=False)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift.models import trees
-from shadowsift.models.inputs import with_rows_from
+from shadowsift.models.containers import with_rows_from
 from shadowsift.models.scoring import Scorer
 from shadowsift.native.threads import spans
 from shadowsift.table import take_rows

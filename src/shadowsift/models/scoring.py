@@ -9,7 +9,8 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
-from shadowsift.models.families import comes_from
+from shadowsift.cloning import comes_from
+from shadowsift.estimator import TableEstimator
 from shadowsift.table import Target
 
 Loss = Literal["brier", "error", "squared", "r2", "mse"]
@@ -48,7 +49,7 @@ class Scorer:
     @classmethod
     def of(cls, scoring: Any, model: Any, target: Target) -> Self:
         """The caller's score; None stands for the model's own `score` method."""
-        if comes_from(model, "shadowsift"):
+        if isinstance(model, TableEstimator):
             raise ValueError(
                 f"{type(model).__name__} makes no predictions, so it cannot be scored on held-out "
                 "rows. Use another estimator, or give RecursiveElimination a number of columns."
@@ -57,6 +58,9 @@ class Scorer:
             nearest = get_close_matches(scoring.lower(), get_scorer_names(), n=1)
             guess = f"Did you mean {nearest[0]!r}?" if nearest else _usual_scores(target.n_classes)
             raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
+        if scoring is None and comes_from(model, "catboost"):
+            # The same as its `score` method, which takes no weights and every core.
+            scoring = "accuracy" if target.n_classes else "r2"
         check_scoring(model, scoring)
         loss = _NAMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
         if scoring is None:

@@ -120,6 +120,18 @@ def _pools(kind: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=kind)
 
 
+@contextmanager
+def at_most_threads(count: int) -> Iterator[None]:
+    """Limit OpenMP and BLAS, which models such as scikit-learn's use without a parameter."""
+    with ExitStack() as limits:
+        for kind in ("openmp", "blas"):
+            if kind == "blas" and count == 1:
+                limits.enter_context(one_blas_thread())
+            elif any(pool.num_threads > count for pool in _pools(kind).lib_controllers):
+                limits.enter_context(_pools(kind).limit(limits=count))
+        yield
+
+
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_users = 0

@@ -38,8 +38,9 @@ class RecursiveElimination(Selector):
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
     importance_getter : str or callable, default="auto"
-        "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or an
-        attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
+        "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or
+        "shap" for XGBoost, LightGBM and CatBoost, an attribute path, or a function of `(model)`,
+        `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, so each fold trains on rows earlier than it tests.
         "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows

@@ -255,7 +255,7 @@ def _inner_split(search: Search, rows: np.ndarray) -> Split:
     """A split of `rows`; where they are too few to score one, all of them on both sides."""
     target = search.target.take(rows)
     try:
-        train, test = holdout_split(target, search.seed)
+        train, test = holdout_split(target, search.adapter.seed)
     except ValueError:
         return rows, rows
     lacks_a_class = target.n_classes and len(np.setxor1d(target.values[train], target.values[test]))

@@ -10,30 +10,21 @@ from scipy import special
 from sklearn.frozen import FrozenEstimator
 
 from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models import (
-    ModelInput,
-    Scorer,
-    fit_model,
-    make_splits,
-    model_input,
-    model_labels,
-    prepare_model,
-)
-from shadowsift.models.boosting import sized_boosting
+from shadowsift.models import Adapter, Scorer
+from shadowsift.models.boosting import sized_boosting, with_unit_weights
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
-from shadowsift.models.fitting import with_unit_weights
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.workers import Job, Tick, Workers
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
+from shadowsift.stats.folds import make_splits
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Table, Target
 from shadowsift.table.convert import find_labelled
 from shadowsift.table.outliers import clip_target
-from shadowsift.table.output import as_indexable
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
@@ -152,13 +143,13 @@ class PermutationImportance(Selector):
         seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
         job = self._job(X, table, target, seed)
-        input_groups = group_of[job.data.owners]
+        input_groups = group_of[job.adapter.owners]
         order = np.argsort(input_groups, kind="stable")
         blocks = [order[block] for block in column_blocks(input_groups[order])[1]]
 
         with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
             if isinstance(self.estimator, FrozenEstimator):
-                folds = [(job.model, np.arange(table.n_rows))]
+                folds = [(job.adapter.model, np.arange(table.n_rows))]
             else:
                 splits = make_splits(self.cv, target, seed)
                 if max(len(test) for _, test in splits) < 2:
@@ -178,28 +169,22 @@ class PermutationImportance(Selector):
         return self
 
     def _job(self, X: Any, table: Table, target: Target, seed: int) -> "_Shuffling":
-        if isinstance(self.estimator, FrozenEstimator):
-            # It was fitted on the caller's own columns and labels.
-            model = self.estimator.estimator
-            data = ModelInput(as_indexable(X), np.arange(table.n_columns))
-            y = target.values
-            if target.classes is not None:
-                y = np.array(target.classes.tolist())[y]
+        model = self.estimator
+        if isinstance(model, FrozenEstimator):
+            adapter = Adapter.of_fitted(model.estimator, X, target)
         else:
-            if self.estimator is None:
-                model, table = sized_boosting(table, target, seed)
+            if model is None:
+                model, table = sized_boosting(table, target)
                 target = with_unit_weights(target)
                 if not target.n_classes and self.scoring is None:  # boosting works in float32
                     target = clip_target(target)
                     target = replace(target, values=target.values / np.ptp(target.values))
-            else:
-                model = prepare_model(self.estimator, seed, keep_seeds=True)
-            data, y = model_input(table, model), model_labels(model, target, self.scoring)
+            adapter = Adapter.of(model, table, target, seed, keep_seeds=True, scoring=self.scoring)
         if self.estimator is None and self.scoring is None:
-            scorer = Scorer.smooth(model, target)
+            scorer = Scorer.smooth(adapter.model, target)
         else:
-            scorer = Scorer.of(self.scoring, model, target)
-        return _Shuffling(model, data, y, target, scorer, self.n_repeats)
+            scorer = Scorer.of(self.scoring, adapter.model, target)
+        return _Shuffling(adapter, scorer, self.n_repeats)
 
     def _group_columns(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The number of each column's group, and the names of the groups."""
@@ -250,10 +235,7 @@ class PermutationImportance(Selector):
 
 @dataclass(frozen=True)
 class _Shuffling(Job):
-    model: Any
-    data: ModelInput
-    y: np.ndarray
-    target: Target
+    adapter: Adapter
     scorer: Scorer
     n_repeats: int
 
@@ -262,19 +244,16 @@ def _fit_fold(
     job: _Shuffling, split: tuple[np.ndarray, np.ndarray], tick: Tick
 ) -> tuple[Any, np.ndarray]:
     train, test = split
-    fitted = fit_model(
-        job.model, job.data.rows(train), job.y[train], job.target.take(train).weights
-    )
+    fitted = job.adapter.rows(train).fit()
     tick()
     return fitted, test
 
 
 def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
     fitted, test, seed, blocks = task
-    target = job.target.take(test)
-    shuffles = Shuffler.for_fold(target, job.n_repeats, seed)
-    X, y = job.data.rows(test), job.y[test]
-    return score_drops(fitted, X, y, target.weights, job.scorer, blocks, shuffles, tick)
+    held_out = job.adapter.rows(test)
+    shuffles = Shuffler.for_fold(held_out.target, job.n_repeats, seed)
+    return score_drops(fitted, *held_out.sample, job.scorer, blocks, shuffles, tick)
 
 
 def _p_values(drops: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class LinearFold(Refit, ABC):
 
     def __init__(self, search: Search, fold: int | None) -> None:
         super().__init__(search, fold)
-        self.owners = search.data.owners
+        self.owners = search.adapter.owners
         given = self.target.weights
         self.weights = np.ones(len(self.train)) if given is None else given
         self.held = np.empty(0, np.intp)
@@ -37,7 +37,7 @@ class LinearFold(Refit, ABC):
     @staticmethod
     def suits(search: Search) -> bool:
         readable = search.getter == "auto" and search.scorer.needs_responses_only
-        return readable and search.data.standardised and search.model.fit_intercept is True
+        return readable and search.adapter.standardised and search.model.fit_intercept is True
 
     @abstractmethod
     def _start(self, inputs: np.ndarray) -> bool:
@@ -84,7 +84,7 @@ class LinearFold(Refit, ABC):
             for width in np.unique(widths):
                 alike = np.flatnonzero(widths == width)
                 depth = max(width, self.target.n_classes - 1)
-                for span in spans(len(alike), _BATCH_CELLS // (depth * len(self.search.y))):
+                for span in spans(len(alike), _BATCH_CELLS // (depth * len(self.search.adapter.y))):
                     scores[alike[span]] = self._score_batch(starts[alike[span]], width)
                     tick()
         unsolved = np.isnan(scores)

@@ -1,18 +1,18 @@
 """The general path: fit the model again for every subset of columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from shadowsift.models import ModelInput, Scorer, fit_model, model_input, model_labels
-from shadowsift.models.fitting import can_fit_again, fit_in_place, prepare_model, with_unit_weights
-from shadowsift.models.importances import ImportanceReader
-from shadowsift.models.workers import Job, Tick
+from shadowsift.models import Adapter, ImportanceReader, Scorer
+from shadowsift.models.boosting import with_unit_weights
+from shadowsift.models.fitting import fit_in_place
+from shadowsift.models.workers import Job, Tick, at_most_threads
+from shadowsift.native.threads import count_threads
 from shadowsift.stats.folds import Split, make_splits
 from shadowsift.table import Table, Target
 from shadowsift.table.outliers import clip_columns, clip_target
@@ -22,26 +22,29 @@ from shadowsift.table.outliers import clip_columns, clip_target
 class Search(Job):
     """What a search over subsets of columns works on."""
 
-    model: Any
-    data: ModelInput
-    y: np.ndarray
-    target: Target
+    adapter: Adapter
     scorer: Scorer
     n_columns: int
-    seed: int
     getter: Any
     splits: list[Split]
+    n_threads: int  # for a fit on all rows; the folds run side by side, with one each
+
+    @property
+    def model(self) -> Any:
+        return self.adapter.model
 
     @property
     def X(self) -> Any:
-        return self.data.X
+        return self.adapter.X
+
+    @property
+    def target(self) -> Target:
+        return self.adapter.target
 
     @classmethod
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
-        if selector.estimator is not None:
-            model = prepare_model(selector.estimator, seed, keep_seeds=True)
-        else:
+        if (model := selector.estimator) is None:
             model = LogisticRegression(max_iter=1000) if target.n_classes else Ridge()
             table, target = clip_columns(table), with_unit_weights(target)
             if selector.scoring is None:  # the caller's score is of the caller's target
@@ -51,15 +54,12 @@ class Search(Job):
         else:
             scorer = Scorer.of(selector.scoring, model, target)
         return cls(
-            model,
-            model_input(table, model),
-            model_labels(model, target, selector.scoring),
-            target,
+            Adapter.of(model, table, target, seed, keep_seeds=True, scoring=selector.scoring),
             scorer,
             table.n_columns,
-            seed,
             getattr(selector, "importance_getter", "auto"),
             make_splits(selector.cv, target, seed) if scored else [],
+            count_threads(selector.n_jobs),
         )
 
 
@@ -68,44 +68,48 @@ class Refit:
 
     def __init__(self, search: Search, fold: int | None) -> None:
         self.search, self.has_all_rows = search, fold is None
-        everything: Split = np.arange(len(search.y)), np.empty(0, np.intp)
+        y = search.adapter.y
+        everything: Split = np.arange(len(y)), np.empty(0, np.intp)
         self.train, self.test = everything if fold is None else search.splits[fold]
         self.target = search.target.take(self.train)
-        self.y, self.test_y = search.y[self.train], search.y[self.test]
+        self.y, self.test_y = y[self.train], y[self.test]
         self.test_weights = search.target.take(self.test).weights
         self._reusable: Any = None
-        self.reader = ImportanceReader(search.model, search.getter, search.seed)
+        self._n_threads = search.n_threads if self.has_all_rows else 1
+        self.reader = ImportanceReader(search.model, search.getter, self._n_threads)
 
     @staticmethod
     def suits(search: Search) -> bool:
         return True
 
     @cached_property
-    def train_data(self) -> ModelInput:
-        data = self.search.data
-        return data if self.has_all_rows else replace(data, X=data.rows(self.train))
+    def _training(self) -> Adapter:
+        adapter = self.search.adapter
+        return adapter if self.has_all_rows else adapter.rows(self.train)
 
     @cached_property
-    def test_data(self) -> ModelInput:
-        return replace(self.search.data, X=self.search.data.rows(self.test))
+    def _testing(self) -> Adapter:
+        return self.search.adapter.rows(self.test)
 
     def shrink_to(self, columns: np.ndarray) -> tuple[np.ndarray, float]:
         """Fit on `columns`, which are among those of the last call.
 
         Returns an importance for each column of the table, and the score if there are test rows.
         """
-        data = self.train_data.select(columns)
-        fitted = None if self.reader.held_out and self.has_all_rows else self._fit(data)
-        importances = self.reader.read(fitted, data, self.y, self.target, self.search.n_columns)
-        return importances, np.nan if self.has_all_rows else self._score(fitted, columns)
+        adapter = self._training.select(columns)
+        if not self.has_all_rows:
+            fitted = self._fit(adapter)
+            return self.reader.read(fitted, adapter), self._score(fitted, columns)
+        with at_most_threads(self._n_threads):
+            fitted = None if self.reader.held_out else self._fit(adapter)
+            return self.reader.read(fitted, adapter), np.nan
 
     def score_of(self, columns: np.ndarray) -> float:
         """The score of a model on `columns`; without any, it predicts the mean or class shares."""
         if len(columns):
-            return self._score(self._fit(self.train_data.select(columns)), columns)
-        dummy = DummyClassifier() if self.target.n_classes else DummyRegressor()
-        dummy.fit(self.train[:, None], self.y, self.target.weights)
-        return self.search.scorer(dummy, self.test[:, None], self.test_y, self.test_weights)
+            return self._score(self._fit(self._training.select(columns)), columns)
+        blank = self.search.adapter.without_columns()
+        return self.search.scorer(blank.rows(self.train).fit(), *blank.rows(self.test).sample)
 
     def score_additions(
         self, columns: np.ndarray, candidates: np.ndarray, tick: Tick
@@ -117,14 +121,13 @@ class Refit:
             tick()
         return scores
 
-    def _fit(self, data: ModelInput) -> Any:
+    def _fit(self, adapter: Adapter) -> Any:
         if self._reusable is not None:
-            with config_context(skip_parameter_validation=True, assume_finite=data.standardised):
-                return fit_in_place(self._reusable, data.X, self.y, self.target.weights)
-        fitted = fit_model(self.search.model, data.X, self.y, self.target.weights)
-        self._reusable = fitted if can_fit_again(fitted) else None
+            with config_context(skip_parameter_validation=True, assume_finite=adapter.standardised):
+                return fit_in_place(self._reusable, adapter.sample)
+        fitted = adapter.fit(self._n_threads)
+        self._reusable = fitted if adapter.can_fit_again(fitted) else None
         return fitted
 
     def _score(self, fitted: Any, columns: np.ndarray) -> float:
-        X = self.test_data.select(columns).X
-        return self.search.scorer(fitted, X, self.test_y, self.test_weights)
+        return self.search.scorer(fitted, *self._testing.select(columns).sample)

@@ -1,0 +1,71 @@
+"""The labels that a model is fitted on, and the settings that name them."""
+
+from typing import Any
+
+import numpy as np
+
+from shadowsift.cloning import comes_from, parts, settings_of
+from shadowsift.estimator import TableEstimator
+from shadowsift.models.families import final_step, grids_of
+from shadowsift.table import Target
+
+_BY_CLASS = ("class_weight", "class_weights", "sampling_strategy")  # may be dicts by label
+_OF_CLASSES = "class_names"  # CatBoost's list of labels
+
+
+def class_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
+    """What the model calls each class.
+
+    These are the caller's own labels if they are whole numbers, or if the caller's own `scoring`
+    may name one, and class numbers otherwise. XGBoost takes class numbers only.
+    """
+    assert target.classes is not None
+    last, numbers = final_step(model), np.arange(target.n_classes)
+    if comes_from(last, "xgboost") or isinstance(last, TableEstimator):
+        return numbers
+    classes = np.array(target.classes.tolist())
+    if classes.dtype.kind in "biuf":
+        whole = (classes == np.rint(classes)).all() and np.abs(classes).max() < 2**53
+        return classes.astype(np.int64) if whole else numbers
+    return classes if callable(scoring) else numbers
+
+
+def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
+    """The `y` to fit and score on."""
+    if target.classes is None:
+        return target.values
+    return class_labels(model, target, scoring)[target.values]
+
+
+def translate_labels(model: Any, target: Target, scoring: Any = None) -> None:
+    """Put the settings that name classes, also in a search's grid, in terms of `model_labels`."""
+    if target.classes is None:
+        return
+    given = class_labels(model, target, scoring).tolist()
+    label_of = dict(zip(target.classes.tolist(), given, strict=True))
+    for part in parts(model):
+        for name, value in settings_of(part).items():
+            if (changed := _translated(name, value, label_of)) is not value:
+                part.set_params(**{name: changed})
+        for grid in grids_of(part):
+            for path, values in grid.items():
+                if isinstance(values, list | tuple):
+                    name = path.rpartition("__")[2]
+                    grid[path] = [_translated(name, value, label_of) for value in values]
+
+
+def _translated(name: str, value: Any, label_of: dict[Any, Any]) -> Any:
+    by_class = name in _BY_CLASS and isinstance(value, dict)
+    is_list = name in (_OF_CLASSES, "sampling_strategy") and isinstance(value, list | tuple)
+    if not (by_class or is_list) or not value:
+        return value
+    # A class may be missing from these rows, as from one fold of the caller's own.
+    unknown = [label for label in value if label not in label_of]
+    if unknown and (name == _OF_CLASSES or not label_of.keys() <= set(value)):
+        raise ValueError(
+            f"The estimator's {name} names {unknown[0]!r}, which is not a class of the target. "
+            f"Use its labels, such as {next(iter(label_of))!r}."
+        )
+    if by_class:
+        return {label_of[label]: item for label, item in value.items() if label in label_of}
+    return [label_of[label] for label in value if label in label_of]

@@ -1,0 +1,149 @@
+"""Put shadows beside a model's columns, so that it treats each like the column that it copies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from shadowsift.cloning import unfitted
+from shadowsift.models import pipelines
+from shadowsift.models.adapter import Adapter
+from shadowsift.models.containers import numbered, renamed, side_by_side, subset_columns
+from shadowsift.models.encoding import with_short_indices
+from shadowsift.models.references import References
+from shadowsift.stats.shuffles import Shadows
+from shadowsift.table import Table
+
+
+def beside_shadows(
+    adapter: Adapter, active: np.ndarray, shadows: Shadows, rng: np.random.Generator
+) -> tuple[Adapter, np.ndarray]:
+    """An adapter for the `active` columns and their shadows, and the place of each among them.
+
+    The shadows are whole copies of `active`, one after another. With the real columns as copy 0,
+    a *slot* is a column of a copy, and the result has the slots in a random order, because many
+    models favour the earlier of two equally good columns.
+    """
+    if adapter.references.obstacle:
+        raise ValueError(
+            f"The estimator's {adapter.references.obstacle} refers to columns in a way that cannot "
+            "be extended to their shadows. Leave it out, or use RecursiveElimination or "
+            "PermutationImportance, which keep every column in its place."
+        )
+    real = adapter.select(active)
+    columns, starts, widths = np.unique(real.owners, return_index=True, return_counts=True)
+    n_copies = 1 + len(shadows.columns) // len(active)
+    slots = np.arange(n_copies * len(columns)).reshape(n_copies, -1)
+    # A pipeline's encoders need each copy whole.
+    order = rng.permutation(slots if real.references.has_encoders else slots.ravel()).ravel()
+    copies, places = np.divmod(order, len(columns))
+    owners = np.repeat(np.arange(len(order)), widths[places])
+    within = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    inputs = starts[places][owners] + within
+
+    # A column that stays as a constant has no shadow, and borrows the shuffle of another.
+    ranks = np.minimum(np.searchsorted(active, columns), len(active) - 1)
+    shadow_of = ((copies - 1) * len(active) + ranks[places])[owners]
+    X = _gathered(real.X, inputs, shadow_of, shadows)
+    joined = replace(real, X=X, owners=owners, origins=real.origins[inputs], n_columns=len(order))
+    if real.references.has_encoders:
+        joined = _with_encoders_for_each(joined, n_copies, _labels(real.X))
+    is_active = np.isin(columns, active)
+    return joined, np.argsort(order)[slots[:, is_active].ravel()]
+
+
+def _gathered(X: Any, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadows) -> Any:
+    """Some inputs, each shuffled like one of the shadows; or as it is, for a negative number."""
+    if isinstance(X, Table):
+        values = _gathered(X.values, inputs, shadow_of, shadows)
+        return Table(values, numbered(len(inputs)), X.n_levels[inputs], X.has_gaps[inputs])
+    n_rows, is_shadow = X.shape[0], shadow_of >= 0
+    orders = np.vstack([np.arange(n_rows), shadows.orders])
+    order_of, shifts = np.zeros((2, len(inputs)), np.intp)
+    order_of[is_shadow] = 1 + shadows.order_of[shadow_of[is_shadow]]
+    shifts[is_shadow] = shadows.shifts[shadow_of[is_shadow]]
+    if sparse.issparse(X):
+        return _gathered_sparse(X[:, inputs], orders, order_of, shifts)
+    if isinstance(X, np.ndarray):
+        return X[(orders[order_of].T + shifts) % n_rows, inputs]
+    rows = ((orders[order] + shift) % n_rows for order, shift in zip(order_of, shifts, strict=True))
+    plan = zip(numbered(len(inputs)), inputs.tolist(), rows, strict=True)
+    if isinstance(X, pd.DataFrame):
+        index = pd.RangeIndex(n_rows)
+        return pd.DataFrame({name: X.iloc[:, at].take(r).set_axis(index) for name, at, r in plan})
+    frame = nw.from_native(X, eager_only=True)
+    return nw.from_dict({name: frame[:, at][rows] for name, at, rows in plan}).to_native()
+
+
+def _gathered_sparse(X: Any, orders: np.ndarray, order_of: np.ndarray, shifts: np.ndarray) -> Any:
+    cells = X.tocoo()
+    rows = ((cells.row - shifts[cells.col]) % X.shape[0]).astype(cells.row.dtype)
+    rotated = sparse.csc_array((cells.data, (rows, cells.col)), cells.shape)
+    blocks = [rotated[:, order_of == number][rows] for number, rows in enumerate(orders)]
+    back = np.argsort(np.argsort(order_of, kind="stable"))
+    return with_short_indices(type(X)(sparse.hstack(blocks, format="csc")[:, back]))
+
+
+def _labels(X: Any) -> Sequence[Any]:
+    if isinstance(X, pd.DataFrame):
+        return X.columns
+    is_frame = nw.dependencies.is_into_dataframe(X)
+    return nw.from_native(X, eager_only=True).columns if is_frame else ()
+
+
+def _with_encoders_for_each(adapter: Adapter, n_copies: int, labels: Sequence[Any]) -> Adapter:
+    model = unfitted(adapter.model)
+    adapter.references.write(model, adapter.origins)  # now, since the model gains parts below
+    for pipeline in [part for part in pipelines.readers(model) if isinstance(part, Pipeline)]:
+        own = pipelines.encoders(pipeline)
+        for at, (name, step) in enumerate(pipeline.steps):
+            if any(step is encoder for encoder in own):
+                pipeline.steps[at] = name, ForEachCopy(step, n_copies, labels, step is own[-1])
+    return replace(adapter, model=model, references=References())
+
+
+class ForEachCopy(BaseEstimator):
+    """Fits a step of a pipeline to each copy of the table, under the table's own labels.
+
+    The copies pass from one such step to the next as a list, until one `joins` them.
+    """
+
+    def __init__(self, step: Any, n_copies: int, labels: Sequence[Any], joins: bool) -> None:
+        self.step, self.n_copies, self.labels, self.joins = step, n_copies, labels, joins
+
+    def set_params(self, **settings: Any) -> Self:
+        """A search addresses the step as the caller wrote it."""
+        self.step.set_params(**settings)
+        return self
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        self.steps_ = [unfitted(self.step) for _ in range(self.n_copies)]
+        return self._passed_on([_fit(step, copy, y) for step, copy in self._pairs(X)])
+
+    def transform(self, X: Any) -> Any:
+        return self._passed_on([step.transform(copy) for step, copy in self._pairs(X)])
+
+    def _pairs(self, X: Any) -> list[tuple[Any, Any]]:
+        if not isinstance(X, list):
+            blocks = np.split(np.arange(X.shape[1]), self.n_copies)
+            X = [renamed(subset_columns(X, block), self.labels) for block in blocks]
+        return list(zip(self.steps_, X, strict=True))
+
+    def _passed_on(self, copies: list[Any]) -> Any:
+        return side_by_side(copies) if self.joins else copies
+
+
+def _fit(step: Any, X: Any, y: Any) -> Any:
+    return (
+        step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
+    )
