@@ -72,13 +72,15 @@ class Cluster:
         """Wait for a future, but not for ever on a cluster that cannot work."""
         from distributed import KilledWorker
 
-        last_seen = time.monotonic()
+        last_seen, patience = time.monotonic(), _POLL_SECONDS
         while True:
             try:
-                return future.result(_POLL_SECONDS)
+                return future.result(patience)
             except TimeoutError:
                 if future.status == "error":  # the task's own
                     raise
+                # A timeout also breaks off the transfer of a result, which must then start anew.
+                patience = 8 * patience if future.done() else _POLL_SECONDS
             except KilledWorker:
                 raise MemoryError(
                     "Every Dask worker that tried one task died, most likely for lack of memory. "
@@ -109,15 +111,27 @@ class Cluster:
         if isinstance(shared, Future):
             futures = (self.submit(partial(_call, function, x), shared) for x in items)
         else:
-            if id(shared) not in self._parcels:
-                name = self._cleanup.enter_context(parcels.delivered(self.client, shared))
-                self._parcels[id(shared)] = shared, name
-            task = partial(parcels.call_with, self._parcels[id(shared)][1], function)
+            task = partial(parcels.call_with, self._deliver(shared), function)
             futures = (self.submit(partial(task, item)) for item in items)
         pending = deque(islice(futures, _SPARE_TASKS + 2 * self.count_threads()))
         while pending:
             yield self.result(pending.popleft())
             pending.extend(islice(futures, 1))
+
+    def _deliver(self, shared: Any) -> str:
+        """The name of the parcel in which the workers have `shared`."""
+        from shadowsift.streaming import parcels
+
+        if id(shared) not in self._parcels:
+            try:
+                name = self._cleanup.enter_context(parcels.delivered(self.client, shared))
+            except OSError as error:
+                raise ConnectionError(
+                    "Cannot send the data to the Dask workers. Check that the scheduler runs and "
+                    f"can reach them all, and see its log. ({error})"
+                ) from None
+            self._parcels[id(shared)] = shared, name
+        return self._parcels[id(shared)][1]
 
     def _count_threads(self) -> int:
         try:

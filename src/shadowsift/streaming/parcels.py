@@ -4,6 +4,7 @@ joblib would scatter it again for every batch of tasks, and to one worker, whose
 it. The scheduler keeps a plugin, and gives it also to workers that join or restart later.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,6 +12,9 @@ from uuid import uuid4
 
 from distributed import Client, WorkerPlugin, get_worker
 from distributed.utils import thread_state
+
+_UNEXPLAINED_FAILURES = 3
+_NOTICE_SECONDS = 0.2  # for the scheduler to notice a death
 
 
 class _Parcel(WorkerPlugin):
@@ -23,15 +27,28 @@ def delivered(client: Client, contents: Any) -> Iterator[str]:
     """The name under which tasks find the contents, until the block ends."""
     name = f"shadowsift-{uuid4().hex}"
     try:
-        try:
-            client.register_plugin(_Parcel(contents), name=name)
-        except OSError:  # a worker died meanwhile, and the others may not have been served
-            client.register_plugin(_Parcel(contents), name=name)
+        _deliver(client, _Parcel(contents), name)
         yield name
     finally:
-        # A worker or a scheduler that has gone holds nothing.
-        with suppress(OSError, ValueError, RuntimeError):
+        # A worker or a scheduler that has gone holds nothing, nor does one that is just starting.
+        with suppress(OSError, KeyError, ValueError, RuntimeError):
             client.unregister_worker_plugin(name)
+
+
+def _deliver(client: Client, parcel: _Parcel, name: str) -> None:
+    """One worker's death fails the call for all, so it is repeated as often as workers die."""
+    n_unexplained = 0
+    while True:
+        workers = set(client.nthreads())
+        try:
+            client.register_plugin(parcel, name=name)
+            return
+        except OSError:
+            time.sleep(_NOTICE_SECONDS)
+            if workers.issubset(client.nthreads()):
+                n_unexplained += 1
+            if n_unexplained == _UNEXPLAINED_FAILURES:
+                raise
 
 
 def call_with(name: str, function: Callable[[Any, Any], Any], item: Any) -> Any:
