@@ -1,6 +1,8 @@
 """What `Forest` and the selectors share: parameter checks, input and pickling."""
 
+import copyreg
 import inspect
+from abc import ABCMeta
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -9,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
+import shadowsift
 from shadowsift.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
@@ -74,7 +77,25 @@ def named_categories(selector: Any) -> Any:
     ]
 
 
-class TableEstimator(BaseEstimator):
+def is_public(kind: type) -> bool:
+    """Whether `from shadowsift import` gives this very class."""
+    return kind.__name__ in shadowsift.__all__ and getattr(shadowsift, kind.__name__) is kind
+
+
+class _PickledByPublicName(ABCMeta):
+    """A pickle asks the package for "Boruta", and so survives any move of the source.
+
+    Changing `__module__` would do the same, but `inspect` finds a class's source by it.
+    """
+
+    def name_in_pickle(cls) -> Any:
+        return (shadowsift.__getattr__, (cls.__name__,)) if is_public(cls) else cls.__qualname__
+
+
+copyreg.pickle(_PickledByPublicName, _PickledByPublicName.name_in_pickle)
+
+
+class TableEstimator(BaseEstimator, metaclass=_PickledByPublicName):
     """A scikit-learn estimator that takes any table."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED_CONSTRAINTS
@@ -82,11 +103,7 @@ class TableEstimator(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        import shadowsift
-
-        # A pickle then names `shadowsift.Boruta`, and survives any move of the source.
         if cls.__module__.startswith("shadowsift.") and cls.__name__ in shadowsift.__all__:
-            cls.__module__ = "shadowsift"
             constraints = cls._parameter_constraints
             cls._parameter_constraints = {n: constraints[n] for n in cls._get_param_names()}
 

@@ -99,6 +99,7 @@ def test_the_python_on_the_page_repeats_the_run(comparison):
     chain = build_selector("greedy,rfe", {"greedy.estimator__max_depth": 2}, keep=[NAMES["x2"]])
     source = render_report(fit_selector(chain, X, y), comparison=comparison)
     assert "Does a model do as well without the rest?" in source
+    assert "from shadowsift import Forest, GreedyBoruta, RecursiveElimination\n" in code_in(source)
     space = {"X": X, "y": y}
     exec(code_in(source), space)
     assert space["chain"]["greedy"].estimator.max_depth == 2

@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 
 from shadowsift import chains
+from shadowsift.estimator import is_public
 
 
 def selection_code(selector: Any) -> str:
@@ -51,7 +52,8 @@ def _code(value: Any) -> str:
 def _imports(value: Any, *our_names: str) -> list[str]:
     homes = {"shadowsift": set(our_names)} if our_names else {}
     for kind in _classes(value):
-        homes.setdefault(kind.__module__.split("._")[0], set()).add(kind.__name__)
+        home = "shadowsift" if is_public(kind) else kind.__module__.split("._")[0]
+        homes.setdefault(home, set()).add(kind.__name__)
     return [f"from {home} import {', '.join(sorted(homes[home]))}" for home in sorted(homes)]
 
 
