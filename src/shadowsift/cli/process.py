@@ -1,5 +1,6 @@
 """Run a command, and turn each way that it can end into a message and an exit code."""
 
+import errno
 import gc
 import io
 import os
@@ -10,6 +11,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from shadowsift.cli.repeat import read_escapes
 from shadowsift.cli.terminal import tell
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -21,15 +23,23 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(200_000)
     # With one allocator, NumPy can reuse what Arrow has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files go
+    prepare_streams()
+    # So that temporary files go. SIGBREAK is Windows's Ctrl-Break.
+    for name in {"SIGTERM", "SIGBREAK"}.intersection(dir(signal)):
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     code = run(arguments)
     if code in (INTERRUPTED, PIPE_CLOSED):
         os._exit(code)  # without waiting for worker threads, or flushing into a closed pipe
     gc.freeze()
     sys.exit(code)
+
+
+def prepare_streams() -> None:
+    """Let any name be printed. Windows would write to a file or a pipe in a code page."""
+    needs_utf8 = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if needs_utf8 else None, errors="backslashreplace")
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -39,9 +49,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("Interrupted.")
         return INTERRUPTED
-    except BrokenPipeError:
-        return PIPE_CLOSED
     except (ValueError, TypeError, OSError, MemoryError) as error:
+        if _is_closed_pipe(error):
+            return PIPE_CLOSED
         if os.environ.get("SHADOWSIFT_DEBUG"):
             raise
         tell(f"Error: {_in_command_terms(_explain(error))}")
@@ -56,13 +66,20 @@ def _dispatch(arguments: list[str]) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
-            app(arguments, print_error=False, exit_on_error=False)
+            app(read_escapes(arguments), print_error=False, exit_on_error=False)
         except CycloptsError as error:
             command = " ".join(["shadowsift", *(error.command_chain or ())])
             tell(f"Error: {_one_line(error)} See `{command} --help`.")
             return MISUSED
     sys.stdout.flush()
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows reports one as an invalid argument, without the name of a file."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and error.strerror == os.strerror(errno.EINVAL)
+    return isinstance(error, BrokenPipeError)
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

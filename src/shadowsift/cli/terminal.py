@@ -43,11 +43,14 @@ def show(text: str = "") -> None:
 
 def _wrapped(text: str, stream: TextIO) -> str:
     """Broken between words in a terminal; elsewhere a message is one line."""
-    if not stream.isatty():
+    try:
+        # Not `isatty`, which on Windows is also true of NUL.
+        width = os.get_terminal_size(stream.fileno()).columns or 80
+    except (AttributeError, OSError, ValueError):
         return printable(text)
     return textwrap.fill(
         printable(text),
-        os.get_terminal_size(stream.fileno()).columns or 80,
+        width,
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,

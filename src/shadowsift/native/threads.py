@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from typing import Self, TypeVar
 
@@ -14,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ALL_CORES = joblib.cpu_count()
+_WAKE_SECONDS = 0.2
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -77,6 +79,14 @@ class Threads(Inline):
         futures = (self._pool.submit(function, item) for item in items)
         pending: deque[Future[Result]] = deque(islice(futures, 4 * self.count))
         while pending:
-            result = pending.popleft().result()
+            result = _await(pending.popleft())
             pending.extend(islice(futures, 1))
             yield result
+
+
+def _await(future: Future[Result]) -> Result:
+    """In short waits, because on Windows Ctrl-C does not end a wait."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_WAKE_SECONDS)
+    return future.result()
