@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 import shadowsift
+from shadowsift.cloning import clonable
 from shadowsift.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
@@ -116,6 +117,9 @@ class TableEstimator(BaseEstimator, metaclass=_PickledByPublicName):
                 setattr(self, name, False if name == "time_ordered" else parameter.default)
         if "time_ordered" in parameters and "support_" in state:
             self.dependence_ = state.get("dependence_", "")
+
+    def __sklearn_clone__(self) -> Any:
+        return BaseEstimator.__sklearn_clone__(clonable(self))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,14 +1,16 @@
 """A model's settings that refer to columns follow them into subsets, and beside their shadows."""
 
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import ensemble
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -242,3 +244,18 @@ def test_what_cannot_follow_the_shadows_is_refused_and_works_in_place():
         assert selector.support_.tolist() == [False, True, True, True]
     with pytest.raises(ValueError, match=r"monotonic_cst names 'upp'.*Did you mean 'up'"):
         ss.GreedyBoruta(booster("sklearn", monotonic_cst={"upp": 1})).fit(X, y)
+
+
+def test_a_catboost_model_with_a_list_is_cloned_wherever_it_stands():
+    X, y = shops()
+    model = booster("catboost", cat_features=["shop"])
+    before = model.get_params()
+    tree = ss.TreeImportance(model, n_features_to_select=3)
+    assert ss.compare(X, y, [tree], estimator=model, cv=2).selections.iloc[1:, 0].all()
+    for inner in (tree, SelectFromModel(model, threshold="0.3*mean")):
+        assert ss.StabilitySelection(inner, n_resamples=2).fit(X, y).support_[1:].all()
+    search = GridSearchCV(model, {"depth": [2]}, cv=2)
+    assert ss.TreeImportance(search, random_state=0).fit(X, y).support_[1:].all()
+    stored = pickle.loads(pickle.dumps(clone(tree))).estimator
+    assert (type(stored), stored.get_params()) == (type(model), before)
+    assert model.get_params() == before

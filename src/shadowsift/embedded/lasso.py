@@ -114,7 +114,7 @@ class Problem:
             if max(misses.max(), abs(residuals.sum())) <= _SLACK * alpha:
                 break
             near = np.flatnonzero(~active & (np.abs(pulls) > 0.9 * alpha))
-            near = near[np.argsort(-np.abs(pulls[near]))[: max(50, active.sum())]]
+            near = near[np.argsort(-np.abs(pulls[near]), kind="stable")[: max(50, active.sum())]]
             inputs = np.union1d(np.flatnonzero(active), near)
             X, places = self.X[:, inputs], np.append(0, 1 + inputs)
             curvatures = np.maximum(predicted * (1 - predicted), 1e-6) if self.is_logistic else 1.0

@@ -63,9 +63,8 @@ def model_input(table: Table, model: Any) -> ModelInput:
         X = _as_numbers(table)
     elif families.is_tree(families.final_step(model)):
         # scikit-learn's trees take gaps in dense data only, and not beside a constraint.
-        takes_gaps = (
-            tags.allow_nan and not table.is_sparse and not np.any(references.columns(*MONOTONE))
-        )
+        is_constrained = len(references.columns(MONOTONE)) > 0
+        takes_gaps = tags.allow_nan and not table.is_sparse and not is_constrained
         X = tree_values(table, keep_gaps=imputes or takes_gaps)
     elif not is_pipeline and references != References():  # it was written for the caller's columns
         X = _as_given(table)
@@ -94,11 +93,10 @@ def _as_given(table: Table) -> Any:
 def _for_booster(table: Table, model: Any, references: References) -> tuple[Any, References]:
     """The categories are those of the table, and those that the model declares."""
     booster = families.recipient(model)
-    library, none = families.library_of(booster), np.zeros(table.n_columns, bool)
+    library, declared = families.library_of(booster), references.columns(CATEGORIES)
     table = _without_missing_code(table, booster)
-    declared = none | references.columns(*CATEGORIES, "feature_types")
-    table = with_categories(table, np.flatnonzero(declared & ~table.is_category))
-    is_text = none | references.columns("text_features")
+    table = with_categories(table, declared[~table.is_category[declared]])
+    is_text = np.isin(np.arange(table.n_columns), references.columns(["text_features"]))
     is_category = table.is_category & ~is_text
     if table.is_sparse:
         X = sparse.csc_matrix(tree_values(table, keep_gaps=True))

@@ -18,21 +18,23 @@ from shadowsift.models import pipelines
 from shadowsift.models.families import grids_of, is_sampler, library_of, steps_of
 from shadowsift.table.table import find_columns
 
-CATEGORIES = (
+_CATEGORY_LISTS = (
     *("categorical_features", "cat_features", "categorical_feature", "cat_feature"),
     *("categorical_column", "cat_column"),
 )
-_SETS = (*CATEGORIES, "text_features", "ignored_features")
+_TYPES = "feature_types"  # XGBoost's, in which "c" is a category
+CATEGORIES = (*_CATEGORY_LISTS, _TYPES)
+_SETS = (*_CATEGORY_LISTS, "text_features", "ignored_features")
 _GROUPS = ("interaction_cst", "interaction_constraints")
 MONOTONE = ("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc")
-# These hold a value for each column. This one is that of a column that they leave out.
+# The settings with a value for each column, and the value of a column that they leave out.
 _NEUTRAL: dict[str, Any] = {
     **dict.fromkeys(MONOTONE, 0),
     **dict.fromkeys(("feature_weights", "feature_contri", "feature_contrib"), 1),
     **dict.fromkeys(("feature_penalty", "fc", "fp"), 1),
     **dict.fromkeys(("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"), 0),
     **dict.fromkeys(("first_feature_use_penalties", "per_object_feature_penalties"), 0),
-    "feature_types": "q",
+    _TYPES: "q",
     "max_bin_by_feature": 255,
 }
 # These refer to columns in a file, or in a language of their own.
@@ -51,6 +53,10 @@ class Reference:
     part: int  # the place of its owner among the model's `parts`
     name: str
     by_column: np.ndarray  # a value for each column; for a set a mask, and for groups several
+
+    @property
+    def columns(self) -> np.ndarray:
+        return np.flatnonzero(self.by_column == "c" if self.name == _TYPES else self.by_column)
 
     def written(self, origins: np.ndarray, library: str) -> Any:
         values = self.by_column[..., origins]
@@ -96,22 +102,17 @@ class References:
         obstacle = next(iter(obstacles), "")
         return cls(tuple(movable), needs_all_columns or bool(obstacle), bool(own), obstacle)
 
-    def columns(self, *names: str) -> np.ndarray | bool:
-        """A mask of the columns to which any of these settings applies."""
-        mask: Any = False
-        for one in self.movable:
-            if one.name in names:
-                mask = mask | (
-                    one.by_column == "c" if one.name == "feature_types" else one.by_column != 0
-                )
-        return mask
+    def columns(self, settings: Sequence[str]) -> np.ndarray:
+        """The positions of the columns to which any of these settings applies."""
+        found = [one.columns for one in self.movable if one.name in settings]
+        return np.unique(np.concatenate([np.empty(0, np.intp), *found]))
 
     def with_categories(self, model: Any, booster: Any, name: str, mask: np.ndarray | None) -> Self:
         """With `name` as the one setting that tells `booster` of its categories; none for None."""
         place = next(at for at, part in enumerate(parts(model)) if part is booster)
-        kept = [one for one in self.movable if one.name not in (*CATEGORIES, "feature_types")]
+        kept = [one for one in self.movable if one.name not in CATEGORIES]
         if mask is not None:
-            types = np.where(mask, "c", "q") if name == "feature_types" else mask
+            types = np.where(mask, "c", "q") if name == _TYPES else mask
             kept.append(Reference(place, name, types))
         return replace(self, movable=tuple(kept))
 
