@@ -56,6 +56,7 @@ def test_plot_makes_its_own_axes_or_uses_the_given_ones():
     mpl.use("agg")
     import matplotlib.pyplot as plt
 
+    plt.close("all")  # those of other tests
     selector = GreedyBoruta(random_state=0).fit(X, y)
     settings = dict(mpl.rcParams)
     ax = Figure().add_subplot()

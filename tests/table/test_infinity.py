@@ -118,7 +118,7 @@ def endless():
 def test_every_method_finds_a_signal_that_lies_only_in_being_infinite(method, form, endless):
     X, y = endless
     if form == "sparse":
-        X, y = sparse.csr_array(X.to_numpy()[:, :6]), y > 0.5
+        X, y = sparse.csr_array(X.to_numpy()), y > 0.5
     settings = {"stability": {"n_resamples": 10}, "permutation": {"cv": 2, "n_repeats": 3}}
     selector = chains.build_selector(method).set_params(**settings.get(method, {})).fit(X, y)
     assert selector.support_[:3].all()

@@ -60,9 +60,8 @@ class Table:
         rows, columns = where
         values = self.values.take(columns) if self.is_binned else self.values[rows, columns]
         names = [self.names[column] for column in columns]
-        stand_ins = {
-            new: self.stand_ins[old] for new, old in enumerate(columns) if old in self.stand_ins
-        }
+        moves = enumerate(columns) if self.stand_ins else ()
+        stand_ins = {new: self.stand_ins[old] for new, old in moves if old in self.stand_ins}
         n_levels, has_gaps = self.n_levels[columns], self.has_gaps[columns]
         return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
 
