@@ -24,6 +24,7 @@ from shadowsift.evaluation import find_notes
 from shadowsift.methods import METHODS
 from shadowsift.report import write_report
 from shadowsift.table import as_table
+from shadowsift.table.outliers import clip_columns
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -154,6 +155,16 @@ def test_a_few_infinities_hide_no_linear_effect():
     assert L1Selection(random_state=0).fit(X, y).support_[0]
     np.testing.assert_allclose(VarianceFilter().fit(X).variances_, 1, atol=0.2)
     assert {*CorrelationFilter().fit(X).partners_} in ({-1, 1}, {-1, 5})
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_where_outliers_are_clipped_infinity_follows_and_stays_the_end(container):
+    column = np.append(np.random.default_rng(0).normal(size=200), [1e9, INF, INF, -INF])
+    table = clip_columns(as_table(container(column[:, None])))
+    values = (table.values.toarray() if table.is_sparse else table.values)[:, 0]
+    np.testing.assert_array_equal(rankdata(values), rankdata(column))
+    assert table.stand_ins == {0: (values[-1], values[-2], 1)}
+    assert np.abs(values).max() < 10
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

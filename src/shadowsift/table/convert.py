@@ -203,22 +203,27 @@ def _finish(
     """Find the gaps and replace the infinities. A finite sum clears a column in one pass."""
     with np.errstate(all="ignore"):
         sums = np.asarray(values.sum(axis=0)).ravel()
-    has_gaps, stand_ins = np.zeros(len(names), bool), {}
+    has_gaps, endless = np.zeros(len(names), bool), []
     for position in np.flatnonzero(~np.isfinite(sums)).tolist():
         cells = np.ascontiguousarray(stored_cells(values, position))
         has_gaps[position] = np.isnan(cells).any()
         if np.isinf(cells).any():
-            has_unstored_zero = len(cells) < values.shape[0]
-            stand_ins[position] = StandIns.around(
-                np.append(cells, 0) if has_unstored_zero else cells
-            )
-    if stand_ins and (borrowed or values.dtype != np.float64):
+            endless.append(position)
+    if endless and (borrowed or values.dtype != np.float64):
         # In float32 a stand-in would be rounded, or out of range.
         limits.require_memory(8 * values.size, "Copying X, which holds infinity,", _FEWER)
         values = values.astype(np.float64)
-    for position, own in stand_ins.items():
-        own.put_into(stored_cells(values, position))
+    stand_ins = {position: replace_infinity(values, position) for position in endless}
     return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
+
+
+def replace_infinity(values: Any, position: int) -> StandIns:
+    """In place, in one column of a float64 array or CSC array."""
+    cells = stored_cells(values, position)
+    has_unstored_zero = len(cells) < values.shape[0]
+    stand_ins = StandIns.around(np.append(cells, 0) if has_unstored_zero else cells)
+    stand_ins.put_into(cells)
+    return stand_ins
 
 
 def _with_categories(table: Table, chosen: np.ndarray) -> Table:

@@ -7,6 +7,7 @@ import numpy as np
 
 from shadowsift import limits
 from shadowsift.table.cells import read_blocks, read_cells, sample_rows, stored_cells
+from shadowsift.table.convert import replace_infinity
 from shadowsift.table.table import Table
 from shadowsift.table.target import Target
 
@@ -16,7 +17,10 @@ _DEVIATIONS = 2  # infinities then weigh in Pearson's r about as they do in Spea
 
 
 def clip_columns(table: Table) -> Table:
-    """The table with its numbers held within their fences. It is copied only if one changes."""
+    """The table with its numbers held within their fences, and infinity just beyond them.
+
+    It is copied only if a number changes.
+    """
     numeric = np.flatnonzero(~table.is_category)
     if table.is_sparse:  # of a rarer column, the sample would show too little
         numeric = numeric[np.diff(table.values.indptr)[numeric] >= _TAIL * table.n_rows]
@@ -26,11 +30,17 @@ def clip_columns(table: Table) -> Table:
     if table.is_sparse:
         values = table.values.copy()
         values.data = values.data.clip(*np.repeat(fences, np.diff(values.indptr), axis=1))
-        return replace(table, values=values)
-    least, most = np.fmin.reduce(table.values, axis=0), np.fmax.reduce(table.values, axis=0)
-    if not ((least < fences[0]) | (most > fences[1])).any():
-        return table
-    return replace(table, values=table.values.clip(*fences, out=np.empty_like(table.values)))
+    else:
+        least, most = np.fmin.reduce(table.values, axis=0), np.fmax.reduce(table.values, axis=0)
+        if not ((least < fences[0]) | (most > fences[1])).any():
+            return table
+        values = table.values.clip(*fences, out=np.empty_like(table.values))
+    stand_ins = {}
+    for position, (below, above, _) in table.stand_ins.items():
+        before, cells = stored_cells(table.values, position), stored_cells(values, position)
+        cells[before == below], cells[before == above] = -np.inf, np.inf
+        stand_ins[position] = replace_infinity(values, position)
+    return replace(table, values=values, stand_ins=stand_ins)
 
 
 def clip_target(target: Target) -> Target:
