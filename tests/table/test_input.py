@@ -44,7 +44,9 @@ def test_transform_keeps_the_frame_and_its_types(as_frame):
     assert reduced.equals(frame)
 
 
-def test_the_names_of_every_kind_of_frame_are_kept_and_checked(as_frame):
+def test_the_names_of_every_kind_of_frame_are_kept_and_checked(as_frame, monkeypatch):
+    # Older versions of scikit-learn find names through this, and Polars 2 no longer has it.
+    monkeypatch.delattr(type(as_frame(MIXED)), "__dataframe__", raising=False)
     selector = VarianceFilter().fit(as_frame(MIXED))
     assert selector.get_feature_names_out().tolist() == list(MIXED)
     with pytest.raises(ValueError, match="same order"):
