@@ -1,4 +1,5 @@
 import datetime as dt
+import zipfile
 from decimal import Decimal
 
 import pandas as pd
@@ -72,6 +73,44 @@ def test_formulas_give_their_stored_results_or_a_note(read, tmp_path):
     assert "no values below 'unsaved'" in frame.attrs["notes"]
 
 
+def test_remarks_right_below_a_table(read, workbook):
+    rows = [["id", "size", "town"], *([n, 2.5 * n, "Oslo"] for n in range(1, 6))]
+    frame = read(workbook(data=[*rows, ["Source: the census"], ["Provisional"]]))
+    assert frame["id"].tolist() == [1, 2, 3, 4, 5]
+    assert "2 rows of totals or remarks (row 7, 8)" in frame.attrs["notes"]
+    with pytest.raises(ValueError, match=r"Row 5 .* only 'Source: the census'.*empty row above"):
+        read(workbook(data=[*ROWS, ["Source: the census"]]))
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!", "#CALC!"])
+def test_an_error_in_a_cell_is_a_gap(read, save, tmp_path, error):
+    with xlsxwriter.Workbook(path := tmp_path / "plain.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["size", 1.5])
+        sheet.write_column(0, 1, ["town", "Oslo"])
+        for column in (0, 1):
+            sheet.write_formula(2 + column, column, "=1/0", None, "#DIV/0!")
+    with zipfile.ZipFile(path) as plain, zipfile.ZipFile(tmp_path / "errors.xlsx", "w") as errors:
+        for name in plain.namelist():
+            errors.writestr(name, plain.read(name).replace(b"#DIV/0!", error.encode()))
+    frame = read(tmp_path / "errors.xlsx")
+    assert (frame.iloc[0].tolist(), frame.count().tolist()) == ([1.5, "Oslo"], [1, 1])
+
+
+def test_an_opendocument_sheet(read, tmp_path):
+    cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'.format
+    rows = [
+        [cell("string", "string-value", "size"), cell("string", "string-value", "since")],
+        [cell("float", "value", 1.5), cell("date", "date-value", "2024-01-31")],
+    ]
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="data">{table}</table:table>')
+    assert read(path).to_dict("list") == {"size": [1.5], "since": [pd.Timestamp("2024-01-31")]}
+
+
 def test_a_damaged_workbook(read, workbook):
     path = workbook(data=ROWS)
     path.write_bytes(path.read_bytes()[:900])
@@ -100,12 +139,19 @@ def test_numbers_that_parquet_stores_as_text_are_noted(read, tmp_path):
     assert not read(path, text=["paid"]).attrs["notes"]
 
 
-def test_parquet_decimals_are_numbers_and_views_are_text(read, tmp_path):
-    columns = {"price": [Decimal("2.50"), None], "town": pa.array(["Oslo", "?"], pa.string_view())}
-    pq.write_table(pa.table(columns), path := tmp_path / "table.parquet")
-    frame = read(path, na=["?"])
-    assert (frame["price"].dtype, frame.iloc[0].tolist()) == (float, [2.5, "Oslo"])
-    assert frame.iloc[1].isna().all()
+def test_parquet_decimals_are_numbers(read, tmp_path):
+    pq.write_table(pa.table({"price": [Decimal("2.50"), None]}), path := tmp_path / "t.parquet")
+    prices = read(path)["price"]
+    assert (prices.dtype, prices.iloc[0], prices.count()) == (float, 2.5, 1)
+
+
+def test_parquet_views_are_text(read, tmp_path):
+    towns = pa.table({"town": pa.array(["Oslo", "?"], pa.string_view())})
+    try:
+        pq.write_table(towns, path := tmp_path / "table.parquet")
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this pyarrow writes no views")
+    assert read(path, na=["?"])["town"].dropna().tolist() == ["Oslo"]
 
 
 @pytest.mark.parametrize("value", [[1, 2], {"a": 1}, b"\xff"])

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+INF = np.inf
 MANY = [str(number) for number in range(100, 160)]
 
 
@@ -25,6 +26,12 @@ def column(*cells, separator=";"):
         (["5 kg", "7.5kg"], [5, 7.5]),
         (["−2.5", "\uff11\uff12"], [-2.5, 12]),
         (["007", "?", "None", "n/a", " 8 "], [7, np.nan, np.nan, np.nan, 8]),
+        (["inf", "-inf", "Inf", "+Infinity", "2.5"], [INF, -INF, INF, INF, 2.5]),
+        (["∞", "−∞", "-1.#INF", "2,5", "1.234,5"], [INF, -INF, -INF, 2.5, 1234.5]),
+        (["5 kg", "inf", "-Inf kg", "∞ kg"], [5, INF, -INF, INF]),
+        (["$5", "-$∞", "inf"], [5, -INF, INF]),
+        (["∞", "-∞"], [INF, -INF]),
+        (["#SPILL!", "#CALC!", "#GETTING_DATA", "Err:502", "1"], [*[np.nan] * 4, 1]),
         (["TRUE", "false", "True"], [1, 0, 1]),
     ],
 )
@@ -40,6 +47,10 @@ def test_spellings_of_numbers(read, cells, expected):
         ["yes", "no"],
         ["None", "-", "none"],
         ["Na", "K"],
+        ["Inf", "Sup"],
+        ["infant", "info"],
+        ["10²", "10³"],
+        ["30.02.2024", "31.02.2024"],
         ["0", "1", "2", "3+"],
         ["1.2.10", "1.3.11"],
         ["123456789012345678901234", "123456789012345678901235"],
@@ -66,12 +77,21 @@ def test_labels_stay_text(read, cells):
         "Wednesday, January 31, 2024",
         "2024. 1. 31.",
         "2024年1月31日",
+        "2024년 1월 31일",
         "2024-01-31T01:00:00+01:00",
         "1/31/2024 12:00 AM",
     ],
 )
 def test_spellings_of_a_date(read, cell):
     assert read(column(cell))["x"].tolist() == [pd.Timestamp("2024-01-31")]
+
+
+def test_the_last_day_of_the_calendar(read):
+    assert read(column("31.12.9999", "01.01.1500"))["x"].dt.year.tolist() == [9999, 1500]
+
+
+def test_composed_letters_stay_composed(read):
+    assert read(column("서울", "Ko\u0308ln", "Köln"))["x"].tolist() == ["서울", "Köln", "Köln"]
 
 
 def test_times_of_day(read):
@@ -100,6 +120,35 @@ def test_an_ambiguous_number_needs_an_option_or_evidence(read, cell, mark):
 
 def test_three_decimals_between_commas_are_decimals(read):
     assert read(column("7", "1.234", separator=","))["x"].tolist() == [7, 1.234]
+
+
+PRICES = ["1.459", "2.105", "3.780"]
+
+
+def beside_prices(cells, separator):
+    rows = zip(["other", *cells], ["price", *PRICES], strict=True)
+    return "".join(f'"{cell}"{separator}{price}\n' for cell, price in rows)
+
+
+@pytest.mark.parametrize("choices", [["1,2", "3", "2,4"], ["3,1", "10,2", "1"]])
+def test_a_column_of_choices_does_not_multiply_the_prices(read, choices):
+    frame = read(beside_prices(choices, ","))
+    assert frame.to_dict("list") == {"other": choices, "price": [1.459, 2.105, 3.78]}
+    for separator in ";\t":
+        with pytest.raises(ValueError, match="'price' is ambiguous"):
+            read(beside_prices(choices, separator))
+
+
+def test_decimal_commas_make_thousands_of_points_but_not_between_commas(read):
+    fractions = ["0,25", "37,5", "2"]
+    assert read(beside_prices(fractions, ";"))["price"].tolist() == [1459, 2105, 3780]
+    with pytest.raises(ValueError, match="'price' is ambiguous"):
+        read(beside_prices(fractions, ","))
+
+
+def test_a_column_that_can_be_read_in_one_way_only_is_read_so(read):
+    frame = read("a;b\n0,25;1.234\n37,5;2.5\n")
+    assert frame.to_dict("list") == {"a": [0.25, 37.5], "b": [1.234, 2.5]}
 
 
 @pytest.mark.parametrize("blocks", ["small_blocks", "tmp_path"])
@@ -144,7 +193,7 @@ class TestRowsFarDown:
 
 
 def test_a_number_as_a_gap(read):
-    assert read(column("1", "-999", "3"), na=["-999"])["x"].isna().tolist() == [False, True, False]
+    assert read(column("-999", "-999.0", "3"), na=["-999"])["x"].count() == 1
 
 
 @pytest.mark.parametrize("spelling", ["{} janvier 2024", "Jan-{:02}"])

@@ -156,6 +156,34 @@ def test_typed_values_in_each_format(tmp_path):
     }
 
 
+def test_a_date_that_a_sheet_cannot_hold_is_text(tmp_path):
+    days = pa.array([0, 2_932_897, None], pa.date32())
+    moments = pa.array([1_000, 1_001, 253_402_300_800 * 10**6], pa.timestamp("us"))
+    pq.write_table(pa.table({"day": days, "moment": moments}), path := tmp_path / "in.parquet")
+    assert cells(copy(path, "out.xlsx")) == {
+        "day": [dt.date(1970, 1, 1), "10000-01-01", ""],
+        "moment": [
+            dt.datetime(1970, 1, 1, 0, 0, 0, 1_000),
+            "1970-01-01 00:00:00.001001",
+            "10000-01-01 00:00:00.000000",
+        ],
+    }
+
+
+def test_quotes_stay_as_the_file_has_them(save):
+    content = 'song\tn\n"Hey" Jude\t1\n"Help"\t2\n12" mix\t3\n"a ""b"""\t4\n'
+    path = save(content + "Total\t10\n\n", "in.tsv")
+    assert copy(path, "out.tsv").read_text() == content + "Total\t10\n"
+    songs = ['"Hey" Jude', "Help", '12" mix', 'a "b"', "Total"]
+    assert pd.read_csv(copy(path, "out.csv"))["song"].tolist() == songs
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_infinity_survives(save, read, name):
+    out = copy(save("ratio;load\n0,25;5 kg\n∞;inf\n-Inf;-∞ kg\n"), name, ["ratio"])
+    assert read(out)["ratio"].tolist() == [0.25, float("inf"), float("-inf")]
+
+
 def test_a_lone_column_keeps_its_empty_rows(save):
     out = copy(save("a,b\n1,x\n,y\n3,z\n"), "out.csv", ["a"])
     assert len(pd.read_csv(io.BytesIO(out.read_bytes()))) == 3

@@ -32,8 +32,6 @@ class Roles:
     "What kind of target it is."
     ignore: Columns = None
     "Leave this column out. Repeatable."
-    text: Columns = None
-    "Read this column as labels, even if they look like numbers. Repeatable."
     groups: Annotated[str | None, Parameter(metavar="COL")] = None
     "The column that says which rows belong together, such as a patient's ID."
     time: Annotated[str | None, Parameter(metavar="COL")] = None
@@ -86,6 +84,8 @@ class Reading:
     "Whether the day or the month comes first in 01/02/2024."
     na: Annotated[list[str] | None, Parameter(metavar="VALUE", allow_leading_hyphen=True)] = None
     "Another spelling of a gap, such as -999. Repeatable."
+    text: Columns = None
+    "Read this column as labels, even if they look like numbers. Repeatable."
 
     def options(self) -> ReadOptions:
         sep = None if self.sep is None else _SEPARATOR_WORDS.get(self.sep, self.sep)
@@ -93,7 +93,11 @@ class Reading:
             raise ValueError(
                 f"--sep {sep!r} cannot separate cells. Give one character, tab or space."
             )
-        return ReadOptions(**{**vars(self), "sep": sep, "na": self.na or ()})
+        lists = {"na": self.na or (), "text": self.text or ()}
+        return ReadOptions(**{**vars(self), **lists, "sep": sep})
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 def parse_settings(assignments: Iterable[str] | None) -> dict[str, Any]:

@@ -101,7 +101,7 @@ def _assign_roles(source: Source, roles: Roles, needed: Sequence[str]) -> Reques
             raise ValueError(f"{quote(name)} cannot be both {labels[name]} and the {option}.")
         labels[name] = f"the {option}"
     ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
-    text = {source.find(name, "--text") for name in roles.text or ()}
+    text = {source.find(name, "--text") for name in source.options.text}
     for name in needed:
         if name in labels or name in ignored:
             role = labels.get(name, "ignored")
@@ -189,7 +189,7 @@ def _require_columns(source: Source, X: Any) -> Any:
 
 def _tell_reading(source: Source, n_rows: int, kinds: Counter[str]) -> None:
     types = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    form = [*source.form, *["decimal comma"] * (source.decimal.mark == ",")]
+    form = [*source.form, *(["decimal comma"] if source.numbers.point == "," else [])]
     tell(
         f"Read {source.label} ({', '.join(form)}): {count_of(n_rows, 'row')}, "
         f"{count_of(kinds.total(), 'column')} ({types})."

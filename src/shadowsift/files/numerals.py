@@ -2,121 +2,123 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shadowsift.files.source import DecimalHint
+from shadowsift.files.cells import contains, matches, normalize, tidy, without
 
 _SPACERS = " '\u2019"  # between thousands
 # Near enough to \p{L}, which takes Arrow milliseconds to compile, again for each column.
-LETTERS = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}"
+LETTERS = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{2100}-\x{214F}\x{3040}-\x{D7FF}"
 _SIGN = r"[-+−–]"
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|RUB|KRW|BRL"
 # A sign, a currency, the digits and a unit. Accountants use brackets, or put the minus last.
 _AMOUNT = (
-    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:{_CURRENCY})?) ?"
-    rf"(?P<late_sign>{_SIGN}?)(?P<digits>{{digits}})(?P<last_sign>[-−]?)"
-    rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23.]?)?)(?P<close>\)?)$"
+    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:{_CURRENCY})?) ?(?P<late_sign>{_SIGN}?)"
+    r"(?P<digits>(?i:inf(?:inity)?\b|1[.,]#inf0*)|∞|{digits})(?P<last_sign>[-−]?)"
+    rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23²³.]?)?)(?P<close>\)?)$"
 )
 # Excel's accounting format: a dash for zero, and the currency outside the brackets.
 _ACCOUNTING = {r"^(\p{Sc}) *-$|^- *(\p{Sc})$": r"\1\2 0", r"^(\p{Sc}) *(\(?) *": r"\2\1"}
-_NO_TEXT = pa.scalar(None, pa.string())
-
-
-def _digits(mark: str | None) -> str:
-    """The pattern of an unsigned number. Thousands may be set apart, in threes or as in India."""
-    exponent = r"(?:[eE][-+]?\d+)?"
-    spaced = rf"[1-9]\d{{0,2}}(?:[{_SPACERS}]\d{{3}})+"
-    if mark is None:
-        return rf"(?:{spaced}|\d+){exponent}"
-    if mark == ".":
-        point, grouped = r"\.", r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"
-    else:
-        point, grouped = ",", r"[1-9]\d{0,2}(?:\.\d{3})+"
-    return rf"(?:(?:{grouped}|{spaced}|\d+)(?:{point}\d*)?|{point}\d+){exponent}"
-
-
-_SPELLINGS = {mark: re.compile(rf"[^\w.,]*{_digits(mark)}[^\w.,]*") for mark in ".,"}
+SMALL_PAIR = r"^(0|([1-9]|1\d)([.,]([1-9]|1\d))?)$"  # may be the choices 1,2 or the version 3.10
+_TO_FLOATS = pc.CastOptions(pa.float64())
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """Numbers with one decimal mark (None: they have no fractions) and one unit."""
+    """Numbers with one unit, one decimal mark and one mark between thousands; "" for none."""
 
-    mark: str | None
+    point: str
+    group: str = ""
     unit: str = ""
     noun = "number"
 
+    @classmethod
+    def grouped(cls, point: str) -> "Numbers":
+        return cls(point, "," if point == "." else ".")
+
+    @property
+    def digits(self) -> str:
+        """The pattern of an unsigned number. Thousands are set apart in threes, or as in India."""
+        whole = rf"[1-9]\d{{0,2}}(?:[{_SPACERS}{self.group}]\d{{3}})+|\d+"
+        if self.group == ",":
+            whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"
+        if self.point:
+            whole = rf"(?:{whole})(?:[{self.point}]\d*)?|[{self.point}]\d+"
+        return rf"(?:{whole})(?:[eE][-+]?\d+)?"
+
+    def parse_bare(self, cells: pa.Array) -> pa.Array | None:
+        """The quick way, if every cell is as a program writes it."""
+        if self.unit or (self.point != "." and contains(cells, b".")):
+            return None
+        if self.point == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+        try:
+            if len(cells) > 500:
+                pc.cast(cells[:50], options=_TO_FLOATS)  # each cell that fails is slow; look first
+            return pc.call_function("cast", [cells], _TO_FLOATS)
+        except pa.ArrowInvalid:
+            return None
+
     def parse(self, cells: pa.Array) -> pa.Array:
         """Floats, and null where a cell is anything else."""
-        if not self.unit:
-            bare = pc.match_substring_regex(cells, rf"^[-+]?{_digits(self.mark)}$")
-            if pc.all(bare, min_count=0).as_py():
-                return self._to_floats(cells)
+        if (values := self.parse_bare(cells)) is None:
+            values = self.parse_bare(cells := tidy(cells))
+        if values is not None:
+            return values
+        if not self.unit and not matches(cells, rf"^[-+]?{self.digits}$").false_count:
+            return self._to_floats(cells)
         parts = self._split(cells)
-        unit = self._units(parts)
-        fits = pc.equal(unit, self.unit)
-        if not any(map(str.isalpha, self.unit)) and self.unit not in "%‰":
-            fits = pc.or_(fits, pc.equal(unit, ""))  # 0 beside $5 is plain, but 5 beside 5k is not
-        bracketed = pc.equal(pc.struct_field(parts, "open"), "(")
-        fits = pc.and_(fits, pc.equal(bracketed, pc.equal(pc.struct_field(parts, "close"), ")")))
-        signs = _joined(parts, "sign", "late_sign", "last_sign")
-        negative = pc.or_(bracketed, pc.match_substring_regex(signs, "[-−–]"))
-        values = self._to_floats(pc.if_else(fits, pc.struct_field(parts, "digits"), _NO_TEXT))
-        values = pc.if_else(negative, pc.negate(values), values)
-        endless = pc.match_substring_regex(cells, "(?i)^[-+]?inf(inity)?$")
-        return pc.coalesce(values, pc.if_else(endless, cells, _NO_TEXT).cast(pa.float64()))
+        digits = pc.replace_substring_regex(_joined(parts, "digits"), "∞|.*#.*", "inf")
+        values, unit = self._to_floats(digits), _joined(parts, "currency", "unit")
+        # 0 beside $5 is plain, but 5 beside 5k is not. Infinity is the same in any unit.
+        is_optional = not any(map(str.isalpha, self.unit)) and self.unit not in ("%", "‰")
+        is_plain = pc.and_(pc.equal(unit, ""), pc.or_(pc.is_inf(values), is_optional))
+        fits = pc.or_(pc.equal(unit, self.unit), is_plain)
+        fits = pc.and_(fits, pc.is_in(_joined(parts, "open", "close"), pa.array(["", "()"])))
+        negative = matches(_joined(parts, "open", "sign", "late_sign", "last_sign"), "[-−–(]")
+        return without(pc.if_else(negative, pc.negate(values), values), pc.invert(fits))
 
     def with_usual_unit(self, cells: pa.Array) -> "Numbers":
-        counts = pc.value_counts(self._units(self._split(cells)).drop_null()).to_pylist()
-        usual = max(counts, key=lambda entry: entry["counts"], default={"values": ""})["values"]
-        return Numbers(self.mark, usual)
+        cells = cells.filter(matches(cells, r"\p{Nd}"))
+        if not matches(cells, r"[^-+.,\d]").true_count:
+            return self
+        units = _joined(self._split(cells), "currency", "unit").drop_null().to_pylist()
+        return replace(self, unit=max(units, key=units.count, default=""))
 
     def _split(self, cells: pa.Array) -> pa.Array:
-        plain_forms = pc.utf8_normalize(cells, "NFKC")  # full-width digits, no-break spaces
+        cells = normalize(cells, narrow=True)
         for spelling, usual in _ACCOUNTING.items():
-            plain_forms = pc.replace_substring_regex(plain_forms, spelling, usual)
-        return pc.extract_regex(plain_forms, _AMOUNT.replace("{digits}", _digits(self.mark)))
-
-    def _units(self, parts: pa.Array) -> pa.Array:
-        return _joined(parts, "currency", "unit")
+            cells = pc.replace_substring_regex(cells, spelling, usual)
+        return pc.extract_regex(cells, _AMOUNT.replace("{digits}", self.digits))
 
     def _to_floats(self, digits: pa.Array) -> pa.Array:
-        group = f"[.{_SPACERS}]" if self.mark == "," else f"[,{_SPACERS}]"
-        digits = pc.replace_substring_regex(digits, group, "")
+        digits = pc.replace_substring_regex(digits, f"[{_SPACERS}{self.group}]", "")
         return pc.replace_substring(digits, ",", ".").cast(pa.float64())
-
-
-@dataclass(frozen=True)
-class Integers:
-    """Whole numbers, kept exact."""
-
-    noun = "number"
-
-    def parse(self, cells: pa.Array) -> pa.Array:
-        short = pc.match_substring_regex(cells, r"^-?(\d{1,18}|[0-8]\d{18}|9[01]\d{17})$")
-        return pc.if_else(short, cells, _NO_TEXT).cast(pa.int64())
 
 
 def _joined(parts: pa.Array, *fields: str) -> pa.Array:
     return pc.binary_join_element_wise(*(pc.struct_field(parts, field) for field in fields), "")
 
 
-def looks_like_number(cell: str) -> bool:
-    return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
-
-
-def find_decimal_mark(cells: Iterable[str], separator: str | None) -> DecimalHint:
-    """Go by cells such as 12,5 or 1,234.5, which can be read in one way only."""
-    marks = set()
+def find_usual_numbers(cells: Iterable[str], separator: str | None) -> Numbers:
+    """Go by cells such as 0,25 or 1,234.5, which can be read in one way only."""
+    spellings = {
+        mark: re.compile(rf"[^\w.,]*{Numbers.grouped(mark).digits}[^\w.,]*") for mark in ".,"
+    }
+    seen, proven = set(), set()
     for cell in islice((cell for cell in cells if "," in cell or "." in cell), 5_000):
-        cell = " ".join(cell.split())
-        possible = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
-        if len(possible) == 1:
-            marks.update(possible)
-    if len(marks) == 1:
-        return DecimalHint(marks.pop())
-    return DecimalHint(None, distrust_points=separator == ";" or (bool(marks) and separator != ","))
+        marks = [mark for mark in ".," if spellings[mark].fullmatch(" ".join(cell.split()))]
+        if len(marks) == 1:
+            seen.update(marks)
+            if (marks == ["."] and separator != ";") or not re.match(SMALL_PAIR, cell):
+                proven.update(marks)
+    if proven == {","} and separator == ",":
+        return Numbers(",")  # between commas 2.854 is plainly a fraction, so it stays in doubt
+    if len(proven) == 1:
+        return Numbers.grouped(proven.pop())
+    doubts_points = separator == ";" or ("," in seen and separator != ",")
+    return Numbers("" if doubts_points else ".")

@@ -58,7 +58,7 @@ def _open(path: Path, label: str, options: ReadOptions) -> Source:
 
 def _is_workbook(path: Path) -> bool:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return any(name.startswith("xl/") for name in archive.namelist())
+        return any(name.startswith(("xl/", "META-INF/manifest")) for name in archive.namelist())
     return path.suffix.lower() != ".zip"
 
 

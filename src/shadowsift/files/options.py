@@ -13,3 +13,4 @@ class ReadOptions:
     sheet: str | None = None
     date_order: str | None = None  # "dmy" or "mdy"
     na: Sequence[str] = ()  # further spellings of a gap
+    text: Sequence[str] = ()  # columns whose cells are labels, however they look

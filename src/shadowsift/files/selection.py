@@ -12,6 +12,7 @@ FORMAT = 1
 class SavedSelection(NamedTuple):
     selected: list[str]
     target: str
+    reading: Any
 
 
 def to_json(document: Mapping[str, Any]) -> str:
@@ -44,7 +45,7 @@ def load_selection(path: Path) -> SavedSelection:
     selected, target = document.get("selected"), document.get("target")
     if not isinstance(selected, list) or not all(isinstance(n, str) for n in [*selected, target]):
         raise ValueError(f'{path} needs "selected", a list of names, and "target", a name.')
-    return SavedSelection(selected, str(target))
+    return SavedSelection(selected, str(target), document.get("reading", {}))
 
 
 def _plain(value: Any) -> Any:

@@ -1,8 +1,10 @@
-"""The layout that people give a grid of cells: titles, a header, units, empty rows, totals."""
+"""The layout that people give a grid of cells: titles, a header, units, totals and remarks."""
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,162 +13,224 @@ import pyarrow as pa
 from shadowsift import limits
 from shadowsift.files.cells import LOOSE_GAPS, is_blank
 from shadowsift.files.names import require_distinct
-from shadowsift.files.numerals import looks_like_number
 from shadowsift.files.source import Batch, Source, count_of, quote
-from shadowsift.files.totals import find_footer, find_subtotals
+from shadowsift.files.totals import are_called_totals, prove_totals, stands_out
 
-HEAD_ROWS = 200  # the header must lie within these, unless --skip-rows says where it is
-_PROBED_COLUMNS = 200
+# The rows that show the layout. Of a wide table, fewer rows and some columns are enough.
+_HEAD_ROWS, _HEAD_CELLS, _FEWEST_HEAD_ROWS, _PROBED_COLUMNS = 200, 100_000, 6, 200
+_is_value = re.compile(r"\W*(\d[\d\W]*(e[-+]?\d+)?|inf(inity)?|∞)", re.I).fullmatch
 
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]
-
-    @property
-    def n_filled(self) -> int:
-        return sum(map(bool, map(str.strip, self.cells)))
-
-    @property
-    def has_number(self) -> bool:
-        return any(looks_like_number(cell.strip()) for cell in self.cells[:_PROBED_COLUMNS])
+    cells: list[str]  # without spaces around them
 
 
 class Sheet(Source):
-    """A subclass finds the header in its first rows, names the columns, and provides `_read`."""
-
-    _last_line_above_data = 0
+    """A subclass gives its rows to `_lay_out`, and provides `_read`."""
 
     @abstractmethod
     def _read(self) -> Iterator[Batch]:
-        """Every column of the rows below the header."""
+        """Every column, from `_head` on."""
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         positions = self.positions(names)
-        for batch in self._data_batches():
+        for batch in self._data():
             yield Batch([batch.columns[position] for position in positions], batch.lines)
 
-    def _find_header(self, head: list[Row]) -> tuple[Row, list[Row]]:
-        """The header and the rows below it, out of the first rows that are not empty."""
+    def _lay_out(self, rows: Iterable[Row]) -> None:
+        head = _take_head(rows)
         if not head:
             below = " below the skipped rows" if self.options.skip_rows else ""
             raise ValueError(f"{self.label} is empty{below}. Check how it was saved.")
-        position = 0 if self.options.skip_rows is not None else _header_position(head)
-        header, body = head[position], head[position + 1 :]
+        header, *body = head[_count_titles(head) if self.options.skip_rows is None else 0 :]
+        if not body:
+            raise ValueError(f"{self.label} has no rows below its header. Check how it was saved.")
         if header.line > 1:
             self.form.append(f"header on {self.line_word} {header.line}")
-        self._last_line_above_data = header.line
-        if _starts_with_units(body):
-            units = body.pop(0)
-            self._last_line_above_data = units.line
-            example = next(cell for cell in units.cells if cell.strip().lower() not in LOOSE_GAPS)
+        captions, others = _sort_words(body[0], body[1:])
+        if len(body) > 3 and len(captions) > len(others):
             self.notes["units"] = (
-                f"Left out {self.line_word} {units.line}, which holds units or captions such as "
-                f"{quote(example.strip())} in place of numbers."
+                f"Left out {self.line_word} {body.pop(0).line}, which holds units or captions "
+                f"such as {quote(min(captions))} in place of numbers."
             )
-        return header, body
+        self._header_line, self._head = header.line, body
+        self._totals, self._examined = list[int](), set[int | None]()  # their lines
+        self._name_columns(_fit_header(header.cells, body))
 
-    def _name_columns(self, cells: list[str], body: list[Row]) -> None:
+    def _name_columns(self, cells: list[str]) -> None:
         limits.require_at_most(len(cells), limits.MAX_COLUMNS, "columns", "Split the file.")
-        self.names = [cell.strip(" \ufeff").strip() for cell in cells]
-        for position, name in enumerate(self.names):
-            if not name:
-                self.names[position] = f"(column {position + 1})"
-                self.unnamed.add(self.names[position])
-        require_distinct(self.names, self.label)
-        first = self.names[0]
-        if first in self.unnamed or first == "Unnamed: 0":
-            labels = [row.cells[0].strip() for row in body]
-            # A frame that was joined from parts repeats its row numbers.
-            if all(labels) and (len(set(labels)) == len(labels) or "".join(labels).isdigit()):
-                self.index.add(first)
-        some = self.names[:_PROBED_COLUMNS]
-        if sum(map(looks_like_number, some)) > len(some) / 2:
+        self.names = [cell or f"(column {number})" for number, cell in enumerate(cells, 1)]
+        self.unnamed = set(self.names) - set(cells)
+        self.advice = self.advice or "If those are not the names, use --skip-rows."
+        some = cells[:_PROBED_COLUMNS]
+        like_data = [c for at, c in enumerate(some) if _is_value(c) or c in _column(self._head, at)]
+        if len(like_data) > len(some) / 2:
             self.advice = "The first row must name the columns."
-        elif not self.advice:
-            self.advice = "If those are not the names, use --skip-rows."
+            if len(set(self.names)) < len(self.names):
+                raise self._error(self._header_line, f"looks like data. {self.advice}")
+        require_distinct(self.names, self.label)
+        labels = [row.cells[0] for row in self._head]
+        # A frame that was joined from parts repeats its row numbers.
+        are_labels = all(labels) and (len(set(labels)) == len(labels) or "".join(labels).isdigit())
+        if cells[0] in ("", "Unnamed: 0") and are_labels:
+            self.index.add(self.names[0])
 
-    def _data_batches(self) -> Iterator[Batch]:
-        held, n_empty = None, 0  # a batch is held back until we know whether it is the last
-        extras: list[int] = []  # the lines of totals and remarks
+    def _error(self, line: int, cause: str) -> ValueError:
+        return ValueError(f"{self.line_word.capitalize()} {line} of {self.label} {cause}")
+
+    def _filled(self) -> Iterator[Batch]:
+        """The rows that are neither empty nor known to be totals."""
+        n_empty = 0
         for batch in self._read():
-            below = batch.lines > self._last_line_above_data
-            empty = _empty_rows(batch.columns) & below
-            subtotals = find_subtotals(_probed(batch)) & below
-            n_empty += int(empty.sum())
-            extras += batch.lines[subtotals].tolist()
-            batch = _keep_rows(batch, below & ~empty & ~subtotals)
-            if len(batch.lines):
-                if held is not None:
-                    yield held
-                held = batch
-        if held is None:
-            raise ValueError(f"{self.label} has no rows below its header. Check how it was saved.")
+            empty = batch.lines[_have_at_most(0, batch)].tolist()
+            n_empty += len(empty)
+            yield without_lines(batch, empty + self._totals)
         if n_empty:
             self.notes["empty"] = f"Left out {count_of(n_empty, 'empty row')}."
-        footer = find_footer(_probed(held), self.decimal.mark)
-        if extras := sorted([*extras, *held.lines[footer]]):
-            shown = ", ".join(map(str, extras[:12])) + ", ..." * (len(extras) > 12)
-            where = f"{self.line_word}{'s' * (len(extras) > 1)} {shown}"
-            self.notes["totals"] = f"Left out the totals or remarks on {where}."
-        yield _keep_rows(held, ~footer)
+
+    def _examine(self, suspect: Row | None) -> None:
+        """Judge the first or last row, or all that are called totals. A proof takes a pass."""
+        line = suspect.line if suspect else None
+        if line not in self._examined:
+            self._examined.add(line)
+            others = [row.cells for row in self._head if row.line != line]
+            if suspect is None or stands_out(suspect.cells, others, self.numbers):
+                self._totals += prove_totals(self._filled(), self.numbers, line)
+
+    def _data(self) -> Iterator[Batch]:
+        self._examine(self._head[0])
+        held: list[Batch] = []  # from the last batch that has a row with several cells
+        for batch in self._filled():
+            if len(called := batch.lines[are_called_totals(batch)]):
+                self._examine(None)
+                batch = without_lines(batch, self._totals)
+                if not self._totals:
+                    kept = f"Kept {self.line_word} {called[0]} as data: it does not sum up others."
+                    self.notes.setdefault("totals", kept)
+            if not _have_at_most(1, batch).all():
+                yield from held
+                held = []
+            held += [batch] if len(batch.lines) else []
+        yield self._without_footer(_join(held))
+
+    def _without_footer(self, batch: Batch) -> Batch:
+        last = np.flatnonzero(~_have_at_most(1, batch)).max(initial=0)
+        columns = (cells[last:].to_pylist() for cells in batch.columns)
+        tail = [
+            Row(line, ["" if cell is None else str(cell).strip() for cell in cells])
+            for line, *cells in zip(batch.lines[last:].tolist(), *columns, strict=True)
+        ]
+        self._examine([tail[0], *(row for row in tail if _is_value(max(row.cells)))][-1])
+        if self._head[0].line < max(self._totals, default=0) < tail[0].line:
+            cause = "holds totals, but more rows follow. Delete it, and any that are not data."
+            raise self._error(max(self._totals), cause)
+        if lines := sorted(self._totals + self._find_remarks(tail)):
+            shown = ", ".join(map(str, lines[:12])) + (", ..." if lines[12:] else "")
+            what = f"{count_of(len(lines), 'row')} of totals or remarks"
+            self.notes["totals"] = f"Left out {what} ({self.line_word} {shown})."
+        return without_lines(batch, lines)
+
+    def _find_remarks(self, tail: list[Row]) -> list[int]:
+        """The lines of the lone last words, from the first that can be no part of its column."""
+        table = [row for row in self._head if row.line < tail[0].line] + tail[:1]
+        spacing = min((row.line - above.line for above, row in pairwise(table)), default=1)
+        words = [row.line for row in tail[1:] if not _is_value(max(row.cells))]
+        for above, row in pairwise(tail if words and len(self.names) > 2 else []):
+            text = max(row.cells)
+            if _is_value(text) or text in (others := _column(table, row.cells.index(text))):
+                continue
+            is_apart = row.line > above.line + spacing + "".join(above.cells).count("\n")
+            if is_apart or above.line in self._totals or (others and all(map(_is_value, others))):
+                return words[words.index(row.line) :]
+            if others and not any(_punctuation(text) <= _punctuation(other) for other in others):
+                raise self._error(
+                    row.line,
+                    f"holds only {quote(text)}. If that is a remark, delete it or put an empty row "
+                    "above it. If it is data, write NA in another of its cells.",
+                )
+        return []
 
 
-def _header_position(head: list[Row]) -> int:
-    """The first row that is neither a comment nor a title."""
-    filled = [row.n_filled for row in head]
-    usual = np.median(filled[len(filled) // 2 :])
-    for position, row in enumerate(head):
-        if row.cells[0].startswith("#") and len(row.cells) != len(head[-1].cells):
-            continue
-        if filled[position] >= usual:
-            return position
-        # A row with gaps is the header unless it is nearly empty, or better names follow.
-        fuller = next(at for at in range(position, len(head)) if filled[at] > filled[position])
-        numbers_below = any(other.has_number for other in head[fuller + 1 : fuller + 4])
-        names_follow = numbers_below and not head[fuller].has_number and fuller - position <= 10
-        is_index = not row.cells[0].strip() and filled[position] == len(row.cells) - 1
-        spans_numbers = row.cells[-1].strip() and not row.has_number and head[fuller].has_number
-        spans_numbers = spans_numbers and len(row.cells) == len(head[fuller].cells)
-        if is_index or spans_numbers or not (names_follow or filled[position] <= usual / 2):
-            return position
-    return 0
-
-
-def _starts_with_units(body: list[Row]) -> bool:
-    """Whether the first row has words of its own, and no number, where the others have numbers."""
-    if len(body) < 4 or body[0].has_number:
-        return False
-    n_units = n_words = 0
-    for position, cell in enumerate(body[0].cells[:_PROBED_COLUMNS]):
-        if cell.strip().lower() in LOOSE_GAPS:
-            continue
-        below = [row.cells[position].strip() for row in body[1:] if position < len(row.cells)]
-        below = [other for other in below if other.lower() not in LOOSE_GAPS]
-        if len(set(below)) > 2 and all(map(looks_like_number, below)):
-            n_units += not re.match(r"\W*\d", cell)
-        elif cell.strip() in below:
-            return False
-        else:
-            n_words += 1
-    return n_units > n_words
-
-
-def _empty_rows(columns: list[pa.Array]) -> np.ndarray:
-    empty = is_blank(columns[0])
-    for column in columns[1:]:
-        if not empty.any():
+def _take_head(rows: Iterable[Row]) -> list[Row]:
+    head, n_cells = [], 0.0
+    for row in (row for row in rows if any(row.cells)):
+        head.append(row)
+        n_cells += min(sum(map(bool, row.cells)), _HEAD_CELLS / _FEWEST_HEAD_ROWS)
+        if len(head) == _HEAD_ROWS or n_cells >= _HEAD_CELLS:
             break
-        empty = empty & is_blank(column)
-    return empty
+    return head
 
 
-def _probed(batch: Batch) -> Batch:
-    return Batch(batch.columns[:_PROBED_COLUMNS], batch.lines)
+def _count_titles(head: list[Row]) -> int:
+    """The header is the first full row, if that has words above numbers.
+
+    Otherwise it is the first row that fills most of the columns, or the last of them.
+    """
+    width = len(head[-1].cells)
+    counts = [1 + sum(map(bool, row.cells[1:])) for row in head]  # an index has no name
+    usual = np.median(counts[len(head) // 2 :])
+    is_comment = [row.cells[0].startswith("#") and len(row.cells) != width for row in head]
+    rows = np.flatnonzero(np.logical_not(is_comment)).tolist()
+    full = next((at for at in rows if counts[at] >= usual), rows[0])
+    if _sort_words(head[full], head[full + 1 :])[0]:
+        return full
+    rows = [at for at in rows if counts[at] > usual / 2 or any(head[at].cells[width - 1 :])]
+    return min([*rows, full])
 
 
-def _keep_rows(batch: Batch, mask: np.ndarray) -> Batch:
-    if mask.all():
+def _fit_header(names: list[str], body: list[Row]) -> list[str]:
+    """Allow for a separator that ends only the header or only the rows, and for R's row names."""
+    widths = {len(row.cells) for row in body}
+    if widths == {len(names) + 1} and not any(row.cells[-1] for row in body):
+        return [*names, ""]
+    if widths == {len(names) + 1} and len({row.cells[0] for row in body}) == len(body) > 2:
+        return ["", *names]
+    return names if any(names[max(widths) :]) else names[: max(widths)]
+
+
+def _sort_words(row: Row, below: list[Row]) -> tuple[set[str], set[str]]:
+    """The words above numbers, and the other words; none if any cell could be data."""
+    captions, others = set[str](), set[str]()
+    for position, cell in enumerate(row.cells[:_PROBED_COLUMNS]):
+        if cell.lower() not in LOOSE_GAPS:
+            column = _column(below, position)
+            if _is_value(cell) or cell in column:
+                return set(), set()
+            words = [other for other in column if not _is_value(other)]
+            has_numbers = len(words) <= min(2, len(column) // 4) < len(column)  # or a footer
+            (captions if has_numbers else others).add(cell)
+    return captions, others
+
+
+def _column(rows: list[Row], position: int) -> list[str]:
+    cells = (row.cells[position] for row in rows if position < len(row.cells))
+    return [cell for cell in cells if cell.lower() not in LOOSE_GAPS]
+
+
+def _punctuation(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\W", text))
+
+
+def _have_at_most(n_filled: int, batch: Batch) -> np.ndarray:
+    counts = np.zeros(len(batch.lines), int)
+    for cells in batch.columns:
+        counts += ~is_blank(cells)
+        if (counts > n_filled).all():
+            break
+    return counts <= n_filled
+
+
+def without_lines(batch: Batch, lines: Sequence[int] | np.ndarray) -> Batch:
+    stays = ~np.isin(batch.lines, lines)
+    if stays.all():
         return batch
-    kept = pa.record_batch(batch.columns, [""] * len(batch.columns)).filter(mask)
-    return Batch(kept.columns, batch.lines[mask])
+    kept = pa.record_batch(batch.columns, [""] * len(batch.columns)).filter(stays)
+    return Batch(kept.columns, batch.lines[stays])
+
+
+def _join(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    columns, lines = zip(*batches, strict=True)
+    return Batch(list(map(pa.concat_arrays, zip(*columns, strict=True))), np.concatenate(lines))

@@ -2,27 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from shadowsift.files.names import match_name, match_names, nearest_name
+from shadowsift.files.numerals import Numbers
 from shadowsift.files.options import ReadOptions
 
 
 class Batch(NamedTuple):
     columns: list[pa.Array]  # in the order asked for; an empty cell is null
     lines: np.ndarray  # for each row, its line in the file or row in the sheet, from 1
-
-
-@dataclass(frozen=True)
-class DecimalHint:
-    """What the start of a file shows about its numbers."""
-
-    mark: str | None = None
-    distrust_points: bool = False  # without a mark: 1.234 may well be a thousand
 
 
 class Source(ABC):
@@ -33,6 +25,7 @@ class Source(ABC):
     separator: str | None = None
     encoding: str | None = None
     encoding_is_doubtful = False
+    usual_numbers = Numbers(".")  # as the start of the file spells them
 
     def __init__(self, label: str, options: ReadOptions) -> None:
         self.label = label
@@ -40,7 +33,6 @@ class Source(ABC):
         self.names: list[str] = []
         self.unnamed: set[str] = set()  # those of the names that we made up
         self.index: set[str] = set()  # those that only label the rows
-        self.decimal = DecimalHint(options.decimal)
         self.form: list[str] = []  # how the file is laid out, in words
         self.notes: dict[str, str] = {}  # by subject, so that a second reading adds none
         self.advice = ""  # what to try when a column is not found
@@ -48,6 +40,11 @@ class Source(ABC):
     @abstractmethod
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         """Every row of the named columns, in file order. There is at least one batch."""
+
+    @property
+    def numbers(self) -> Numbers:
+        """The reading to try first."""
+        return Numbers.grouped(mark) if (mark := self.options.decimal) else self.usual_numbers
 
     def find(self, name: str, option: str) -> str:
         """The column that the user means by `name`."""

@@ -1,93 +1,101 @@
-"""Find the rows that sum up a table or remark on it, and so are no part of its data."""
+"""Tell totals from data. A name or a place makes a row suspect, and only its numbers prove it."""
 
-import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from shadowsift.files.cells import is_text, tidy, trim
+from shadowsift.files.cells import is_text, matches, spread
 from shadowsift.files.numerals import Numbers
 from shadowsift.files.source import Batch
 
-_MOST_FOOTER_ROWS, _NEARBY_ROWS = 12, 20
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|totale|totaal|sum|summe|gesamt|итого|всего|합계|총계|合計|合计|总计"
-    r"|average|mean|median)( ?:| \(.*\))?",
-    re.I,
-)
-_FURTHER = re.compile(r"(min|max|count|n|sd|std)\W*", re.I)  # only below totals: Max is a name
+_LABEL_COLUMNS, _SUMMED_COLUMNS = 3, 50  # the first ones, so that a wide table costs no more
+_FEWEST_ADDITIONS = 4  # real data has 1 + 2 = 3, and 1 + 2 + 3 = 6
+_ROUNDING = 1e-3  # by which a sum of rounded numbers may miss
+_SUM = "(sub-?)?totals?|totale|totaal|sum|summe|gesamt|итого|всего|합계|총계|合計|合计|总计"
+_MEAN = r"(?i)^ *(average|mean)( ?:| \(.*\))? *$"
+_NAME = rf"(?i)(^| )({_SUM})( ?:| \(.*\))? *$|{_MEAN}"
 
 
-def find_footer(batch: Batch, mark: str | None) -> np.ndarray:
-    """Which rows of the last batch are totals (last or first), or remarks set apart below."""
-    start = n_rows = len(batch.lines)
-    for row in range(n_rows - 1, max(n_rows - 1 - _MOST_FOOTER_ROWS, 1), -1):
-        label = _label(cells := _cells(batch, row))
-        is_remark = len(cells) > 2 and label != "" and cells.count("") == len(cells) - 1
-        is_apart = batch.lines[row] > batch.lines[row - 1] + 1
-        if (is_remark and is_apart) or _is_totals(batch, row, slice(0, row), mark):
-            start = row
-        elif not (is_remark or _SUMMARY.fullmatch(label) or _FURTHER.fullmatch(label)):
-            break
-    footer = np.arange(n_rows) >= start
-    footer[0] = start > 2 and _is_totals(batch, 0, slice(1, start), mark)
-    return footer
-
-
-def find_subtotals(batch: Batch) -> np.ndarray:
-    """Which rows are called "Subtotal", or "North Total" below the rows of "North" as in Excel."""
+def are_called_totals(batch: Batch, pattern: str = _NAME) -> np.ndarray:
     found = np.zeros(len(batch.lines), bool)
-    for labels in filter(is_text, batch.columns[:3]):
-        if not pc.ends_with(labels, "otal").true_count:
-            continue
-        named = pc.is_in(labels, pa.array(["Subtotal", "subtotal"])).to_numpy(False)
-        follows = pc.equal(labels[1:], pc.binary_join_element_wise(labels[:-1], "Total", " "))
-        named[1:] |= follows.fill_null(False).to_numpy(False)
-        for row in np.flatnonzero(named).tolist():
-            found[row] = "" in _cells(batch, row)
+    for cells in filter(is_text, batch.columns[:_LABEL_COLUMNS]):
+        found |= np.asarray(matches(cells, pattern).fill_null(False))
     return found
 
 
-def _is_totals(batch: Batch, row: int, others: slice, mark: str | None) -> bool:
-    """Whether a row holds just sums, or is called a total and has a sum or many empty cells."""
-    cells = _cells(batch, row)
-    label, n_empty = _label(cells), cells.count("")
-    filled = [column for column, cell in zip(batch.columns, cells, strict=True) if cell]
-    sums = (_is_sum(column[row : row + 1], column[others], mark) for column in filled)
-    if _SUMMARY.fullmatch(label):
-        is_a_level = pc.equal(trim(filled[0][others]), label).true_count
-        return not is_a_level and ((row > 0 and n_empty > len(cells) / 4) or any(sums))
-    if label:
-        next(sums)
-    n_sums = len(filled) - bool(label)
-    return n_sums > 0 and n_sums + n_empty > 1 and all(sums)
+def stands_out(row: list[str], others: list[list[str]], spelling: Numbers) -> bool:
+    """Whether most of a row's numbers exceed those of the others, as sums would."""
+    columns = zip(row[:_SUMMED_COLUMNS], *others, strict=False)
+    sizes = np.abs(np.nan_to_num(_numbers(map(pa.array, columns), spelling)))
+    return bool((sizes[0] > sizes[1:].max(axis=0, initial=0)).sum() > (sizes[0] > 0).sum() / 2)
 
 
-def _is_sum(cell: pa.Array, others: pa.Array, mark: str | None) -> bool:
-    nearby = _numbers(pa.concat_arrays([cell, others[-_NEARBY_ROWS:]]), mark)
-    if abs(nearby[0]) <= np.abs(nearby[1:]).max():  # which spares most files a pass
-        return False
-    parts = _numbers(others, mark)
-    return bool(np.count_nonzero(parts) > 4 and np.isclose(parts.sum(), nearby[0], rtol=1e-3))
+def prove_totals(batches: Iterable[Batch], spelling: Numbers, line: int | None) -> list[int]:
+    """The `line` if it sums up all others; without one, the lines that are called totals.
+
+    Each of those must close the rows above it, back to earlier totals or to the top. If one does
+    not, the name is a level like any other.
+    """
+    above = np.zeros((3, 1))  # by column: the sum so far, its terms other than 0, and all terms
+    openings, lines, additions = [above], [], dict[float, float]()
+    for batch in batches:
+        numbers, start = _numbers(batch.columns[:_SUMMED_COLUMNS], spelling), 0
+        named = are_called_totals(batch) & ~np.isnan(numbers).all(axis=1)
+        called_means = are_called_totals(batch, _MEAN)
+        for at in np.flatnonzero(named if line is None else batch.lines == line).tolist():
+            above, start = above + _figures(numbers[start:at]), at + 1
+            row, is_named = numbers[at], named[at]
+            lines.append(int(batch.lines[at]))
+            if line is None:
+                proofs = (_prove(row, above - opening, True) for opening in reversed(openings))
+                proof = next((proof for proof in proofs if proof is not None), None)
+                is_mean = called_means[at] and _are_means(row, above)
+                if proof is None and not is_mean:
+                    return []
+                additions |= proof or {}
+                openings.append(above)
+        above = above + _figures(numbers[start:])
+    if line in lines:
+        additions = _prove(row, above, is_named) or {}
+    ends_with_mean = len(openings) == 2 and is_mean and np.array_equal(above, openings[1])
+    return lines if ends_with_mean or sum(additions.values()) >= _FEWEST_ADDITIONS else []
 
 
-def _numbers(cells: pa.Array, mark: str | None) -> np.ndarray:
-    """With 0 for whatever is not a number."""
-    if is_text(cells):
-        cells = tidy(cells)
-        cells = Numbers(mark or ".").with_usual_unit(cells[:_NEARBY_ROWS]).parse(cells)
-    if cells.type not in (pa.float64(), pa.int64()):
-        return np.zeros(len(cells))
-    return cells.fill_null(0).to_numpy().astype(float)
+def _prove(row: np.ndarray, figures: np.ndarray, is_named: bool) -> dict[float, float] | None:
+    """If the row sums up those of `figures`: its different sums, each with its additions."""
+    sums, n_terms, _ = figures
+    tells = ~np.isnan(row) & ((row != 0) | (sums != 0))
+    slack = np.where(is_named | (sums % 1 != 0), _ROUNDING, 0) * np.abs(sums)
+    agrees = tells & (np.abs(row - sums) <= slack)
+    if is_named:  # it may have rates beside its sums
+        fits = agrees.sum() >= tells.sum() / 4
+    else:  # one sum alone needs a gap beside the label
+        fits = (agrees == tells).all() and (agrees.sum() > 1 or np.isnan(row).sum() > 1)
+        fits = fits and (n_terms[agrees] > _FEWEST_ADDITIONS).any()
+    return dict(zip(row[agrees], n_terms[agrees] - 1, strict=True)) if fits else None
 
 
-def _cells(batch: Batch, row: int) -> list[str]:
-    values = (column[row].as_py() for column in batch.columns)
-    return ["" if value is None else str(value).strip() for value in values]
+def _are_means(row: np.ndarray, figures: np.ndarray) -> bool:
+    """Whether each number is the mean of its column, to as many decimals as it has."""
+    sums, _, counts = figures
+    means = [np.round(sums / np.maximum(counts, 1), decimals) for decimals in range(16)]
+    agrees = np.isclose(means, row, 1e-9, 0).any(axis=0) & (counts > _FEWEST_ADDITIONS)
+    return bool((agrees | np.isnan(row)).all())
 
 
-def _label(cells: list[str]) -> str:
-    """The first cell that is not empty, if it starts as a word."""
-    first = next(filter(None, cells), "")
-    return first if first.lstrip("*#( ")[:1].isalpha() else ""
+def _figures(numbers: np.ndarray) -> np.ndarray:
+    known = np.nan_to_num(numbers)
+    return np.array([known.sum(axis=0), (known != 0).sum(axis=0), (~np.isnan(numbers)).sum(axis=0)])
+
+
+def _numbers(columns: Iterable[pa.Array], spelling: Numbers) -> np.ndarray:
+    """By row and column, with NaN for whatever is not a finite number."""
+    rule, found = Numbers.grouped(spelling.point or ","), []
+    for cells in columns:
+        if is_text(cells) and matches(sample := spread(cells, 20), r"^\W*(\w{3} )?\d").true_count:
+            cells = rule.with_usual_unit(sample).parse(cells)
+        is_number = cells.type in (pa.float64(), pa.int64())
+        found.append(cells.to_numpy(False) if is_number else np.full(len(cells), np.nan))
+    numbers = np.column_stack(found)
+    return np.where(np.isfinite(numbers), numbers, np.nan)

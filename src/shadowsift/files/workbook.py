@@ -1,9 +1,10 @@
-"""One sheet of an Excel workbook."""
+"""One sheet of an Excel or OpenDocument workbook."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,16 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from shadowsift.files.names import match_name
-from shadowsift.files.numerals import find_decimal_mark
+from shadowsift.files.numerals import Numbers, find_usual_numbers
 from shadowsift.files.options import ReadOptions
-from shadowsift.files.sheet import HEAD_ROWS, Row, Sheet
-from shadowsift.files.source import Batch, DecimalHint, list_names, quote
+from shadowsift.files.sheet import Row, Sheet
+from shadowsift.files.source import Batch, list_names, quote
 
 
 class Workbook(Sheet):
@@ -41,31 +43,24 @@ class Workbook(Sheet):
                 f"Cannot read {label} as a workbook: {error}. Save it again as xlsx, without a "
                 "password."
             ) from None
-        self.form.append(f"sheet {quote(sheet.name)}" + (f" of {len(others) + 1}" * bool(others)))
+        self.form.append(f"sheet {quote(sheet.name)}")
         if others:
+            self.form[-1] += f" of {len(others) + 1}"
             self.advice = f"That is sheet {quote(sheet.name)}; --sheet picks {list_names(others)}."
 
         top = sheet.start[0] if sheet.start else 0
-        n_skipped = max((options.skip_rows or 0) - top, 0)
-        self._rows = _cells_of(sheet)[n_skipped:]
-        self._first_line = top + n_skipped + 1
-        rows = (
-            Row(line, [_as_text(cell) or "" for cell in cells])
-            for line, cells in enumerate(self._rows, self._first_line)
+        rows = _cells_of(sheet)
+        self._lay_out(
+            Row(line, [(_as_text(cell) or "").strip() for cell in cells])
+            for line, cells in enumerate(rows, top + 1)
+            if line > (options.skip_rows or 0)
         )
-        n_head = min(HEAD_ROWS, max(20, 100_000 // max(sheet.width, 1)))
-        header, body = self._find_header(list(islice((r for r in rows if r.n_filled), n_head)))
-        self._name_columns(header.cells, body)
-        n_above = self._last_line_above_data + 1 - self._first_line
-        self._rows, self._first_line = self._rows[n_above:], self._first_line + n_above
-        if options.decimal is None:
-            self.decimal = _decimal_hint(chain.from_iterable(self._rows[:n_head]))
-        self._columns = [self._as_array(cells) for cells in zip(*self._rows, strict=True)]
-        pairs = zip(self.names, self._columns, strict=False)  # no rows make no columns
-        empty = [
-            n for n, cells in pairs if cells.null_count == len(cells) and n not in self.unnamed
-        ]
-        if empty:
+        self._rows = rows[self._head[0].line - top - 1 :]
+        words = (cell for cell in chain(*self._rows[: len(self._head)]) if isinstance(cell, str))
+        self.usual_numbers = find_usual_numbers(words, None)
+        has_values = (any(_as_text(row[at]) for row in self._rows) for at in range(sheet.width))
+        named = zip(self.names, has_values, strict=True)
+        if empty := [name for name, filled in named if not filled and name not in self.unnamed]:
             self.notes["formulas"] = (
                 f"There are no values below {list_names(empty)}. If formulas stand there, open "
                 "the workbook in a spreadsheet and save it, so that their results are stored."
@@ -73,15 +68,17 @@ class Workbook(Sheet):
 
     def original_rows(self, names: Sequence[str]) -> Iterator[list[Any]]:
         """The cells with their own types, for another workbook."""
-        positions = self.positions(names)
-        for batch in self.batches([]):
-            for line in batch.lines:
-                cells = self._rows[line - self._first_line]
-                yield [cells[position] for position in positions]
+        positions, gaps = self.positions(names), {gap.strip() for gap in self.options.na}
+        for line in next(self.batches([])).lines:
+            cells = (self._rows[line - self._head[0].line][position] for position in positions)
+            yield [None if (_as_text(cell) or "").strip() in gaps else cell for cell in cells]
 
     def _read(self) -> Iterator[Batch]:
-        if self._rows:
-            yield Batch(self._columns, np.arange(len(self._rows)) + self._first_line)
+        yield Batch(self._columns, np.arange(len(self._rows)) + self._head[0].line)
+
+    @cached_property
+    def _columns(self) -> list[pa.Array]:
+        return [self._as_array(cells) for cells in zip(*self._rows, strict=True)]
 
     def _as_array(self, cells: Sequence[Any]) -> pa.Array:
         types = set(map(type, cells)) - {type(None)}
@@ -95,7 +92,9 @@ class Workbook(Sheet):
         if dt.datetime in types and types <= {dt.date, dt.datetime}:
             return pa.array(list(map(_as_text, cells))).cast(pa.timestamp("ms"))
         # A true number among text is spelled as that text would be read.
-        mark = self.options.decimal or _decimal_hint(cells).mark or self.decimal.mark or "."
+        own = find_usual_numbers((cell for cell in cells if isinstance(cell, str)), None)
+        mark = (self.numbers.point or ".") if own == Numbers(".") else (own.point or ",")
+        mark = self.options.decimal or mark
         return pa.array([_as_text(cell, mark) for cell in cells], pa.string())
 
     def _choose_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
@@ -109,32 +108,32 @@ class Workbook(Sheet):
                 raise ValueError(
                     f"--sheet {wanted!r} is not in {self.label}, which has {list_names(names)}."
                 )
-            return book.get_sheet_by_name(name, load_merged_cells=True)
+            return _load(book, name)
         for entry in book.sheets_metadata:
             if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(entry.name, load_merged_cells=True)
+                sheet = _load(book, entry.name)
                 if sheet.width > 1 and sheet.height > 1:
                     return sheet
-        return book.get_sheet_by_index(0, load_merged_cells=True)
+        return _load(book, names[0])
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _cells_of(sheet: CalamineSheet) -> list[list[Any]]:
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
     top, left = sheet.start or (0, 0)
     # Cells that are merged down a column show one value for all their rows.
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges:
-        if (
-            column == last_column
-            and 0 <= first - top < len(rows)
-            and 0 <= column - left < sheet.width
-        ):
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
+    with suppress(MergedCellsNotSupported):
+        for (first, column), (last, last_column) in sheet.merged_cell_ranges:
+            if column == last_column and first >= top and 0 <= column - left < sheet.width:
+                for row in rows[first - top + 1 : last - top + 1]:
+                    row[column - left] = rows[first - top][column - left]
     return rows
-
-
-def _decimal_hint(cells: Iterable[Any]) -> DecimalHint:
-    return find_decimal_mark((cell for cell in cells if isinstance(cell, str)), None)
 
 
 def _as_text(cell: Any, mark: str = ".") -> str | None:

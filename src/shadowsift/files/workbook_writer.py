@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -56,12 +57,25 @@ def write_workbook(source: Source, names: Sequence[str], path: Path) -> int:
 
 def _rows(source: Source, names: Sequence[str]) -> Iterator[Sequence[Any]]:
     for batch in typed_batches(source, names):
-        # Through text, 0.1 in single precision stays 0.1.
-        columns = (
-            cells.cast(pa.string()).cast(pa.float64()) if cells.type == pa.float32() else cells
-            for cells in batch.columns
-        )
-        yield from zip(*(cells.to_pylist() for cells in columns), strict=True)
+        yield from zip(*map(_values, batch.columns), strict=True)
+
+
+def _values(cells: pa.Array) -> list[Any]:
+    if cells.type == pa.float32():  # through text, 0.1 stays 0.1
+        cells = cells.cast(pa.string()).cast(pa.float64())
+    try:
+        return list(cells.to_pylist())
+    except OverflowError:  # a date past the year 9999, which only text can hold
+        if len(cells) == 1:
+            return list(cells.cast(pa.string()).to_pylist())
+        return _values(cells[: len(cells) // 2]) + _values(cells[len(cells) // 2 :])
+
+
+class _AllDigits(float):
+    """XlsxWriter would spell 16 digits, and a float may need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self).upper().removesuffix(".0")
 
 
 def _write_cell(sheet: Any, at: tuple[int, int], value: Any, formats: dict, name: str) -> None:
@@ -70,7 +84,7 @@ def _write_cell(sheet: Any, at: tuple[int, int], value: Any, formats: dict, name
     if isinstance(value, bool):
         sheet.write_boolean(*at, value)
     elif _is_exact_number(value):
-        sheet.write_number(*at, float(value))
+        sheet.write_number(*at, _AllDigits(value))
     elif isinstance(value, tuple(formats)) and _is_in_calendar(value):
         kind = next(kind for kind in formats if isinstance(value, kind))
         sheet.write_datetime(*at, value, formats[kind])
@@ -95,9 +109,10 @@ def _is_exact_number(value: Any) -> bool:
 
 
 def _is_in_calendar(value: Any) -> bool:
-    """Excel has no time zones, and its days are wrong before March 1900."""
+    """Excel has no time zones, nothing below a millisecond, and wrong days before March 1900."""
     too_early = isinstance(value, dt.date) and (value.year, value.month) < (1900, 3)
-    return not too_early and getattr(value, "tzinfo", None) is None
+    too_fine = re.search(r"\.\d{3}0*[1-9]", str(value))
+    return not too_early and not too_fine and getattr(value, "tzinfo", None) is None
 
 
 def _too_large(limit: str) -> ValueError:

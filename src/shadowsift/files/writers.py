@@ -1,11 +1,9 @@
 """Copy some columns of a source into a new file, a batch at a time."""
 
 import codecs
-import csv
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +11,8 @@ import pyarrow.compute as pc
 
 from shadowsift.files.atomic import atomic_path
 from shadowsift.files.compression import CODECS
+from shadowsift.files.delimited import Delimited
+from shadowsift.files.records import spell
 from shadowsift.files.source import Source, quote
 from shadowsift.files.storage import typed_batches
 
@@ -73,21 +73,33 @@ def _write_parquet(source: Source, names: Sequence[str], path: Path) -> int:
 
 
 def _write_delimited(source: Source, names: Sequence[str], stream: Any, kind: str) -> int:
-    separator = "\t" if kind == "tsv" else ";" if source.separator == ";" else ","  # for 1,5
+    # Semicolons stay for the sake of 1,5, but a lone column has none to show, and quotes it.
+    usual = ";" if source.separator == ";" and len(names) > 1 else ","
+    separator = "\t" if kind == "tsv" else usual
     # A code page stays, so the bytes survive a wrong guess. A spreadsheet knows UTF-8 by its mark.
     encoding = source.encoding or "utf-8"
     text = codecs.getwriter("utf-8-sig" if encoding.startswith(("utf-16", "utf-32")) else encoding)(
         stream
     )
-    # The writer quotes the characters of its line end, so it is given both and one is taken off.
-    lines = SimpleNamespace(write=lambda line: text.write(f"{line[:-2]}\n"))
-    writer = csv.writer(lines, delimiter=separator)
-    writer.writerow(names)
+
+    def write(columns: list[pa.Array]) -> None:
+        gap = '""' if len(columns) == 1 else ""  # or else the row would be an empty line
+        rows = pc.binary_join_element_wise(
+            *columns, separator, null_handling="replace", null_replacement=gap
+        )
+        text.write("".join(f"{row}\n" for row in rows.to_numpy(False)))
+
+    write([spell(pa.array([name]), separator) for name in names])
+    # With its own quotes, a cell means to every program what it meant in the input.
+    if isinstance(source, Delimited) and source.separator == separator:
+        batches = (batch.columns for batch in source.spelled_batches(names))
+    else:
+        texts = (map(_as_text, batch.columns, names) for batch in source.batches(names))
+        batches = ([spell(cells, separator) for cells in columns] for columns in texts)
     n_rows = 0
-    for batch in source.batches(names):
-        columns = map(_as_text, batch.columns, names)
-        writer.writerows(zip(*(cells.to_numpy(False) for cells in columns), strict=True))
-        n_rows += len(batch.lines)
+    for columns in batches:
+        write(columns)
+        n_rows += len(columns[0])
     return n_rows
 
 
