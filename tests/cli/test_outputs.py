@@ -53,6 +53,36 @@ def test_apply_to_new_rows_without_a_target(shadowsift, sales):
     assert "without the target 'price'" in err
 
 
+CODES = "Export 7\nversion;paid;day;y\n" + "".join(
+    f"{version};{paid};0{n % 9 + 1}/02/2024;{n % 2}\n"
+    for n, (version, paid) in enumerate(zip(["3.1", "3.10"] * 6, ["1.250", "-9"] * 6, strict=True))
+)
+OPTIONS = "--text version --na=-9 --decimal , --date-order dmy --skip-rows 1 --encoding cp1252"
+KEEP_CODES = f"select codes.csv -t y -m variance {OPTIONS} --keep paid --save s.json"
+
+
+def test_out_and_apply_honour_the_options_of_reading(shadowsift):
+    Path("codes.csv").write_text(CODES)
+    Path("later.csv").write_text(CODES.partition("\n")[2])
+    assert shadowsift(f"{KEEP_CODES} --out out.parquet").code == 0
+    written = pd.read_parquet("out.parquet")
+    assert written.loc[0].astype(str).tolist() == ["3.1", "1250.0", "2024-02-01", "0"]
+    assert (written.loc[1, "version"], written["paid"].count()) == ("3.10", 6)
+    for name, has_title in [("codes.csv", True), ("later.csv", False)]:
+        err = shadowsift(f"apply s.json {name} --out again.parquet").err
+        assert ("--decimal=," in err, "--skip-rows=1" in err) == (True, has_title)
+        pd.testing.assert_frame_equal(pd.read_parquet("again.parquet"), written)
+
+
+def test_apply_does_not_force_a_decimal_comma_on_another_kind_of_file(shadowsift):
+    Path("codes.csv").write_text(CODES)
+    shadowsift(KEEP_CODES)
+    Path("new.csv").write_text("version,paid,day,y\n3.10,1.250,2024-02-01,1\n")
+    assert shadowsift("apply s.json new.csv --text y --out out.parquet").code == 0
+    first = pd.read_parquet("out.parquet").loc[0]
+    assert first[["version", "paid", "y"]].tolist() == ["3.10", 1.25, "1"]
+
+
 def test_apply_names_every_missing_column(shadowsift, sales):
     shadowsift(f"{SALES} --save s.json")
     Path("new.csv").write_text("town,zipp\nOslo,1\n")
@@ -67,6 +97,10 @@ def test_apply_names_every_missing_column(shadowsift, sales):
         ("a,b\n1,2\n", "not a selection file"),
         ('{"format": 1, "sel', "not a selection file"),
         ('{"format": 2}', "Upgrade"),
+        (
+            '{"format": 1, "selected": [], "target": "y", "reading": {"options": {"na": 1}}}',
+            "damaged",
+        ),
         ('{"format": 1, "selected": [1], "target": "y"}', "a list of names"),
     ],
 )

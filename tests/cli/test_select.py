@@ -47,6 +47,7 @@ def test_json_holds_the_librarys_answer(shadowsift):
         "task": "classification",
         "n_rows": 344,
         "dependence": "",
+        "reading": {},
         "selected": list(selector.get_feature_names_out()),
     }
 
@@ -147,7 +148,8 @@ def test_every_kind_of_input_gives_one_answer(shadowsift, sales, monkeypatch):
         "untidy.csv --sep semicolon --decimal , --encoding cp1252 --skip-rows 2",
         "-",
     ]:
-        assert shadowsift(f"select {given} -t price --json").json == expected, given
+        found = shadowsift(f"select {given} -t price --json").json
+        assert found | {"reading": {}} == expected, given
 
 
 @pytest.mark.parametrize(

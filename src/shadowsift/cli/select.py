@@ -78,8 +78,10 @@ def run_select(
         selected = problem.names[chains.support_of(selector)].tolist()
         look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
         notes = call_beside(problem.X, look)
-        wants_json = outputs.as_json or outputs.save
-        document = _document(selector, problem, seed, selected, summary) if wants_json else ""
+        read_as = _describe_reading(reading, file, source)
+        document = ""
+        if outputs.as_json or outputs.save:
+            document = _document(selector, problem, seed, read_as, selected, summary)
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
         command = command_line("select", file, vars(roles), choices, vars(reading))
 
@@ -134,8 +136,20 @@ def _with_column_names(settings: dict[str, Any], source: Source, kept: list[str]
     return matched
 
 
+def _describe_reading(reading: Reading, file: str, source: Source) -> dict[str, Any]:
+    """The options that were given, and what tells `apply` whether they suit another file."""
+    if options := reading.given():
+        return {"options": options, "file": os.path.basename(file), "separator": source.separator}
+    return {}
+
+
 def _document(
-    selector: Any, problem: Problem, seed: int, selected: list[str], summary: pd.DataFrame
+    selector: Any,
+    problem: Problem,
+    seed: int,
+    reading: dict[str, Any],
+    selected: list[str],
+    summary: pd.DataFrame,
 ) -> str:
     method, parameters = chains.describe(selector)
     return to_json(
@@ -148,6 +162,7 @@ def _document(
             "task": problem.task,
             "n_rows": len(problem.y),
             "dependence": chains.dependence_of(selector),
+            "reading": reading,
             "selected": selected,
             "features": records(summary),
         }
