@@ -157,6 +157,12 @@ def test_names_that_are_numbers_or_differ_in_case(read, header):
     assert (list(frame.columns), len(frame)) == (header.split(","), 2)
 
 
+def test_bars_in_the_names_of_a_wide_table_do_not_separate(save):
+    names = [f"gene{n}|{n}" for n in range(6000)]
+    with open_source(save(lines(",".join(names), *[",".join("1" * 6000)] * 3))) as source:
+        assert source.names == names
+
+
 def test_an_unnamed_column_with_values_is_kept(read):
     frame = read(lines("a,,c,d", "1,2,3,x", "4,5,6,y"))
     assert frame["(column 2)"].tolist() == [2, 5]

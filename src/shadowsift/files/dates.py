@@ -52,9 +52,8 @@ class Dates:
         spelled = pc.struct_field(parts, "day").dictionary_encode()
         days = pa.array(map(self._day, spelled.dictionary.to_pylist()), pa.timestamp("us"))
         offset = _duration(_number(parts, "zh"), _number(parts, "zm"), 0)
-        offset = pc.if_else(
-            pc.equal(pc.struct_field(parts, "sign"), "-"), pc.negate(offset), offset
-        )
+        is_west = pc.equal(pc.struct_field(parts, "sign"), "-")
+        offset = pc.if_else(is_west, pc.negate(offset), offset)
         return pc.add(days.take(spelled.indices), pc.subtract(_clock(parts), offset))
 
     def _day(self, text: str) -> dt.datetime | None:

@@ -22,7 +22,7 @@ from shadowsift.files.source import Batch, count_of
 
 MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a table may have
 BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wide
-_HEAD_LENGTH = 2**16  # characters that show the separator
+_HEAD_LENGTH, _HEAD_BLOCKS = 2**14, 6  # short, but even a wide file then shows several lines
 _SAMPLE_LENGTH = 2**20  # bytes that show the encoding
 _SURE = 0.1  # chardet's confidence; a few accented words give it about 0.03, right or wrong
 _MARK = "\ufeff"  # of the byte order, which --encoding utf-8 leaves in the text
@@ -41,8 +41,8 @@ class Delimited(Sheet):
         self.encoding = self._find_encoding()
         first_line = (options.skip_rows or 0) + 1
         with self._open(first_line) as stream:
-            start = self._next_block(stream, _HEAD_LENGTH).removeprefix(_MARK)
-        if declared := re.match(r'"?sep=(.)"? *[\r\n]', start):
+            start = "".join(self._next_block(stream, _HEAD_LENGTH) for _ in range(_HEAD_BLOCKS))
+        if declared := re.match(rf'{_MARK}?"?sep=(.)"? *[\r\n]', start):
             first_line += 1
         self.separator = options.sep or (declared[1] if declared else _find_separator(start))
         kind = SEPARATORS.get(self.separator, repr(self.separator))

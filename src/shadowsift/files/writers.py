@@ -78,9 +78,8 @@ def _write_delimited(source: Source, names: Sequence[str], stream: Any, kind: st
     separator = "\t" if kind == "tsv" else usual
     # A code page stays, so the bytes survive a wrong guess. A spreadsheet knows UTF-8 by its mark.
     encoding = source.encoding or "utf-8"
-    text = codecs.getwriter("utf-8-sig" if encoding.startswith(("utf-16", "utf-32")) else encoding)(
-        stream
-    )
+    encoding = "utf-8-sig" if encoding.startswith(("utf-16", "utf-32")) else encoding
+    text = codecs.getwriter(encoding)(stream)
 
     def write(columns: list[pa.Array]) -> None:
         gap = '""' if len(columns) == 1 else ""  # or else the row would be an empty line
