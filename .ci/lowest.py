@@ -15,7 +15,7 @@ def lower_bounds() -> dict[str, str]:
     text = (Path(__file__).parent.parent / "pyproject.toml").read_text("utf-8")
     project, bounds = tomllib.loads(text)["project"], {}
     for requirement in project["dependencies"] + project["optional-dependencies"]["dask"]:
-        found = re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement)
+        found = re.match(r"([\w-]+)(?:\[.*\])?>=([\w.]+)", requirement)
         if found is None:
             sys.exit(f"{requirement!r} in pyproject.toml has no lower bound. Give it one, with >=.")
         bounds[found[1]] = found[2]
