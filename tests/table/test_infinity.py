@@ -15,6 +15,7 @@ from shadowsift import (
     CorrelationFilter,
     Forest,
     L1Selection,
+    PermutationImportance,
     VarianceFilter,
     chains,
     compare,
@@ -144,6 +145,25 @@ def test_the_forest_chains_advice_and_the_report(endless, tmp_path):
     assert result.scores["score"].min() > 0.8
     write_report(tmp_path / "report.html", result, X, y)
     assert "are duplicates" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("method", ["rfe", "forward", "l1", "stability"])
+def test_a_linear_model_finds_rare_infinities_of_both_signs(method):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 4)), rng.normal(size=1000)
+    rows = rng.choice(1000, 20, replace=False)
+    X[rows, 0], y[rows] = [INF, -INF] * 10, y[rows] + 4
+    for table in (X, sparse.csr_array(X)):
+        selector = chains.build_selector(method).fit(table, y)
+        assert selector.support_[0]
+        assert selector.scores_.argmax() == 0
+
+
+def test_ratios_with_one_denominator_are_shuffled_apart():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((600, 1)) < 0.2, INF, rng.lognormal(0, 2, (600, 2)))
+    fitted = PermutationImportance(cv=2, n_repeats=2).fit(X, X[:, 0] > 1)
+    assert fitted.scores_[0] > 10 * fitted.scores_[1]
 
 
 def test_a_few_infinities_hide_no_linear_effect():

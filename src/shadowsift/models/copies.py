@@ -7,6 +7,7 @@ from scipy import sparse
 from shadowsift.models.encoding import dense_column, pool_levels, standardised
 from shadowsift.native.threads import spans
 from shadowsift.table import Table
+from shadowsift.table.outliers import pull_in_infinities
 
 NEAR_COPY = 0.9
 _BLOCK_CELLS = 2**22
@@ -31,8 +32,7 @@ def copy_leaders(table: Table, threshold: float, columns: np.ndarray | None = No
     numeric = columns[~table.is_category[columns]]
     if len(numeric) < 2:
         return leaders
-    part = Table(table.values[:, numeric], (), table.n_levels[numeric], table.has_gaps[numeric])
-    values, owners = standardised(part)
+    values, owners = standardised(pull_in_infinities(table[:, numeric]))
     if len(owners) > len(numeric):
         values = values[:, np.unique(owners, return_index=True)[1]]
     free = np.ones(len(numeric), bool)

@@ -4,6 +4,7 @@ No encoding looks at the target, so one encoding of all rows serves every fold.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -124,6 +125,7 @@ def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
     """Float64 columns of variance 1, and for each the position of its column in the table.
 
     A gap takes the column's mean, and a column with several gaps gains an indicator of them.
+    So does each sign of infinity, which lies on no line.
     A category becomes an indicator for each level but its commonest. A constant becomes 0.
     A sparse table stays sparse, and so is scaled but not centred.
     """
@@ -133,6 +135,8 @@ def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
         for position in np.flatnonzero(table.is_category | table.has_gaps).tolist()
         for rows in _indicator_rows(dense_column(table, position), table.n_levels[position] > 0)
     ]
+    table, of_infinity = _set_infinity_apart(table)
+    indicators += of_infinity
     owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)
     order = np.argsort(owners, kind="stable")
     if table.is_sparse:
@@ -151,6 +155,22 @@ def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
             encoded[rows, place] = 1
     _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners[order]]), centre)
     return encoded, owners[order]
+
+
+def _set_infinity_apart(table: Table) -> tuple[Table, list[tuple[int, np.ndarray]]]:
+    """The table with gaps for its infinities, and the column and rows of their indicators."""
+    if not table.stand_ins:
+        return table, []
+    values, has_gaps, indicators = table.values.copy(), table.has_gaps.copy(), []
+    for position, (below, above, _) in table.stand_ins.items():
+        column, cells = dense_column(table, position), stored_cells(values, position)
+        for end in (below, above):
+            cells[cells == end] = np.nan
+            rows = np.flatnonzero(column == end)
+            if 1 < len(rows) < table.n_rows:
+                indicators.append((position, rows))
+        has_gaps[position] = True
+    return replace(table, values=values, has_gaps=has_gaps, stand_ins={}), indicators
 
 
 def _indicator_rows(column: np.ndarray, is_category: bool) -> list[np.ndarray]:
