@@ -42,7 +42,7 @@ class ClassicRule:
                 if self._two_step:
                     significant[active] &= benjamini_hochberg(p_values[active]) <= self._alpha
                 record.decide(significant, decision)
-        unchanged = rounds - max(record.decided_at.max(), 1)
+        unchanged = rounds - int(record.decided_at.max(initial=1))
         patient = self._patience is None or unchanged < self._patience
         return patient and bool((record.decisions == TENTATIVE).any())
 

@@ -99,7 +99,7 @@ def _would_fail_to_stratify(model: Any, y: np.ndarray) -> bool:
     """Above 10,000 rows histogram boosting holds some out, and fails on a class of one row."""
     if not isinstance(model, families.HISTOGRAM_BOOSTING[0]) or model.early_stopping != "auto":
         return False
-    return len(y) > 10_000 and np.unique(y, return_counts=True)[1].min() < 2
+    return len(y) > 10_000 and bool(np.unique(y, return_counts=True)[1].min() < 2)
 
 
 def _validation_options(model: Any, train: Sample, held: Sample) -> dict[str, Any]:

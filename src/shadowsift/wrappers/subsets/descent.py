@@ -22,7 +22,9 @@ def minimise(
     whose scale is learnt on the way with `rescale`.
     """
     minima, solved = start.copy(), np.zeros(len(start), bool)
-    problems, points, lengths = np.arange(len(start)), start, np.ones(len(start))
+    problems: np.ndarray = np.arange(len(start))
+    lengths: np.ndarray = np.ones(len(start))
+    points = start
     values, gradients = evaluate(points, problems)
     history: list[tuple[np.ndarray, ...]] = []  # steps, changes of gradient, 1 / their products
     for _ in range(_MAX_EVALUATIONS):
