@@ -81,7 +81,8 @@ def test_every_kind_of_model_finds_the_signal(name, with_frame, tmp_path, monkey
 def test_a_pipeline_gets_the_callers_frame(as_frame):
     X, y = mixed()
     X = as_frame(X[15:].drop(columns=["day", "empty"]))
-    encode = make_column_transformer((OneHotEncoder(), ["colour"]), ("passthrough", ["size [cm]"]))
+    dense = OneHotEncoder(sparse_output=False)  # scikit-learn 1.6 cannot join sparse and Polars
+    encode = make_column_transformer((dense, ["colour"]), ("passthrough", ["size [cm]"]))
     model = make_pipeline(encode, LogisticRegression())
     assert Adapter.of(model, as_table(X), as_target(y[15:], len(X)), 0).X is X
     found = column_importances(model, as_table(X), as_target(y[15:], len(X)), 0)

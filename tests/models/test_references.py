@@ -183,7 +183,9 @@ class Picks(TransformerMixin, BaseEstimator):
 
 
 PIPELINES = {
-    "names": lambda: make_column_transformer((OneHotEncoder(), ["shop"]), ("passthrough", ["up"])),
+    "names": lambda: make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["shop"]), ("passthrough", ["up"])
+    ),
     "positions": lambda: make_column_transformer(
         (OneHotEncoder(categories=[range(8)]), [2]), (StandardScaler(), slice(1, 2))
     ),
