@@ -16,6 +16,7 @@ from shadowsift.cloning import clonable
 from shadowsift.sklearn_private import HasMethods, Interval, RealNotInt, StrOptions
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
+from shadowsift.table.output import as_header
 
 # Parameters that mean the same wherever they appear. A class adds its own.
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
@@ -133,7 +134,7 @@ class TableEstimator(BaseEstimator, metaclass=_PickledByPublicName):
         """The first step of `fit`: check the parameters and `X`, and note the column names."""
         self._validate_params()
         table = as_table(X, named_categories(self))
-        named = table.values if table.frame is None else table.frame
+        named = table.values if table.frame is None else as_header(table.frame)
         validate_data(self, named, skip_check_array=True)
         self._names = np.array(table.names, dtype=object)
         return table

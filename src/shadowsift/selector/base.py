@@ -107,8 +107,6 @@ class Selector(SelectorMixin, TableEstimator):
         self._always_kept = np.zeros(table.n_columns, bool)
         self._always_kept[find_labelled(self.keep, table, "keep")] = True
         self._has_labels = isinstance(table.frame, pd.DataFrame)
-        if table.frame is not None and not self._has_labels:
-            validate_data(self, as_header(table.frame), skip_check_array=True)
         return table
 
     def _pass_over_rows(self, cause: str) -> None:
