@@ -9,7 +9,7 @@ import shadowsift
 
 # Lowest first. A part may import from earlier lines only.
 LAYERS = [
-    "cloning limits methods native sklearn_private",
+    "cloning commands limits methods native sklearn_private",
     "datasets files table",
     "binning estimator",
     "stats",

@@ -12,7 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from shadowsift.cli import process, repeat
+from shadowsift import commands
+from shadowsift.cli import process
 from shadowsift.cli.terminal import show
 from shadowsift.native.threads import Threads
 
@@ -39,7 +40,7 @@ def test_nul_claims_to_be_a_terminal_but_has_no_size(monkeypatch, tmp_path):
     [("größe", "größe"), ("it's a & b|c", '"it\'s a & b|c"'), ("@a,b;(c)", '"@a,b;(c)"')],
 )
 def test_the_repeat_command_has_double_quotes(windows, name, spelled):
-    line = repeat.command_line("select", "C:\\my data\\a.csv", {"target": name, "na": [""]})
+    line = commands.command_line("select", "C:\\my data\\a.csv", {"target": name, "na": [""]})
     assert line == f'shadowsift select "C:\\my data\\a.csv" --target {spelled} --na='
 
 
@@ -47,15 +48,15 @@ def test_the_repeat_command_has_double_quotes(windows, name, spelled):
     "name", ["$(calc)", "%PATH%", '6" & more', "\u201d|calc", "a`b", "a\nb", "a b\\", "<U+0041>"]
 )
 def test_a_name_that_a_shell_would_act_on_is_escaped(windows, name):
-    line = repeat.command_line("select", "a.csv", {"target": name})
+    line = commands.command_line("select", "a.csv", {"target": name})
     assert re.fullmatch(r'shadowsift --escaped [\w. -]+ "[\w ()&|<+>]+"', line)
-    words = repeat.read_escapes(shlex.split(line)[1:])
+    words = commands.read_escapes(shlex.split(line)[1:])
     assert words == ["select", "a.csv", "--target", name]
 
 
 def test_an_escaped_command_runs(shadowsift, sales, windows):
     sales.rename(columns={"price": "price ($)"}).to_csv("100%.csv", index=False)
-    line = repeat.command_line("recommend", "100%.csv", {"target": "price ($)", "na": [""]})
+    line = commands.command_line("recommend", "100%.csv", {"target": "price ($)", "na": [""]})
     assert "Target: price ($)." in shadowsift(line.removeprefix("shadowsift")).out
 
 

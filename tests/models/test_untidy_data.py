@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold
 
 import shadowsift as ss
@@ -38,6 +39,12 @@ def test_far_values_hide_no_column(kind, fault):
     support = kind(random_state=0).fit(X, y).support_
     assert support[:3].all()
     assert support[3:].sum() <= 2
+
+
+def test_a_column_may_span_all_floats():
+    X, y = three_of_ten()
+    X[:, 0] = np.tanh(X[:, 0]) * 1.7e308
+    assert ss.RecursiveElimination(Ridge()).fit(X, y).support_[:3].all()
 
 
 @pytest.mark.parametrize("kind", [ss.RecursiveElimination, ss.L1Selection])

@@ -54,7 +54,7 @@ def select(
     Parameters
     ----------
     file
-        CSV, TSV, Parquet, xlsx, a folder of Parquet files, or - for standard input.
+        CSV, TSV, Parquet, xlsx, ods, a folder of Parquet files, or - for standard input.
     settings
         A parameter of the method, such as fdr=0.1, or rfe.step=2 in a chain. Repeatable.
     keep

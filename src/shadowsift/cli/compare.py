@@ -8,8 +8,8 @@ from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.loading import Problem, load_problem
-from shadowsift.cli.repeat import command_line
 from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
+from shadowsift.commands import command_line
 from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import DEFAULT_METHODS
 from shadowsift.files.opening import open_source

@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from shadowsift.cli.repeat import read_escapes
 from shadowsift.cli.terminal import tell
+from shadowsift.commands import read_escapes
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 

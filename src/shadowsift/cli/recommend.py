@@ -5,8 +5,8 @@ import textwrap
 
 from shadowsift.cli.arguments import Reading, Roles
 from shadowsift.cli.loading import load_problem
-from shadowsift.cli.repeat import command_line
 from shadowsift.cli.terminal import printable, show
+from shadowsift.commands import command_line
 from shadowsift.evaluation import recommend
 from shadowsift.files.opening import open_source
 from shadowsift.files.selection import to_json

@@ -16,8 +16,8 @@ from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.held_out import score_held_out
 from shadowsift.cli.loading import Problem, load_problem
-from shadowsift.cli.repeat import command_line
 from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
+from shadowsift.commands import command_line
 from shadowsift.evaluation import Note, find_notes
 from shadowsift.files.opening import open_source
 from shadowsift.files.selection import FORMAT, records, to_json

@@ -1,16 +1,16 @@
 """Name a method for a table and a goal. docs/choosing.md draws the same tree."""
 
 import os
-import shlex
 from typing import Any, NamedTuple
 
+from shadowsift.commands import command_line
 from shadowsift.methods import METHODS
 from shadowsift.table import Table, as_table, as_target
 from shadowsift.table.dependence import check_time_ordered, require_time_order
 
 GOALS = ("understand", "predict", "screen")
 _FEW_ROWS = 200
-_ORDER_OPTIONS = {True: ["--time-ordered"], False: ["--independent-rows"], "auto": []}
+_ORDER_OPTIONS = {True: {"time_ordered": True}, False: {"independent_rows": True}, "auto": {}}
 
 
 class Recommendation(NamedTuple):
@@ -72,16 +72,11 @@ def recommend(
         require_time_order(time_ordered)
     method, reason = _choose(table, checked.task, goal)
 
-    path = "FILE" if file is None else os.fspath(file)
-    words = ["shadowsift", "select", f"./{path}" if path.startswith("-") and path != "-" else path]
-    options = [("--target", target or _name_of(y, "TARGET")), ("--method", method)]
-    options += [(f"--{name}", _name_of(rows, name.upper())) for name, rows in given.items()]
-    options += [("--task", task)] * (task != "auto")
-    for option, value in options:
-        words += [f"{option}={value}"] if value.startswith("-") else [option, value]
-    words += _ORDER_OPTIONS[time_ordered]
-    python = _python(method, task, [*given], time_ordered)
-    return Recommendation(method, reason, shlex.join(words), python)
+    options: dict[str, Any] = {"target": target or _name_of(y, "TARGET"), "method": method}
+    options |= {name: _name_of(rows, name.upper()) for name, rows in given.items()}
+    options |= {"task": task, **_ORDER_OPTIONS[time_ordered]}
+    command = command_line("select", "FILE" if file is None else os.fspath(file), options)
+    return Recommendation(method, reason, command, _python(method, task, [*given], time_ordered))
 
 
 def _choose(table: Table, task: str, goal: str) -> tuple[str, str]:

@@ -30,7 +30,7 @@ def open_source(file: str | Path, options: ReadOptions | None = None) -> Iterato
         yield _open(path, str(file), options)
         return
     # A pipe can be read only once, and we may need several passes.
-    with tempfile.TemporaryDirectory(prefix="shadowsift-") as folder:
+    with tempfile.TemporaryDirectory(prefix="shadowsift-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder, "input")
         opened = nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb")
         with opened as pipe, copy.open("wb") as stream:

@@ -189,8 +189,9 @@ def _scale_dense(values: np.ndarray, with_gaps: np.ndarray, centre: bool) -> Non
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
     varies = high > low
     # First into [0, 2], so that squares cannot overflow and a constant is exactly 0.
-    values -= np.where(np.isnan(low), 0, low)
-    values /= np.where(varies, high / 2 - low / 2, 1)
+    values /= 2  # a whole difference may be out of range
+    values -= np.where(np.isnan(low), 0, low / 2)
+    values /= np.where(varies, high / 4 - low / 4, 1)
     for position in with_gaps:
         column = values[:, position]
         column[np.isnan(column)] = np.nanmean(column) if varies[position] else 0

@@ -17,7 +17,7 @@ from shadowsift.models.encoding import ranks, standardised, tree_values, with_sh
 from shadowsift.models.references import CATEGORIES, MONOTONE, References
 from shadowsift.table import Table, take_columns
 from shadowsift.table.cells import stored_cells
-from shadowsift.table.convert import _with_categories as with_categories
+from shadowsift.table.convert import with_categories
 
 # Characters that XGBoost or LightGBM refuse or rewrite in a column's name.
 _AWKWARD_IN_NAME = re.compile(r'[\[\]<{}":,\s]|^$')

@@ -38,7 +38,7 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
     chosen = find_categories(
         _by_name(categorical_features, table, "categorical_features"), table.names
     )
-    return _with_categories(table, chosen[table.n_levels[chosen] == 0])
+    return with_categories(table, chosen[table.n_levels[chosen] == 0])
 
 
 def find_categories(categorical_features: Any, names: Sequence[str]) -> np.ndarray:
@@ -226,7 +226,8 @@ def replace_infinity(values: Any, position: int) -> StandIns:
     return stand_ins
 
 
-def _with_categories(table: Table, chosen: np.ndarray) -> Table:
+def with_categories(table: Table, chosen: np.ndarray) -> Table:
+    """The table in which each distinct number of some numeric columns is a level."""
     if len(chosen) == 0:
         return table
     values, n_levels = table.values.copy(), table.n_levels.copy()

@@ -63,7 +63,8 @@ def _in_step(table: Table, groups: np.ndarray, places: np.ndarray) -> np.ndarray
     sizes = np.bincount(groups)
     if sizes.min() == sizes.max() or sizes.max() < 3:
         return places
-    longest, second = (np.flatnonzero(groups == group) for group in np.argsort(-sizes)[:2])
+    by_size = np.argsort(-sizes, kind="stable")
+    longest, second = (np.flatnonzero(groups == group) for group in by_size[:2])
     columns, by_group = np.arange(table.n_columns), np.argsort(groups, kind="stable")
     is_next = np.diff(groups[by_group]) == 0
     for span, block in read_blocks(table, columns, np.append(longest, second)):

@@ -33,7 +33,7 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
     y, in_file = target.values[rows], np.argsort(rows)
     outputs = y[None]
     if target.n_classes > 2:  # the commonest classes, each against the rest
-        outputs = y == np.argsort(-np.bincount(y))[:8, None]
+        outputs = y == np.argsort(-np.bincount(y), kind="stable")[:8, None]
     is_sorted = _is_sorted(y[in_file], bool(target.n_classes))
     if not is_sorted and not _likeness(outputs, cells, [], _TARGET_P).any():
         return False

@@ -1,4 +1,4 @@
-"""The command line that repeats a run."""
+"""Spell a command line for the shell of this system."""
 
 import re
 import shlex
