@@ -22,7 +22,7 @@ from shadowsift.native.threads import Threads
 def windows(monkeypatch):
     """For these modules only, since the libraries would believe it too."""
     system = SimpleNamespace(platform="win32", stdout=sys.stdout, stderr=sys.stderr)
-    for module in (process, repeat):
+    for module in (process, commands):
         monkeypatch.setattr(module, "sys", system)
     return system
 
