@@ -60,6 +60,7 @@ def test_totals_and_remarks_leave_and_are_counted(read_rows, rows):
         "Max,,,no",
         "c,,,",
         "c,$1.00,280,no",
+        "c,,280,no",
     ],
 )
 def test_a_row_that_only_resembles_totals_is_data(read_rows, last):

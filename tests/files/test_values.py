@@ -140,6 +140,13 @@ def test_a_column_of_choices_does_not_multiply_the_prices(read, choices):
             read(beside_prices(choices, separator))
 
 
+def test_a_column_of_lists_has_no_say_in_the_decimal_mark(read):
+    choices = ["3,25", "1,2,7", "21,22"]
+    for separator in ",\t":
+        frame = read(beside_prices(choices, separator))
+        assert frame.to_dict("list") == {"other": choices, "price": [1.459, 2.105, 3.78]}
+
+
 def test_decimal_commas_make_thousands_of_points_but_not_between_commas(read):
     fractions = ["0,25", "37,5", "2"]
     assert read(beside_prices(fractions, ";"))["price"].tolist() == [1459, 2105, 3780]

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import TextIO
 
@@ -14,10 +14,11 @@ import numpy as np
 
 from shadowsift.files.cells import is_blank
 from shadowsift.files.compression import DAMAGE_ERRORS, open_compressed
+from shadowsift.files.head import Row
 from shadowsift.files.numerals import find_usual_numbers
 from shadowsift.files.options import ReadOptions
 from shadowsift.files.records import Records, split_records, unquote
-from shadowsift.files.sheet import Row, Sheet, without_lines
+from shadowsift.files.sheet import Sheet, without_lines
 from shadowsift.files.source import Batch, count_of
 
 MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a table may have
@@ -49,8 +50,8 @@ class Delimited(Sheet):
         doubt = "probably " if self.encoding_is_doubtful else ""
         self.form += [f"{kind}-separated", doubt + self.encoding]
         self._lay_out(self._rows(first_line))
-        cells = (cell for row in self._head for cell in row.cells)
-        self.usual_numbers = find_usual_numbers(cells, self.separator)
+        columns = zip_longest(*(row.cells for row in self._head))
+        self.usual_numbers = find_usual_numbers(columns, self.separator)
         if len(self.names) == 1:
             self.advice = "If the separator was not recognised, use --sep."
         elif doubt and not "".join(self.names).isascii():

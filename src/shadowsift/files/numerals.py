@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,6 +25,8 @@ _AMOUNT = (
 # Excel's accounting format: a dash for zero, and the currency outside the brackets.
 _ACCOUNTING = {r"^(\p{Sc}) *-$|^- *(\p{Sc})$": r"\1\2 0", r"^(\p{Sc}) *(\(?) *": r"\2\1"}
 SMALL_PAIR = r"^(0|([1-9]|1\d)([.,]([1-9]|1\d))?)$"  # may be the choices 1,2 or the version 3.10
+_MARKED = re.compile(r"\d[.,]\d")
+_TELLING = 200  # the first columns and cells, so that a large table costs no more
 _TO_FLOATS = pc.CastOptions(pa.float64())
 
 
@@ -104,17 +107,23 @@ def _joined(parts: pa.Array, *fields: str) -> pa.Array:
     return pc.binary_join_element_wise(*(pc.struct_field(parts, field) for field in fields), "")
 
 
-def find_usual_numbers(cells: Iterable[str], separator: str | None) -> Numbers:
-    """Go by cells such as 0,25 or 1,234.5, which can be read in one way only."""
+def find_usual_numbers(columns: Iterable[Iterable[Any]], separator: str | None) -> Numbers:
+    """Go by cells such as 0,25 or 1,234.5, which can be read in one way only.
+
+    A column has no say if a cell such as 1,2,3 shows that its marks are not those of numbers.
+    """
     spellings = {
         mark: re.compile(rf"[^\w.,]*{Numbers.grouped(mark).digits}[^\w.,]*") for mark in ".,"
     }
     seen, proven = set(), set()
-    for cell in islice((cell for cell in cells if "," in cell or "." in cell), 5_000):
-        marks = [mark for mark in ".," if spellings[mark].fullmatch(" ".join(cell.split()))]
+    for cells in islice(columns, _TELLING):
+        texts = islice((c for c in cells if isinstance(c, str) and _MARKED.search(c)), _TELLING)
+        marked = {" ".join(text.split()) for text in texts}
+        marks = [mark for mark in ".," if all(map(spellings[mark].fullmatch, marked))]
         if len(marks) == 1:
             seen.update(marks)
-            if (marks == ["."] and separator != ";") or not re.match(SMALL_PAIR, cell):
+            is_plain = marks == ["."] and separator != ";"
+            if is_plain or not all(re.match(SMALL_PAIR, cell) for cell in marked):
                 proven.update(marks)
     if proven == {","} and separator == ",":
         return Numbers(",")  # between commas 2.854 is plainly a fraction, so it stays in doubt

@@ -1,29 +1,29 @@
-"""The layout that people give a grid of cells: titles, a header, units, totals and remarks."""
+"""A grid of cells as a table: its columns, and its rows without empty ones, totals and remarks."""
 
 import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from shadowsift import limits
-from shadowsift.files.cells import LOOSE_GAPS, is_blank
+from shadowsift.files.cells import is_blank
+from shadowsift.files.head import (
+    PROBED_COLUMNS,
+    Row,
+    column_of,
+    count_titles,
+    fit_header,
+    is_value,
+    sort_words,
+    take_head,
+)
 from shadowsift.files.names import require_distinct
 from shadowsift.files.source import Batch, Source, count_of, quote
 from shadowsift.files.totals import are_called_totals, prove_totals, stands_out
-
-# The rows that show the layout. Of a wide table, fewer rows and some columns are enough.
-_HEAD_ROWS, _HEAD_CELLS, _FEWEST_HEAD_ROWS, _PROBED_COLUMNS = 200, 100_000, 6, 200
-_is_value = re.compile(r"\W*(\d[\d\W]*(e[-+]?\d+)?|inf(inity)?|∞)", re.I).fullmatch
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]  # without spaces around them
 
 
 class Sheet(Source):
@@ -39,16 +39,16 @@ class Sheet(Source):
             yield Batch([batch.columns[position] for position in positions], batch.lines)
 
     def _lay_out(self, rows: Iterable[Row]) -> None:
-        head = _take_head(rows)
+        head = take_head(rows)
         if not head:
             below = " below the skipped rows" if self.options.skip_rows else ""
             raise ValueError(f"{self.label} is empty{below}. Check how it was saved.")
-        header, *body = head[_count_titles(head) if self.options.skip_rows is None else 0 :]
+        header, *body = head[count_titles(head) if self.options.skip_rows is None else 0 :]
         if not body:
             raise ValueError(f"{self.label} has no rows below its header. Check how it was saved.")
         if header.line > 1:
             self.form.append(f"header on {self.line_word} {header.line}")
-        captions, others = _sort_words(body[0], body[1:])
+        captions, others = sort_words(body[0], body[1:])
         if len(body) > 3 and len(captions) > len(others):
             self.notes["units"] = (
                 f"Left out {self.line_word} {body.pop(0).line}, which holds units or captions "
@@ -56,15 +56,17 @@ class Sheet(Source):
             )
         self._header_line, self._head = header.line, body
         self._totals, self._examined = list[int](), set[int | None]()  # their lines
-        self._name_columns(_fit_header(header.cells, body))
+        self._name_columns(fit_header(header.cells, body))
 
     def _name_columns(self, cells: list[str]) -> None:
         limits.require_at_most(len(cells), limits.MAX_COLUMNS, "columns", "Split the file.")
         self.names = [cell or f"(column {number})" for number, cell in enumerate(cells, 1)]
         self.unnamed = set(self.names) - set(cells)
         self.advice = self.advice or "If those are not the names, use --skip-rows."
-        some = cells[:_PROBED_COLUMNS]
-        like_data = [c for at, c in enumerate(some) if _is_value(c) or c in _column(self._head, at)]
+        some = cells[:PROBED_COLUMNS]
+        like_data = [
+            c for at, c in enumerate(some) if is_value(c) or c in column_of(self._head, at)
+        ]
         if len(like_data) > len(some) / 2:
             self.advice = "The first row must name the columns."
             if len(set(self.names)) < len(self.names):
@@ -121,7 +123,7 @@ class Sheet(Source):
             Row(line, ["" if cell is None else str(cell).strip() for cell in cells])
             for line, *cells in zip(batch.lines[last:].tolist(), *columns, strict=True)
         ]
-        self._examine([tail[0], *(row for row in tail if _is_value(max(row.cells)))][-1])
+        self._examine([tail[0], *(row for row in tail if is_value(max(row.cells)))][-1])
         if self._head[0].line < max(self._totals, default=0) < tail[0].line:
             cause = "holds totals, but more rows follow. Delete it, and any that are not data."
             raise self._error(max(self._totals), cause)
@@ -135,13 +137,13 @@ class Sheet(Source):
         """The lines of the lone last words, from the first that can be no part of its column."""
         table = [row for row in self._head if row.line < tail[0].line] + tail[:1]
         spacing = min((row.line - above.line for above, row in pairwise(table)), default=1)
-        words = [row.line for row in tail[1:] if not _is_value(max(row.cells))]
+        words = [row.line for row in tail[1:] if not is_value(max(row.cells))]
         for above, row in pairwise(tail if words and len(self.names) > 2 else []):
             text = max(row.cells)
-            if _is_value(text) or text in (others := _column(table, row.cells.index(text))):
+            if is_value(text) or text in (others := column_of(table, row.cells.index(text))):
                 continue
             is_apart = row.line > above.line + spacing + "".join(above.cells).count("\n")
-            if is_apart or above.line in self._totals or (others and all(map(_is_value, others))):
+            if is_apart or above.line in self._totals or (others and all(map(is_value, others))):
                 return words[words.index(row.line) :]
             if others and not any(_punctuation(text) <= _punctuation(other) for other in others):
                 raise self._error(
@@ -150,62 +152,6 @@ class Sheet(Source):
                     "above it. If it is data, write NA in another of its cells.",
                 )
         return []
-
-
-def _take_head(rows: Iterable[Row]) -> list[Row]:
-    head, n_cells = [], 0.0
-    for row in (row for row in rows if any(row.cells)):
-        head.append(row)
-        n_cells += min(sum(map(bool, row.cells)), _HEAD_CELLS / _FEWEST_HEAD_ROWS)
-        if len(head) == _HEAD_ROWS or n_cells >= _HEAD_CELLS:
-            break
-    return head
-
-
-def _count_titles(head: list[Row]) -> int:
-    """The header is the first full row, if that has words above numbers.
-
-    Otherwise it is the first row that fills most of the columns, or the last of them.
-    """
-    width = len(head[-1].cells)
-    counts = [1 + sum(map(bool, row.cells[1:])) for row in head]  # an index has no name
-    usual = np.median(counts[len(head) // 2 :])
-    is_comment = [row.cells[0].startswith("#") and len(row.cells) != width for row in head]
-    rows = np.flatnonzero(np.logical_not(is_comment)).tolist()
-    full = next((at for at in rows if counts[at] >= usual), rows[0])
-    if _sort_words(head[full], head[full + 1 :])[0]:
-        return full
-    rows = [at for at in rows if counts[at] > usual / 2 or any(head[at].cells[width - 1 :])]
-    return min([*rows, full])
-
-
-def _fit_header(names: list[str], body: list[Row]) -> list[str]:
-    """Allow for a separator that ends only the header or only the rows, and for R's row names."""
-    widths = {len(row.cells) for row in body}
-    if widths == {len(names) + 1} and not any(row.cells[-1] for row in body):
-        return [*names, ""]
-    if widths == {len(names) + 1} and len({row.cells[0] for row in body}) == len(body) > 2:
-        return ["", *names]
-    return names if any(names[max(widths) :]) else names[: max(widths)]
-
-
-def _sort_words(row: Row, below: list[Row]) -> tuple[set[str], set[str]]:
-    """The words above numbers, and the other words; none if any cell could be data."""
-    captions, others = set[str](), set[str]()
-    for position, cell in enumerate(row.cells[:_PROBED_COLUMNS]):
-        if cell.lower() not in LOOSE_GAPS:
-            column = _column(below, position)
-            if _is_value(cell) or cell in column:
-                return set(), set()
-            words = [other for other in column if not _is_value(other)]
-            has_numbers = len(words) <= min(2, len(column) // 4) < len(column)  # or a footer
-            (captions if has_numbers else others).add(cell)
-    return captions, others
-
-
-def _column(rows: list[Row], position: int) -> list[str]:
-    cells = (row.cells[position] for row in rows if position < len(row.cells))
-    return [cell for cell in cells if cell.lower() not in LOOSE_GAPS]
 
 
 def _punctuation(text: str) -> Counter[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from shadowsift.files.cells import is_text, matches, spread
+from shadowsift.files.cells import is_blank, is_text, matches, spread
 from shadowsift.files.numerals import Numbers
 from shadowsift.files.source import Batch
 
@@ -40,13 +40,16 @@ def prove_totals(batches: Iterable[Batch], spelling: Numbers, line: int | None) 
     above = np.zeros((3, 1))  # by column: the sum so far, its terms other than 0, and all terms
     openings, lines, additions = [above], [], dict[float, float]()
     for batch in batches:
-        numbers, start = _numbers(batch.columns[:_SUMMED_COLUMNS], spelling), 0
+        summed = batch.columns[:_SUMMED_COLUMNS]
+        numbers, start = _numbers(summed, spelling), 0
         named = are_called_totals(batch) & ~np.isnan(numbers).all(axis=1)
         called_means = are_called_totals(batch, _MEAN)
         for at in np.flatnonzero(named if line is None else batch.lines == line).tolist():
             above, start = above + _figures(numbers[start:at]), at + 1
             row, is_named = numbers[at], named[at]
             lines.append(int(batch.lines[at]))
+            if not is_named and _count_words(summed, at, row) > 1:
+                return []  # beside its sums it has more than a label
             if line is None:
                 proofs = (_prove(row, above - opening, True) for opening in reversed(openings))
                 proof = next((proof for proof in proofs if proof is not None), None)
@@ -74,6 +77,11 @@ def _prove(row: np.ndarray, figures: np.ndarray, is_named: bool) -> dict[float, 
         fits = (agrees == tells).all() and (agrees.sum() > 1 or np.isnan(row).sum() > 1)
         fits = fits and (n_terms[agrees] > _FEWEST_ADDITIONS).any()
     return dict(zip(row[agrees], n_terms[agrees] - 1, strict=True)) if fits else None
+
+
+def _count_words(columns: list[pa.Array], at: int, numbers: np.ndarray) -> int:
+    is_filled = [not is_blank(cells[at : at + 1])[0] for cells in columns]
+    return int(np.count_nonzero(is_filled & np.isnan(numbers)))
 
 
 def _are_means(row: np.ndarray, figures: np.ndarray) -> bool:

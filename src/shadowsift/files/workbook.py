@@ -4,7 +4,6 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from shadowsift.files.head import Row
 from shadowsift.files.names import match_name
 from shadowsift.files.numerals import Numbers, find_usual_numbers
 from shadowsift.files.options import ReadOptions
-from shadowsift.files.sheet import Row, Sheet
+from shadowsift.files.sheet import Sheet
 from shadowsift.files.source import Batch, list_names, quote
 
 
@@ -56,8 +56,8 @@ class Workbook(Sheet):
             if line > (options.skip_rows or 0)
         )
         self._rows = rows[self._head[0].line - top - 1 :]
-        words = (cell for cell in chain(*self._rows[: len(self._head)]) if isinstance(cell, str))
-        self.usual_numbers = find_usual_numbers(words, None)
+        columns = zip(*self._rows[: len(self._head)], strict=True)
+        self.usual_numbers = find_usual_numbers(columns, None)
         has_values = (any(_as_text(row[at]) for row in self._rows) for at in range(sheet.width))
         named = zip(self.names, has_values, strict=True)
         if empty := [name for name, filled in named if not filled and name not in self.unnamed]:
@@ -92,7 +92,7 @@ class Workbook(Sheet):
         if dt.datetime in types and types <= {dt.date, dt.datetime}:
             return pa.array(list(map(_as_text, cells))).cast(pa.timestamp("ms"))
         # A true number among text is spelled as that text would be read.
-        own = find_usual_numbers((cell for cell in cells if isinstance(cell, str)), None)
+        own = find_usual_numbers([cells], None)
         mark = (self.numbers.point or ".") if own == Numbers(".") else (own.point or ",")
         mark = self.options.decimal or mark
         return pa.array([_as_text(cell, mark) for cell in cells], pa.string())

@@ -38,7 +38,7 @@ def _is_identifier(table: Table, column: int) -> bool:
     # A sample clears most columns of a tall table without reading them.
     for rows in (sample_rows(table.n_rows, 2_000), None):
         values = read_cells(table, columns, rows)[0]
-        counts_rows = np.ptp(values) < 2 * table.n_rows or (values[1:] > values[:-1]).all()
+        counts_rows = np.ptp(values / 2) < table.n_rows or (values[1:] > values[:-1]).all()
         if not (counts_rows or _ID_NAME.search(table.names[column])):
             return False
         if (values != np.rint(values)).any() or not np.diff(np.sort(values)).all():
