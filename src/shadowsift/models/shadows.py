@@ -1,5 +1,6 @@
 """Put shadows beside a model's columns, so that it treats each like the column that it copies."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -70,15 +71,29 @@ def _gathered(X: Any, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadow
     shifts[is_shadow] = shadows.shifts[shadow_of[is_shadow]]
     if sparse.issparse(X):
         return _gathered_sparse(X[:, inputs], orders, order_of, shifts)
+
+    def rows_of(chosen: Any) -> np.ndarray:
+        return (orders[order_of[chosen]].T + shifts[chosen]) % n_rows
+
     if isinstance(X, np.ndarray):
-        return X[(orders[order_of].T + shifts) % n_rows, inputs]
-    rows = ((orders[order] + shift) % n_rows for order, shift in zip(order_of, shifts, strict=True))
-    plan = zip(numbered(len(inputs)), inputs.tolist(), rows, strict=True)
-    if isinstance(X, pd.DataFrame):
-        index = pd.RangeIndex(n_rows)
-        return pd.DataFrame({name: X.iloc[:, at].take(r).set_axis(index) for name, at, r in plan})
-    frame = nw.from_native(X, eager_only=True)
-    return nw.from_dict({name: frame[:, at][rows] for name, at, rows in plan}).to_native()
+        return X[rows_of(slice(None)), inputs]
+    names = numbered(len(inputs))
+    if not isinstance(X, pd.DataFrame):
+        frame = nw.from_native(X, eager_only=True)
+        series = (frame[:, int(source)][rows_of(at)] for at, source in enumerate(inputs))
+        return nw.from_dict(dict(zip(names, series, strict=True))).to_native()
+    # The commonest type of number moves as a block, since pandas is slow column by column.
+    numeric = Counter(
+        kind for kind in X.dtypes if isinstance(kind, np.dtype) and kind.kind in "iuf"
+    )
+    usual = max(numeric, key=numeric.__getitem__, default=np.dtype(float))
+    is_usual = np.array([kind == usual for kind in X.dtypes])
+    block = np.zeros(X.shape, usual, order="F")
+    block[:, is_usual] = X.loc[:, is_usual]
+    joined = pd.DataFrame(block[rows_of(slice(None)), inputs], columns=names, copy=False)
+    for at in np.flatnonzero(~is_usual[inputs]).tolist():
+        joined.isetitem(at, X.iloc[:, inputs[at]].take(rows_of(at)).set_axis(joined.index))
+    return joined
 
 
 def _gathered_sparse(X: Any, orders: np.ndarray, order_of: np.ndarray, shifts: np.ndarray) -> Any:
