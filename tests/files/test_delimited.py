@@ -126,16 +126,28 @@ def test_a_file_in_a_code_page(read, encoding, header, word):
     assert (list(frame.columns), frame.iloc[0, 2]) == (header.split(","), word)
 
 
-def test_a_guess_from_the_header_alone_is_called_probable_and_names_the_remedy(save):
-    path = save(
-        lines("возраст,доход,город", *(f"{n},0.5,north" for n in range(500))).encode("cp1251")
-    )
+@pytest.mark.parametrize(
+    ("encoding", "header"),
+    [
+        ("cp1252", "Alter;Größe;Gewicht"),
+        ("cp1252", "año;región;precio"),
+        ("cp1251", "возраст;доход;город"),
+        ("cp949", "나이;소득;지역"),
+    ],
+)
+def test_a_header_in_a_code_page_above_plain_numbers(read, encoding, header):
+    content = lines(header, *(f"{n};{n / 7:.2f};{n / 3:.2f}".replace(".", ",") for n in range(500)))
+    assert list(read(content.encode(encoding)).columns) == header.split(";")
+
+
+def test_a_guess_from_few_letters_is_called_probable_and_names_the_remedy(save):
+    path = save(lines("µg,dose", *(f"{n},0.5" for n in range(500))).encode("cp1252"))
     with open_source(path) as source:
         assert source.form[1].startswith("probably")
         with pytest.raises(ValueError, match="garbled, use --encoding"):
-            source.find("доход", "--target")
-    with open_source(path, ReadOptions(encoding="cp1251")) as source:
-        assert source.names[1] == "доход"
+            source.find("weight", "--target")
+    with open_source(path, ReadOptions(encoding="cp1252")) as source:
+        assert source.names[0] == "µg"
 
 
 def test_a_byte_order_mark_is_no_part_of_a_name(read):

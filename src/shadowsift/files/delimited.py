@@ -25,6 +25,9 @@ MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a ta
 BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wide
 _HEAD_LENGTH, _HEAD_BLOCKS = 2**14, 6  # short, but even a wide file then shows several lines
 _SAMPLE_LENGTH = 2**20  # bytes that show the encoding
+# Plain ASCII says nothing of a code page, yet makes chardet take "Größe" above numbers for Chinese.
+# The sample leaves it out, in pairs of bytes, which keeps UTF-16 in step.
+_PLAIN_RUN = re.compile(rb"([\t-~]{2})(?:[\t-~]{2})+([\t-~]{2})")
 _SURE = 0.1  # chardet's confidence; a few accented words give it about 0.03, right or wrong
 _MARK = "\ufeff"  # of the byte order, which --encoding utf-8 leaves in the text
 
@@ -69,9 +72,11 @@ class Delimited(Sheet):
         if encoding is None:
             with self._explaining_errors(), open_compressed(self._path) as stream:
                 start = stream.read(_SAMPLE_LENGTH)
-            era = chardet.EncodingEra.MODERN_WEB
             guess = chardet.detect(
-                start, encoding_era=era, max_bytes=_SAMPLE_LENGTH, prefer_superset=False
+                start if start.isascii() else _PLAIN_RUN.sub(rb"\1  \2", start),
+                encoding_era=chardet.EncodingEra.MODERN_WEB,
+                max_bytes=_SAMPLE_LENGTH,
+                prefer_superset=False,
             )
             encoding, self.encoding_is_doubtful = guess["encoding"], guess["confidence"] < _SURE
         if encoding is None:
