@@ -19,11 +19,11 @@ def save(tmp_path):
 def read(save):
     """A path, or a file's content, as a frame whose `attrs` hold the notes and the form."""
 
-    def load(content, text=(), **options):
+    def load(content, **options):
         path = save(content) if isinstance(content, str | bytes) else content
         with open_source(path, ReadOptions(**options)) as source:
             names = [name for name in source.names if name not in source.index]
-            frame = Reader(source, names, text).frame()
+            frame = Reader(source, names).frame()
         frame.attrs.update(notes=" ".join(source.notes.values()), form=source.form)
         return frame
 

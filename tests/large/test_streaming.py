@@ -37,7 +37,7 @@ def binned_file(path, categories=()):
     with open_source(path) as source:
         names = [name for name in source.names if name != "y"]
         labels = []
-        return bin_file(Request(source, names, ["y"], (), categories), labels.append), labels[0]
+        return bin_file(Request(source, names, ["y"], categories), labels.append), labels[0]
 
 
 def binned_frame(frame, folder):

@@ -16,7 +16,7 @@ def as_binned(tmp_path):
     def stream(X):
         pd.DataFrame(X).add_prefix("x").assign(y=0).to_parquet(tmp_path / "table.parquet")
         with open_source(tmp_path / "table.parquet") as source:
-            return bin_file(Request(source, source.names[:-1], ["y"], (), ()), lambda labels: None)
+            return bin_file(Request(source, source.names[:-1], ["y"]), lambda labels: None)
 
     return stream
 

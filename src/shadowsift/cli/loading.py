@@ -101,7 +101,8 @@ def _assign_roles(source: Source, roles: Roles, needed: Sequence[str]) -> Reques
             raise ValueError(f"{quote(name)} cannot be both {labels[name]} and the {option}.")
         labels[name] = f"the {option}"
     ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
-    text = {source.find(name, "--text") for name in source.options.text}
+    for name in source.options.text:
+        source.find(name, "--text")
     for name in needed:
         if name in labels or name in ignored:
             role = labels.get(name, "ignored")
@@ -110,7 +111,7 @@ def _assign_roles(source: Source, roles: Roles, needed: Sequence[str]) -> Reques
         source.notes["index"] = f"Left out {list_names(sorted(index))}, an index without a name."
     others = {*labels, *ignored, *index}
     candidates = [name for name in source.names if name not in others]
-    return Request(source, candidates, [*labels], text)
+    return Request(source, candidates, [*labels])
 
 
 def _row_columns(roles: Roles) -> dict[str, str]:
@@ -141,7 +142,7 @@ def _load(request: Request, roles: Roles, most_rows: int | None) -> Problem:
         on_rows(n_known)
         limits.require_memory(8 * n_known * len(wanted), f"Loading {source.label}", _REDUCE_FIRST)
         names = [name for name in source.names if name in wanted]
-        frame = Reader(source, names, request.text).frame(on_rows)
+        frame = Reader(source, names).frame(on_rows)
     kinds = Counter(_KINDS.get(dtype.kind, "text") for dtype in frame.dtypes)
     _tell_reading(source, len(frame), kinds)
     frame, problem = _split_labels(request, roles, frame)

@@ -1,6 +1,6 @@
 """Read columns of a source as numbers, dates and text, in batches or as one frame."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 from shadowsift import limits
 from shadowsift.files.cells import is_text, without_gaps
 from shadowsift.files.inference import Choice, Rule, Text, are_long, choose_rule, find_quantity
+from shadowsift.files.names import match_names
 from shadowsift.files.source import Batch, Source, quote
 
 Result = TypeVar("Result")
@@ -19,16 +20,16 @@ _FEWER = "Leave out columns with --ignore, or select on a sample of the rows."
 
 
 class Reader:
-    """Gives each of the named columns one rule for the whole file; those in `text` are labels.
+    """Gives each of the named columns one rule for the whole file; those of --text are labels.
 
     Each batch chooses a rule. Where they differ, the column is judged again on all of its cells,
     which is why the first pass must go through `settle`.
     """
 
-    def __init__(self, source: Source, names: Sequence[str], text: Collection[str] = ()) -> None:
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
         self.source = source
         self.names = list(names)
-        self._text = set(text)
+        self._text = set(match_names(source.options.text, source.names))
         self._rules: dict[str, Rule] = {}
         self._doubtful: set[str] = set()
         self._is_settled = False

@@ -12,7 +12,6 @@ import pyarrow as pa
 from shadowsift.files.cells import is_text, matches, trim, without, without_gaps
 from shadowsift.files.dates import SHORT_YEAR
 from shadowsift.files.inference import Choice, Rule
-from shadowsift.files.names import match_names
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Batch, Source, quote
 
@@ -32,7 +31,7 @@ def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
         return
     if source.encoding_is_doubtful:
         _require_ascii(source, names)
-    reader = _Keeper(source, names, list(filter(None, match_names(source.options.text, names))))
+    reader = _Keeper(source, names)
     reader.settle(lambda batches: deque(batches, maxlen=0))
     yield from reader.batches()
 

@@ -35,15 +35,14 @@ class Request:
     source: Source
     candidates: Sequence[str]
     labels: Sequence[str]  # the target, and any other column that is wanted as it is
-    text: Collection[str] = ()
     categories: Collection[str] = ()
     every_row: bool = False  # is known to have a target
 
     def read(self, names: Sequence[str]) -> Iterator[Piece]:
         """For a typed source, whose columns need no look at the whole file to be understood."""
         if self.every_row:
-            return Reader(self.source, names, self.text).batches()
-        return map(_with_target, Reader(self.source, [*names, self.labels[0]], self.text).batches())
+            return Reader(self.source, names).batches()
+        return map(_with_target, Reader(self.source, [*names, self.labels[0]]).batches())
 
 
 def bin_file(request: Request, on_labels: OnLabels, cluster: Cluster | None = None) -> Table:
@@ -57,7 +56,7 @@ def bin_file(request: Request, on_labels: OnLabels, cluster: Cluster | None = No
         return _bin_text_on(cluster, request, group, on_labels)
 
     limits.require_rows(source.n_rows)
-    labels = Reader(source, request.labels, request.text).frame()
+    labels = Reader(source, request.labels).frame()
     on_labels(labels)
     has_target = labels[request.labels[0]].notna().to_numpy()
     del labels
@@ -102,7 +101,7 @@ def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
 
 def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
     names, width = request.candidates, len(request.candidates)
-    reader = Reader(request.source, [*names, *request.labels], request.text)
+    reader = Reader(request.source, [*names, *request.labels])
 
     def survey(batches: Iterable[Batch]) -> tuple[Survey, pd.DataFrame]:
         found, parts, lines, n_rows = Survey(group), [], [], 0
