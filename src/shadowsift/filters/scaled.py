@@ -11,6 +11,7 @@ from shadowsift.filters.moments import Moments
 from shadowsift.filters.values import read_block
 from shadowsift.native.threads import Inline, spans
 from shadowsift.table import Table
+from shadowsift.table.cells import stored_cells
 
 _RANK_STEPS = 2**16 - 2
 
@@ -75,7 +76,7 @@ def _rank(table: Table, threads: Inline) -> tuple[Table, np.ndarray, np.ndarray]
         ranks = np.zeros((n_rows, n_columns), np.uint16, order="F")
 
     def rank_sparse(column: int) -> None:
-        cells = ranks.data[ranks.indptr[column] : ranks.indptr[column + 1]]
+        cells = stored_cells(ranks, column)
         n_zeros, present = n_rows - len(cells), ~np.isnan(cells)
         values = cells[present]
         if len(values):

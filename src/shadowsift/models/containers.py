@@ -11,6 +11,7 @@ from scipy import sparse
 
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.table import Table, take_columns, take_rows
+from shadowsift.table.convert import numbered
 
 
 def subset_rows(X: Any, rows: np.ndarray) -> Any:
@@ -53,10 +54,6 @@ def with_rows_from(frame: Any, positions: Any, rows: np.ndarray) -> Any:
         return frame
     other = nw.from_native(frame, eager_only=True)
     return other.with_columns([other[:, int(at)][rows] for at in positions]).to_native()
-
-
-def numbered(count: int, first: int = 0) -> list[str]:
-    return [f"x{position}" for position in range(first, first + count)]
 
 
 def renamed(X: Any, names: Sequence[Any]) -> Any:

@@ -116,9 +116,7 @@ def takes_any_type(model: Any) -> bool:
     if not isinstance(model, Pipeline):
         return bool(input_tags(model).string or input_tags(model).categorical)
     first = next((step for step in steps_of(model) if not _only_draws_rows(step)), None)
-    if isinstance(first, Pipeline):
-        return takes_any_type(first)
-    if is_sampler(first):
+    if isinstance(first, Pipeline) or is_sampler(first):
         return takes_any_type(first)
     if is_imputer(first):
         return getattr(first, "strategy", "") in ("most_frequent", "constant")

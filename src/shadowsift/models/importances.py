@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline
 
 from shadowsift.models import families
 from shadowsift.models.adapter import Adapter
-from shadowsift.models.containers import numbered
 from shadowsift.models.contributions import mean_contributions
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
@@ -18,6 +17,7 @@ from shadowsift.models.shadows import ForEachCopy
 from shadowsift.models.workers import at_most_threads
 from shadowsift.stats.folds import holdout_split
 from shadowsift.stats.shuffles import Shuffler
+from shadowsift.table.convert import numbered
 
 _N_SHUFFLES = 3
 

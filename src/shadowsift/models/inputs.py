@@ -12,12 +12,11 @@ from sklearn.pipeline import Pipeline
 from shadowsift.cloning import settings_of
 from shadowsift.estimator import TableEstimator
 from shadowsift.models import families
-from shadowsift.models.containers import numbered
 from shadowsift.models.encoding import ranks, standardised, tree_values, with_short_indices
 from shadowsift.models.references import CATEGORIES, MONOTONE, References
 from shadowsift.table import Table, take_columns
 from shadowsift.table.cells import stored_cells
-from shadowsift.table.convert import with_categories
+from shadowsift.table.convert import numbered, with_categories
 
 # Characters that XGBoost or LightGBM refuse or rewrite in a column's name.
 _AWKWARD_IN_NAME = re.compile(r'[\[\]<{}":,\s]|^$')

@@ -1,7 +1,7 @@
 """Put shadows beside a model's columns, so that it treats each like the column that it copies."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,11 +15,12 @@ from sklearn.pipeline import Pipeline
 from shadowsift.cloning import unfitted
 from shadowsift.models import pipelines
 from shadowsift.models.adapter import Adapter
-from shadowsift.models.containers import numbered, renamed, side_by_side, subset_columns
+from shadowsift.models.containers import renamed, side_by_side, subset_columns
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.references import References
 from shadowsift.stats.shuffles import Shadows
 from shadowsift.table import Table
+from shadowsift.table.convert import numbered
 
 
 def beside_shadows(
@@ -77,12 +78,17 @@ def _gathered(X: Any, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadow
 
     if isinstance(X, np.ndarray):
         return X[rows_of(slice(None)), inputs]
-    names = numbered(len(inputs))
-    if not isinstance(X, pd.DataFrame):
-        frame = nw.from_native(X, eager_only=True)
-        series = (frame[:, int(source)][rows_of(at)] for at, source in enumerate(inputs))
-        return nw.from_dict(dict(zip(names, series, strict=True))).to_native()
-    # The commonest type of number moves as a block, since pandas is slow column by column.
+    if isinstance(X, pd.DataFrame):
+        return _gathered_pandas(X, inputs, rows_of)
+    frame = nw.from_native(X, eager_only=True)
+    series = (frame[:, int(source)][rows_of(at)] for at, source in enumerate(inputs))
+    return nw.from_dict(dict(zip(numbered(len(inputs)), series, strict=True))).to_native()
+
+
+def _gathered_pandas(
+    X: pd.DataFrame, inputs: np.ndarray, rows_of: Callable[[Any], np.ndarray]
+) -> pd.DataFrame:
+    """The commonest type of number moves as a block, since pandas is slow column by column."""
     numeric = Counter(
         kind for kind in X.dtypes if isinstance(kind, np.dtype) and kind.kind in "iuf"
     )
@@ -90,7 +96,9 @@ def _gathered(X: Any, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadow
     is_usual = np.array([kind == usual for kind in X.dtypes])
     block = np.zeros(X.shape, usual, order="F")
     block[:, is_usual] = X.loc[:, is_usual]
-    joined = pd.DataFrame(block[rows_of(slice(None)), inputs], columns=names, copy=False)
+    joined = pd.DataFrame(
+        block[rows_of(slice(None)), inputs], columns=numbered(len(inputs)), copy=False
+    )
     for at in np.flatnonzero(~is_usual[inputs]).tolist():
         joined.isetitem(at, X.iloc[:, inputs[at]].take(rows_of(at)).set_axis(joined.index))
     return joined

@@ -124,8 +124,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
     limits.require_columns(shape[1])
 
 
-def _numbered(n_columns: int) -> list[str]:
-    return [f"x{position}" for position in range(n_columns)]
+def numbered(count: int, first: int = 0) -> list[str]:
+    """The names of columns that have none."""
+    return [f"x{position}" for position in range(first, first + count)]
 
 
 def _from_pandas(frame: pd.DataFrame) -> Table:
@@ -166,7 +167,7 @@ def _float_type(dtype: np.dtype) -> np.dtype:
 
 def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
     check_shape(array.shape)
-    names = names or _numbered(array.shape[1])
+    names = names or numbered(array.shape[1])
     if array.dtype.kind not in "biufc" or (array.dtype.kind in "iu" and _has_long_integers(array)):
         return _from_columns(lambda position: array[:, position], names, len(array))
     dtype = _float_type(array.dtype)
@@ -181,7 +182,7 @@ def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
     values = sparse.csc_array(matrix, dtype=_float_type(matrix.dtype), copy=True)
     values.sum_duplicates()
     values.eliminate_zeros()
-    return _finish(values, names or _numbered(values.shape[1]), np.zeros(values.shape[1], int))
+    return _finish(values, names or numbered(values.shape[1]), np.zeros(values.shape[1], int))
 
 
 def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:

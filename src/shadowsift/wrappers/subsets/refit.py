@@ -75,8 +75,8 @@ class Refit:
         self.y, self.test_y = y[self.train], y[self.test]
         self.test_weights = search.target.take(self.test).weights
         self._reusable: Any = None
-        self._n_threads = search.n_threads if self.has_all_rows else 1
-        self.reader = ImportanceReader(search.model, search.getter, self._n_threads)
+        n_threads = search.n_threads if self.has_all_rows else 1
+        self.reader = ImportanceReader(search.model, search.getter, n_threads)
 
     @staticmethod
     def suits(search: Search) -> bool:
@@ -100,7 +100,7 @@ class Refit:
         if not self.has_all_rows:
             fitted = self._fit(adapter)
             return self.reader.read(fitted, adapter), self._score(fitted, columns)
-        with at_most_threads(self._n_threads):
+        with at_most_threads(self.reader.n_threads):
             fitted = None if self.reader.held_out else self._fit(adapter)
             return self.reader.read(fitted, adapter), np.nan
 
@@ -125,7 +125,7 @@ class Refit:
         if self._reusable is not None:
             with config_context(skip_parameter_validation=True, assume_finite=adapter.standardised):
                 return fit_in_place(self._reusable, adapter.sample)
-        fitted = adapter.fit(self._n_threads)
+        fitted = adapter.fit(self.reader.n_threads)
         self._reusable = fitted if adapter.can_fit_again(fitted) else None
         return fitted
 
