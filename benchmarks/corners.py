@@ -137,7 +137,7 @@ def through_interfaces(names, methods, folder):
         frame.assign(target=y).to_parquet(path)
         tables = np.asarray(X), frame, pl.from_pandas(frame)
         for method in methods:
-            selector = getattr(shadowsift, METHODS[method])()
+            selector = getattr(shadowsift, METHODS[method].class_name)()
             selector.fit(tables[0][:60, :4].copy(), np.arange(60) % 2)
             times = [timed(lambda s=selector, t=table, y=y: s.fit(t, y))[1] for table in tables]
             arguments = ["select", str(path), "--target", "target", "--method", method]

@@ -13,9 +13,9 @@ import numpy as np
 from harness import print_header, print_machine, print_row, timed
 from speed import DEPTH, SHAPES, load, ours
 
-from shadowsift.forest.bit_growth import empty_bits
-from shadowsift.native.vectors import load as load_words
-from shadowsift.native.vectors import popcount, splat, store
+from shadowsift.runtime.native.vectors import load as load_words
+from shadowsift.runtime.native.vectors import popcount, splat, store
+from shadowsift.trees.bit_growth import empty_bits
 
 SPLITS_PER_COLUMN = 8
 

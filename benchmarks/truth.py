@@ -60,7 +60,7 @@ def select(method, case, seed, n_jobs):
         model = outside_model(method, case.task)
         rule = shadowsift.CalibratedBoruta(model, n_estimators=None, n_rounds=20, **options)
     else:
-        rule = getattr(shadowsift, METHODS[method])(**options)
+        rule = getattr(shadowsift, METHODS[method].class_name)(**options)
     with warnings.catch_warnings(action="ignore", category=shadowsift.SelectionWarning):
         return rule.fit(case.X, case.y, **case.fit_options).support_
 

@@ -14,13 +14,14 @@ import shadowsift
 from shadowsift import CorrelationFilter, SelectionWarning, VarianceFilter
 from shadowsift.chains import (
     build_selector,
-    describe,
     fit_selector,
     pass_time_order,
     summarize,
     support_of,
 )
 from shadowsift.methods import METHODS
+from shadowsift.selection.file import parameters_of
+from shadowsift.selection.steps import method_name
 
 CHAIN = "variance,mutual-info,correlation"
 
@@ -39,8 +40,8 @@ def table():
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_is_built_with_the_shared_options_and_described_as_json(method):
     selector = build_selector(method, task="regression", seed=7, keep=["a"], time_ordered=True)
-    assert type(selector) is getattr(shadowsift, METHODS[method])
-    name, parameters = describe(selector)
+    assert type(selector) is getattr(shadowsift, METHODS[method].class_name)
+    name, parameters = method_name(selector), parameters_of(selector)
     assert name == method
     assert json.loads(json.dumps(parameters, allow_nan=False)) == parameters
     expected = {"task": "regression", "random_state": 7, "keep": ["a"], "time_ordered": True}
@@ -67,7 +68,7 @@ def test_settings_reach_their_steps():
     assert [step.n_jobs for step in chain] == [1, 2, 1]
     assert (chain["rfe"].step, chain["rfe-2"].step, chain["rfe-2"].cv) == (3, 1, 4)
     assert chain["greedy"].estimator.max_depth == 2
-    method, parameters = describe(chain)
+    method, parameters = method_name(chain), parameters_of(chain)
     assert method == "greedy,rfe,rfe"
     assert parameters["greedy"]["estimator"] == "Forest(max_depth=2)"
 
@@ -157,7 +158,7 @@ def test_a_step_that_keeps_nothing_ends_the_chain(table, as_frame):
     assert not summary["selected"].any()
     assert set(summary["step"]) == {"variance"}
     assert chain.transform(X).shape[1] == len(chain.get_feature_names_out()) == 0
-    assert describe(chain)[0] == "variance,mutual-info,rfe"
+    assert method_name(chain) == "variance,mutual-info,rfe"
     assert support_of(fit_selector(chain.set_params(variance__threshold=0.0), X, y)).any()
 
 

@@ -3,19 +3,21 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import pytest
 
 import shadowsift
 
 # Lowest first. A part may import from earlier lines only.
 LAYERS = [
-    "cloning commands limits methods native sklearn_private",
-    "datasets files table",
-    "binning estimator",
-    "stats",
-    "forest selector",
-    "chains streaming",
-    "filters models plots",
+    "methods runtime version",
+    "datasets selection table",
+    "estimator plots stats",
+    "selector trees",
+    "chains files filters models",
     "boruta wrappers",
     "embedded evaluation",
     "report",
@@ -23,26 +25,64 @@ LAYERS = [
     "__init__ __main__",
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
-# `Selector.plot` hands itself to the plots, which it imports only when called.
-UPWARDS = {("selector", "plots")}
+PACKAGE = Path(shadowsift.__file__).parent
+SOURCES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    ): ast.parse(path.read_text("utf-8"))
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imported_parts(source):
-    for node in ast.walk(ast.parse(source.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module == "shadowsift":
-            yield from (alias.name for alias in node.names if alias.name in LEVELS)
-        elif isinstance(node, ast.ImportFrom) and node.module.startswith("shadowsift."):
-            yield node.module.split(".")[1]
+def imported_modules(tree):
+    """Those of the package, also where a function or a type checker alone imports them."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "Imports are absolute."
+            below = (f"{node.module}.{alias.name}" for alias in node.names)
+            names.update(name if name in SOURCES else node.module for name in below)
+    return names & SOURCES.keys()
+
+
+def part_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+@pytest.mark.parametrize(
+    ("line", "part"),
+    [
+        ("import shadowsift", "__init__"),
+        ("from shadowsift import Forest", "__init__"),
+        ("from shadowsift import chains", "chains"),
+        ("def f():\n import shadowsift.cli.app as app", "cli"),
+    ],
+)
+def test_every_spelling_of_an_import_is_seen(line, part):
+    assert [*map(part_of, imported_modules(ast.parse(line)))] == [part]
 
 
 def test_imports_run_downwards():
-    package = Path(shadowsift.__file__).parent
-    imports = {
-        (source.relative_to(package).parts[0].removesuffix(".py"), imported)
-        for source in package.rglob("*.py")
-        for imported in imported_parts(source)
-    }
-    assert {(a, b) for a, b in imports if a != b and LEVELS[a] <= LEVELS[b]} == UPWARDS
+    assert not [
+        (module, imported)
+        for module, tree in SOURCES.items()
+        for imported in imported_modules(tree)
+        if part_of(module) != part_of(imported)
+        and LEVELS[part_of(module)] <= LEVELS[part_of(imported)]
+    ]
+
+
+def test_no_modules_import_each_other():
+    graph = {module: imported_modules(tree) for module, tree in SOURCES.items()}
+    assert set(TopologicalSorter(graph).static_order()) == SOURCES.keys()
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for tree in SOURCES.values() for node in ast.walk(tree))
+    counts = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in counts.items() if count > 1]
 
 
 def test_the_library_loads_no_file_terminal_or_picture_library():

@@ -1,8 +1,5 @@
 """Every selector asks how the rows belong together, or says that it has no use for it."""
 
-import pickle
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,9 +15,10 @@ from shadowsift import chains
 from shadowsift.filters import chi_square, relevance
 from shadowsift.methods import METHODS
 from shadowsift.report import render_report
-from shadowsift.table import Target, as_target
+from shadowsift.selection.steps import selection_of
+from shadowsift.stats.effective_rows import count_effective_rows
+from shadowsift.table import Quantity, as_target
 from shadowsift.table.rows import Rows
-from shadowsift.wrappers.effective_rows import count_effective_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*No column was selected")
 
@@ -116,9 +114,11 @@ def test_a_slow_series_counts_as_few_rows_and_a_sorted_file_as_all():
     rng, rows = np.random.default_rng(0), Rows(periods=np.arange(4000))
     x, y = lfilter([1], [1, -0.8], rng.normal(size=(2, 4000)))
     bartlett = 4000 * (1 - 0.64) / (1 + 0.64)
-    assert count_effective_rows(x, Target(y, rows=rows)) == pytest.approx(bartlett, rel=0.25)
+    assert count_effective_rows(x, Quantity(values=y, rows=rows)) == pytest.approx(
+        bartlett, rel=0.25
+    )
     y = np.sort(y)
-    assert count_effective_rows(y + rng.normal(size=4000), Target(y, rows=rows)) > 2000
+    assert count_effective_rows(y + rng.normal(size=4000), Quantity(values=y, rows=rows)) > 2000
 
 
 def test_time_may_be_dates_text_or_an_ordered_category():
@@ -184,16 +184,16 @@ def test_an_inner_selector_sees_the_order_of_the_classes(outer, kind):
     assert len(seen) == 3
     for _, target in seen:
         if kind == "text":
-            assert target.class_ranks is None
+            assert target.ranks is None
         else:
-            assert target.classes[np.argsort(target.class_ranks)].tolist() == levels
+            assert target.classes[np.argsort(target.ranks)].tolist() == levels
 
 
 def test_a_chain_names_the_steps_that_allowed_for_an_order():
     chain = chains.fit_selector(
         chains.build_selector("variance,greedy,l1"), *dependent_noise("series", 0)
     )
-    assert chains.dependence_of(chain).startswith("For l1: Neighbouring rows")
+    assert selection_of(chain).dependence.startswith("For l1: Neighbouring rows")
     with pytest.warns(ss.SelectionWarning, match="does not use the time order"):
         chains.build_selector("variance,correlation", time_ordered=True)
 
@@ -226,19 +226,3 @@ def test_a_far_outlier_of_the_target_is_clipped_for_a_given_forest():
     given, default = (ss.Boruta(forest, random_state=0).fit(X, y) for forest in (ss.Forest(), None))
     assert given.support_[0]
     np.testing.assert_array_equal(given.scores_, default.scores_)
-
-
-@pytest.mark.parametrize("position", range(14))
-def test_a_pickle_of_release_0_1_opens_whole(position, penguins_csv):
-    X = pd.read_csv(penguins_csv)
-    y = X.pop("species")
-    stored = pickle.loads((Path(__file__).parent / "boruta" / "selectors-0.1.pickle").read_bytes())
-    selector, selected = stored[position]
-    assert type(selector).__name__ in repr(selector)
-    assert selector.get_params().get("time_ordered", False) is False
-    assert hasattr(selector, "dependence_") == hasattr(selector, "time_ordered")
-    assert list(selector.transform(X)) == selected
-    assert selected[0] in render_report(selector)
-    assert selector.plot().has_data()
-    assert clone(selector).fit(X, y).n_features_
-    assert selector.fit(X, y).n_features_

@@ -3,32 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from shadowsift import methods
+from shadowsift.version import __version__ as __version__
 
 # Names load on first use, so that `shadowsift --help` imports neither scikit-learn nor Numba.
-_HOMES = {
-    "Boruta": "boruta",
-    "BorutaPy": "boruta",
-    "CalibratedBoruta": "boruta",
-    "GreedyBoruta": "boruta",
-    "GreedyBorutaPy": "boruta",
-    "Forest": "forest",
-    "ChiSquareFilter": "filters",
-    "CorrelationFilter": "filters",
-    "MRMR": "filters",
-    "MutualInfoFilter": "filters",
-    "VarianceFilter": "filters",
-    "ForwardSelection": "wrappers",
-    "PermutationImportance": "wrappers",
-    "RecursiveElimination": "wrappers",
-    "L1Selection": "embedded",
-    "StabilitySelection": "embedded",
-    "TreeImportance": "embedded",
-    "compare": "evaluation",
-    "recommend": "evaluation",
-    "SelectionWarning": "selector",
-}
-
 if TYPE_CHECKING:
     from shadowsift import datasets
     from shadowsift.boruta import Boruta, BorutaPy, CalibratedBoruta, GreedyBoruta, GreedyBorutaPy
@@ -41,8 +19,9 @@ if TYPE_CHECKING:
         MutualInfoFilter,
         VarianceFilter,
     )
-    from shadowsift.forest import Forest
+    from shadowsift.selection import Selection
     from shadowsift.selector import SelectionWarning
+    from shadowsift.trees import Forest
     from shadowsift.wrappers import ForwardSelection, PermutationImportance, RecursiveElimination
 
 __all__ = [
@@ -60,6 +39,7 @@ __all__ = [
     "MutualInfoFilter",
     "PermutationImportance",
     "RecursiveElimination",
+    "Selection",
     "SelectionWarning",
     "StabilitySelection",
     "TreeImportance",
@@ -73,8 +53,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "datasets":
         return import_module("shadowsift.datasets")
-    if name in _HOMES:
-        return getattr(import_module(f"shadowsift.{_HOMES[name]}"), name)
+    if name in methods.PACKAGES:
+        return methods.load(name)
     raise AttributeError(f"module 'shadowsift' has no attribute {name!r}")
 
 

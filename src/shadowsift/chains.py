@@ -1,6 +1,5 @@
 """Build, fit and read one selector or a chain of them, which is a scikit-learn `Pipeline`."""
 
-import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,15 +12,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-import shadowsift
-from shadowsift.estimator import named_categories
-from shadowsift.methods import METHODS
+from shadowsift.estimator.base import named_categories
+from shadowsift.methods import METHODS, load, method_of
+from shadowsift.selection.steps import deciding_steps, method_name, named_steps, selection_of
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.table import Table, as_table
 from shadowsift.table.dependence import check_time_ordered
 
-_SHORT_NAMES = {class_name: method for method, class_name in METHODS.items()}
-_FOREST_METHODS = {"calibrated", "greedy", "boruta", "tree"}
 _TIME_SERIES_FOLDS = 5
 # Without a method in front, these reach every step. Any other name must fit one step only.
 _CHAIN_WIDE = {
@@ -64,7 +61,7 @@ def build_selector(
     steps: dict[str, Any] = {}
     for method in parse_methods(methods):
         count = sum(method_name(step) == method for step in steps.values())
-        steps[f"{method}-{count + 1}" if count else method] = getattr(shadowsift, METHODS[method])()
+        steps[f"{method}-{count + 1}" if count else method] = load(METHODS[method].class_name)()
     kept = [keep] if isinstance(keep, str) else list(keep)
     shared = {"task": task, "random_state": seed} | ({"keep": kept} if kept else {})
     for step in steps.values():
@@ -132,40 +129,21 @@ def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None, time: Any = 
     dropped: set[str] = set()
     for position, (step_name, step) in enumerate(steps):
         if position and not steps[position - 1][1].get_support().any():
-            steps[position] = selector.steps[position] = (step_name, _fit_on_nothing(step))
+            blank = (
+                clone(step)._conclude_on_nothing() if isinstance(step, Selector) else clone(step)
+            )
+            steps[position] = selector.steps[position] = (step_name, blank)
             continue
         if position:
             X = steps[position - 1][1].transform(X)
         ours = isinstance(step, Selector)
         data = _named_table(step, X, names, dropped) if ours and names is not None else X
         step.fit(data, y, **{name: given[name] for name in given if has_fit_parameter(step, name)})
-        names = step._names if ours else names
+        names = step.selection_.names if ours else names
         if names is not None and position + 1 < len(steps):
             dropped.update(names[~step.get_support()])
             names = names[step.get_support()]
     return selector
-
-
-def named_steps(selector: Any) -> list[tuple[str, Any]]:
-    """The steps of a chain, with their names; a single selector is a chain of one."""
-    steps = list(getattr(selector, "steps", [(_short_name(selector), selector)]))
-    for _, step in steps:
-        if not hasattr(step, "get_support"):
-            raise TypeError(
-                f"{type(step).__name__} is not a feature selector. Give a selector, or a Pipeline "
-                "of selectors alone: pipeline[:-1] leaves out a final model."
-            )
-    return steps
-
-
-def deciding_steps(selector: Any) -> list[tuple[str, Any]]:
-    """The steps of a fitted chain that were given any column."""
-    steps = []
-    for name, step in named_steps(selector):
-        steps.append((name, step))
-        if not step.get_support().any():
-            break
-    return steps
 
 
 def support_of(selector: Any) -> np.ndarray:
@@ -183,59 +161,10 @@ def summarize(selector: Any) -> pd.DataFrame:
     In a chain, `step` names the step that dropped the column, or the last step if it is kept.
     The score, reason and evidence are that step's.
     """
-    steps = deciding_steps(selector)
-    for _, step in steps:
+    for _, step in deciding_steps(selector):
         if not isinstance(step, Selector):
             raise TypeError(f"{type(step).__name__} has no summary. Use shadowsift's selectors.")
-    if not hasattr(selector, "steps"):
-        return selector.summary()
-    names = steps[0][1]._names
-    forced: dict[str, str] = {}
-    parts = []
-    for name, step in steps:
-        part = step.summary()
-        # A step that was fitted on an array has numbered its columns anew.
-        part["feature"] = names[pd.Index(step._names).get_indexer(part["feature"])]
-        part.insert(part.columns.get_loc("reason") + 1, "step", name)
-        saved = part[part["decision"] == "forced"]
-        forced.update(zip(saved["feature"], saved["reason"], strict=True))
-        parts.append(part if step is steps[-1][1] else part[~part["selected"]])
-        names = names[step.support_]
-    ranked = [parts.pop()]
-    for part in reversed(parts):
-        if len(part):
-            places = np.unique(part["rank"], return_inverse=True)[1] + 1
-            ranked.append(part.assign(rank=ranked[-1]["rank"].max() + places))
-    summary = pd.concat(ranked, ignore_index=True)
-    is_forced = summary["selected"] & summary["feature"].isin(forced)
-    if is_forced.any():
-        summary.loc[is_forced, "decision"] = "forced"
-        summary.loc[is_forced, "reason"] = summary.loc[is_forced, "feature"].map(forced)
-    return summary
-
-
-def task_of(selector: Any) -> str | None:
-    """The task that a fitted selector or chain took its target for; None if it read no target."""
-    return next((step.task_ for _, step in named_steps(selector) if hasattr(step, "task_")), None)
-
-
-def dependence_of(selector: Any) -> str:
-    """The `dependence_` of a fitted selector or chain; by step, where its steps differ."""
-    found = {n: s.dependence_ for n, s in deciding_steps(selector) if hasattr(s, "dependence_")}
-    if len(set(found.values())) == 1:
-        return str(found.popitem()[1])
-    return " ".join(f"For {name}: {text}" for name, text in found.items() if text)
-
-
-def method_name(selector: Any) -> str:
-    """The name that `build_selector` takes for this selector or chain."""
-    return ",".join(_short_name(step) for _, step in named_steps(selector))
-
-
-def describe(selector: Any) -> tuple[str, dict[str, Any]]:
-    """The method's name and its parameters as JSON values; for a chain, by step."""
-    by_step = {name: _plain(step.get_params(deep=False)) for name, step in named_steps(selector)}
-    return method_name(selector), by_step if hasattr(selector, "steps") else by_step.popitem()[1]
+    return selection_of(selector).summary()
 
 
 def _warn_of_unused(selector: Any, what: str) -> None:
@@ -245,10 +174,6 @@ def _warn_of_unused(selector: Any, what: str) -> None:
         SelectionWarning,
         stacklevel=3,
     )
-
-
-def _short_name(step: Any) -> str:
-    return _SHORT_NAMES.get(type(step).__name__, type(step).__name__)
 
 
 def _suggest(name: str, known: Iterable[str], what: str) -> str:
@@ -279,14 +204,14 @@ def _apply_setting(steps: dict[str, Any], setting: str, value: Any) -> None:
         )
     for step in (steps[key] for key in takers):
         if name not in step.get_params():
-            step.set_params(estimator=shadowsift.Forest())
+            step.set_params(estimator=load("Forest")())
         step.set_params(**{name: clone(value) if hasattr(value, "get_params") else value})
 
 
 def _settings_of(step: Any) -> list[str]:
     names = list(step.get_params())
-    if _short_name(step) in _FOREST_METHODS and step.estimator is None:
-        names += [f"estimator__{name}" for name in shadowsift.Forest().get_params()]
+    if method_of(type(step)).has_forest and step.estimator is None:
+        names += [f"estimator__{name}" for name in load("Forest")().get_params()]
     return names
 
 
@@ -312,28 +237,3 @@ def _named_table(step: Selector, X: Any, names: np.ndarray, dropped: set[str]) -
     positions = {name: position for position, name in enumerate(names)}
     left = [positions.get(item, item) for item in _as_list(categories) if item not in dropped]
     return replace(as_table(X, left), names=list(names))
-
-
-def _fit_on_nothing(step: Any) -> Any:
-    """A copy of `step` that passes on a table without columns, so that `transform` works."""
-    step = clone(step)
-    if isinstance(step, Selector):
-        step.n_features_in_ = 0
-        step._names, step._always_kept = np.empty(0, object), np.empty(0, bool)
-        with warnings.catch_warnings(action="ignore", category=SelectionWarning):
-            step._conclude(np.empty(0, bool), np.empty(0), [])
-    return step
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if value is None or isinstance(value, str | int):
-        return value
-    return getattr(value, "__name__", None) or " ".join(repr(value).split())

@@ -1,18 +1,181 @@
-"""The short name of each selector, as `--method` and `compare` take it."""
+"""The registry: each selection method, what it can do, and where every public name lives.
 
+It imports nothing heavy, so that `shadowsift --help` loads neither scikit-learn nor Numba.
+"""
+
+import copyreg
+from abc import ABCMeta
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Method(NamedTuple):
+    class_name: str
+    package: str
+    score: str  # what `scores_` measures
+    meaning: str  # what a selection by it says, for a reader of the report
+    on_bins: bool = False  # it can do without the values themselves, so a table may be streamed
+    has_forest: bool = False  # its default `estimator` is `Forest()`
+    is_compared: bool = False  # by default
+    score_has_units: bool = False  # those of each column, so that scores span many powers of ten
+    score_without_target: str = ""
+
+
+_INFORMATION = "Mutual information with the target"
+
+# By the short name that `--method`, `build_selector` and `compare` take.
 METHODS = {
-    "calibrated": "CalibratedBoruta",
-    "greedy": "GreedyBoruta",
-    "boruta": "Boruta",
-    "variance": "VarianceFilter",
-    "mutual-info": "MutualInfoFilter",
-    "chi2": "ChiSquareFilter",
-    "correlation": "CorrelationFilter",
-    "mrmr": "MRMR",
-    "rfe": "RecursiveElimination",
-    "forward": "ForwardSelection",
-    "l1": "L1Selection",
-    "stability": "StabilitySelection",
-    "tree": "TreeImportance",
-    "permutation": "PermutationImportance",
+    "calibrated": Method(
+        "CalibratedBoruta",
+        "boruta",
+        "Importance",
+        "Each confirmed column is related to the target, alone or with others, more than chance "
+        "explains.",
+        on_bins=True,
+        has_forest=True,
+        is_compared=True,
+    ),
+    "greedy": Method(
+        "GreedyBoruta",
+        "boruta",
+        "Importance",
+        "Each confirmed column beat the shuffled columns in at least one round. This rule misses "
+        "little, but usually lets a few chance columns in.",
+        on_bins=True,
+        has_forest=True,
+        is_compared=True,
+    ),
+    "boruta": Method(
+        "Boruta",
+        "boruta",
+        "Importance",
+        "Each confirmed column beat the shuffled columns in significantly more than half of the "
+        "rounds. A column that fits this sample by chance can do that too.",
+        on_bins=True,
+        has_forest=True,
+    ),
+    "variance": Method(
+        "VarianceFilter",
+        "filters",
+        "Variance",
+        "Columns that hardly vary were dropped, without a look at the target.",
+        on_bins=True,
+        score_has_units=True,
+    ),
+    "mutual-info": Method(
+        "MutualInfoFilter",
+        "filters",
+        _INFORMATION,
+        "Each column was judged alone, by how much it tells about the target.",
+        on_bins=True,
+        is_compared=True,
+    ),
+    "chi2": Method(
+        "ChiSquareFilter",
+        "filters",
+        "Chi-square statistic",
+        "Each column was tested alone for a link with the target.",
+        on_bins=True,
+    ),
+    "correlation": Method(
+        "CorrelationFilter",
+        "filters",
+        _INFORMATION,
+        "Of columns that are strongly correlated, only one was kept.",
+        on_bins=True,
+        score_without_target="Share of the rows that have a value",
+    ),
+    "mrmr": Method(
+        "MRMR",
+        "filters",
+        _INFORMATION,
+        "Columns were picked for what they tell about the target that earlier picks do not.",
+        on_bins=True,
+        is_compared=True,
+    ),
+    "rfe": Method(
+        "RecursiveElimination",
+        "wrappers",
+        "Importance in the last model that had the column",
+        "The weakest columns were removed in turn; a dropped one may just repeat a kept one.",
+    ),
+    "forward": Method(
+        "ForwardSelection",
+        "wrappers",
+        "Gain in the score when added, or last tried",
+        "Columns were added while they helped; a dropped one may just repeat a kept one.",
+    ),
+    "l1": Method(
+        "L1Selection",
+        "embedded",
+        "Size of the standardised coefficient",
+        "These are the columns that a sparse linear model needs.",
+        is_compared=True,
+    ),
+    "stability": Method(
+        "StabilitySelection",
+        "embedded",
+        "Share of the resamples that keep the column",
+        "These columns were picked again and again on subsamples of the rows.",
+    ),
+    "tree": Method(
+        "TreeImportance",
+        "embedded",
+        "Importance",
+        "Columns were judged by how much a forest gains from splitting on them.",
+        on_bins=True,
+        has_forest=True,
+        is_compared=True,
+    ),
+    "permutation": Method(
+        "PermutationImportance",
+        "wrappers",
+        "Loss of held-out score when shuffled",
+        "Shuffling a kept column makes a model worse on rows that it has not seen.",
+    ),
 }
+UNKNOWN = Method("", "", "Score", "")  # a selector of the user's, or of another library
+
+PACKAGES = {method.class_name: method.package for method in METHODS.values()} | {
+    "BorutaPy": "boruta",
+    "GreedyBorutaPy": "boruta",
+    "Forest": "trees",
+    "Selection": "selection",
+    "SelectionWarning": "selector",
+    "compare": "evaluation",
+    "recommend": "evaluation",
+}
+_SHORT_NAMES = {method.class_name: name for name, method in METHODS.items()}
+
+
+def load(name: str) -> Any:
+    """What `from shadowsift import` gives. Pickles name this function, so it must stay here."""
+    return getattr(import_module(f"shadowsift.{PACKAGES[name]}"), name)
+
+
+def is_public(kind: type) -> bool:
+    return kind.__name__ in PACKAGES and load(kind.__name__) is kind
+
+
+def short_name(kind: type) -> str:
+    """That of a method; for any other class, its own name."""
+    return _SHORT_NAMES.get(kind.__name__, kind.__name__)
+
+
+def method_of(kind: type) -> Method:
+    """A subclass can do what its method can."""
+    names = (short_name(base) for base in kind.__mro__ if is_public(base))
+    return next((METHODS[name] for name in names if name in METHODS), UNKNOWN)
+
+
+class PickledByPublicName(ABCMeta):
+    """A pickle asks `load` for "Boruta", and so survives any move of the source.
+
+    Changing `__module__` would do the same, but `inspect` finds a class's source by it.
+    """
+
+    def _name_in_pickle(cls) -> Any:
+        return (load, (cls.__name__,)) if is_public(cls) else cls.__qualname__
+
+
+copyreg.pickle(PickledByPublicName, PickledByPublicName._name_in_pickle)

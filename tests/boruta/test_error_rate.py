@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from shadowsift import datasets
-from shadowsift.binning import bin_table
 from shadowsift.boruta.evidence import gather_evidence
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.table import as_table, as_target
+from shadowsift.table.binning import bin_table
 from shadowsift.table.dependence import examine_rows
 
 BOUND = 0.07
@@ -20,8 +20,8 @@ def confirmed(X, y, **vectors):
     """The default rule without its forest, which would take most of the time and add little."""
     table = as_table(X)
     target = examine_rows(table, as_target(y, len(y), **vectors), "auto")
-    binned = bin_table(table, Inline(), with_places=True)
-    return gather_evidence(binned, target, Inline()).combine().q_values <= 0.05
+    binned = bin_table(table, Executor(), with_places=True)
+    return gather_evidence(binned, target, Executor()).combine().q_values <= 0.05
 
 
 def genes(rng, n_rows, n_columns):

@@ -5,18 +5,21 @@ import pytest
 from scipy import stats
 
 from shadowsift.boruta.calibration import importance_log_p_values
-from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round, play
+from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, play
 from shadowsift.boruta.rules import ClassicRule, GreedyRule, greedy_rounds
+from shadowsift.runtime.executor import Executor, Held
 
 
 def run(rule, hits, lookahead=1):
     """Play rounds in which column `c` beats the shadows if `hits[round, c]`."""
 
-    def score(numbers, active):
-        return [Round(2.0 * hits[number, active], np.ones(5)) for number in numbers]
+    def importance(active, number, rng, threads):
+        return np.append(2.0 * hits[number, active], np.ones(5))
 
-    record = Record(hits.shape[1], 100)
-    play(rule, record, score, lookahead, lambda record: None)
+    # In place of shadows, this sampler passes on the number of the round.
+    game, record = Game(importance, lambda number, *_: number, 0), Record(hits.shape[1], 100)
+    with Executor(lookahead) as executor:
+        play(rule, record, Held(game), executor, True, lambda record: None)
     return record
 
 

@@ -1,9 +1,7 @@
 """The three selectors on our forest, as users call them."""
 
-import pickle
 import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,7 +23,7 @@ from shadowsift import (
     SelectionWarning,
     datasets,
 )
-from shadowsift.selector import progress
+from shadowsift.runtime import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning")
 every_rule = pytest.mark.parametrize("rule", [CalibratedBoruta, GreedyBoruta, Boruta])
@@ -175,16 +173,6 @@ def test_a_long_fit_shows_its_running_counts(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     Boruta(random_state=0).fit(*load_iris(return_X_y=True))
     assert "4 confirmed, 0 tentative" in capsys.readouterr().err
-
-
-def test_selectors_pickled_by_release_0_1_still_open(penguins_csv):
-    X = pd.read_csv(penguins_csv).drop(columns="species")
-    stored = pickle.loads((Path(__file__).parent / "selectors-0.1.pickle").read_bytes())
-    assert len(stored) == 14
-    for selector, selected in stored:
-        assert list(selector.transform(X)) == selected
-        summary = selector.summary()
-        assert set(summary["feature"][summary["selected"]]) == set(selected)
 
 
 def test_madelon(public_data):

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from shadowsift import commands
 from shadowsift.cli import process
 from shadowsift.cli.terminal import show
-from shadowsift.native.threads import Threads
+from shadowsift.runtime import commands
+from shadowsift.runtime.executor import Executor
 
 
 @pytest.fixture
@@ -88,5 +88,5 @@ def test_the_main_thread_wakes_for_ctrl_c_while_a_kernel_runs(monkeypatch):
             woke.set()
 
     monkeypatch.setattr(Future, "exception", wait_and_tell)
-    with Threads(1) as threads:
+    with Executor(1) as threads:
         assert list(threads.map(woke.wait, [10])) == [True]

@@ -176,6 +176,6 @@ def test_notes_stay_short_and_on_one_line():
 def test_notes_load_no_model_and_no_picture_library():
     code = (
         "import sys; from shadowsift.evaluation import find_notes; "
-        "print({'matplotlib', 'numba', 'sklearn.ensemble'} & set(sys.modules))"
+        "print({'matplotlib', 'shadowsift.models', 'sklearn.ensemble'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from shadowsift import recommend
-from shadowsift.chains import method_name, support_of
+from shadowsift.chains import support_of
 from shadowsift.datasets import make_drivers
 from shadowsift.methods import METHODS
+from shadowsift.selection.steps import method_name
 
 X, y, RELEVANT = make_drivers()
 GROUPS = pd.Series(np.arange(len(X)) // 2, name="pair")

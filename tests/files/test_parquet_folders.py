@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from shadowsift.files.opening import open_source
+from shadowsift.files.row_groups import RowGroups
 from shadowsift.files.writers import write_columns
-from shadowsift.streaming.row_groups import RowGroups
 
 SALES = pd.DataFrame(
     {

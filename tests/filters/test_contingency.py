@@ -10,19 +10,19 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from sklearn.metrics import mutual_info_score
 
-from shadowsift.binning import bin_table
 from shadowsift.filters.binnings import column_labels, equal_counts
 from shadowsift.filters.contingency import count_rows, cross
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import as_table
+from shadowsift.table.binning import bin_table
 
 
 def measure(X, labels, strata=None):
-    binned = bin_table(as_table(X), Inline())
-    return cross(binned, np.arange(X.shape[1]), labels, [equal_counts(255)], Inline(), strata)
+    binned = bin_table(as_table(X), Executor())
+    return cross(binned, np.arange(X.shape[1]), labels, [equal_counts(255)], Executor(), strata)
 
 
 @given(
@@ -72,7 +72,7 @@ def test_the_tail_is_scipys_and_goes_on_where_that_underflows():
 @pytest.mark.parametrize("n_bins", [2, 7, 20])
 def test_merged_bins_are_ordered_and_about_equal(n_bins):
     x = np.sort(np.random.default_rng(0).lognormal(size=10_000))
-    labels = column_labels(bin_table(as_table(x[:, None]), Inline()), 0, n_bins)
+    labels = column_labels(bin_table(as_table(x[:, None]), Executor()), 0, n_bins)
     assert (np.diff(labels.astype(int)) >= 0).all()
     assert_allclose(np.bincount(labels) / len(x), np.full(n_bins, 1 / n_bins), atol=0.008)
 
@@ -89,7 +89,7 @@ def test_counts_shares_and_ties():
 
 
 def test_a_sparse_column_of_gaps_is_counted_within_the_table():
-    binned = bin_table(as_table(sparse.csr_array(np.full((3, 1), np.nan))), Inline())
+    binned = bin_table(as_table(sparse.csr_array(np.full((3, 1), np.nan))), Executor())
     counts = count_rows(binned, np.arange(1), np.array([1, 0, 0], np.uint32), np.array([2, 1]))
     assert binned.zero_codes[0] < counts.shape[1]
     assert counts[0, 0].tolist() == [2, 1]

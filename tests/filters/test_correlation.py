@@ -10,17 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 from shadowsift import CorrelationFilter
-from shadowsift.filters import association, partners
-from shadowsift.filters.moments import column_moments
-from shadowsift.filters.scaled import Scaled
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
+from shadowsift.stats.association import measures as association
+from shadowsift.stats.association import partners
+from shadowsift.stats.association.scaled import Scaled
+from shadowsift.stats.moments import column_moments
 from shadowsift.table import as_table
 
 
 def all_pairs(X, ranked=False):
     table, columns = as_table(X), np.arange(X.shape[1])
-    scaled = Scaled(table, column_moments(table, Inline()), ranked, Inline())
-    return association.correlate(scaled, columns, scaled, columns, Inline())
+    scaled = Scaled(table, column_moments(table, Executor()), ranked, Executor())
+    return association.correlate(scaled, columns, scaled, columns, Executor())
 
 
 def related_columns(rng, n_rows, n_columns, n_sources):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from shadowsift.cli.process import run
-from shadowsift.streaming import pieces
+from shadowsift.table.streamed import pieces
 
 
 @pytest.fixture(scope="session")

@@ -24,15 +24,15 @@ from shadowsift import (
     StabilitySelection,
     TreeImportance,
     VarianceFilter,
-    limits,
 )
-from shadowsift.boruta.rounds import Record
-from shadowsift.boruta.scorers import Scorer
+from shadowsift.boruta.importance import ForestImportance
+from shadowsift.boruta.rounds import Game, Record
 from shadowsift.cli.process import run
-from shadowsift.streaming import cluster, row_groups
-from shadowsift.streaming.codebook import Codes
-from shadowsift.streaming.survey import Survey
+from shadowsift.files import row_groups
+from shadowsift.runtime import cluster, limits
 from shadowsift.table.coded import CodedValues
+from shadowsift.table.streamed.codes import Codes
+from shadowsift.table.streamed.survey import Survey
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
@@ -71,8 +71,8 @@ def nothing_comes_here(monkeypatch):
             raise AssertionError("The table came to the client.")
 
         monkeypatch.setattr(Survey, "read", fail)
-        monkeypatch.setattr(Scorer, "__call__", fail)
-        for kind in (Survey, Codes, CodedValues, Scorer):
+        monkeypatch.setattr(ForestImportance, "__call__", fail)
+        for kind in (Survey, Codes, CodedValues, Game):
             monkeypatch.setattr(kind, "__setstate__", fail, raising=False)
 
     return forbid
@@ -94,7 +94,7 @@ def count_tasks(client):
 def test_rounds_go_to_both_workers_and_the_data_goes_once(selector, client, mixed, monkeypatch):
     expected = clone(selector.set_params(random_state=0)).fit(*mixed)
     sent, before = [], count_tasks(client)
-    monkeypatch.setattr(Scorer, "__getstate__", lambda self: sent.append(1) or vars(self))
+    monkeypatch.setattr(Game, "__getstate__", lambda self: sent.append(1) or vars(self))
     with joblib.parallel_config(backend="dask"):
         assert_same(selector.fit(*mixed), expected)
     assert len(sent) == 1

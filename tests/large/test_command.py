@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shadowsift import limits
 from shadowsift.cli.process import run
 from shadowsift.files import delimited
-from shadowsift.streaming import cluster
+from shadowsift.runtime import cluster, limits
 
 
 @pytest.fixture

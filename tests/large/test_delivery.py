@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from shadowsift import GreedyBoruta
-from shadowsift.streaming import cluster
+from shadowsift.runtime import cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -74,5 +74,5 @@ def test_a_result_that_is_slow_to_come_arrives(client, monkeypatch):
         assert time.monotonic() < deadline
 
     monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.01)
-    on_cluster, deadline = cluster.Cluster(client), time.monotonic() + 30
+    on_cluster, deadline = cluster.DaskExecutor(client), time.monotonic() + 30
     assert on_cluster.result(on_cluster.submit(Slow), on_wait) == 7

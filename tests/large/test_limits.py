@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
-from shadowsift import GreedyBoruta, limits
+from shadowsift import GreedyBoruta
 from shadowsift.files.delimited import MAX_LINE_LENGTH
+from shadowsift.runtime import limits
 
 GB = 10**9
 

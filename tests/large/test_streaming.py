@@ -17,18 +17,19 @@ from shadowsift import (
     TreeImportance,
     chains,
 )
-from shadowsift.binning import bin_table
 from shadowsift.evaluation import find_notes
 from shadowsift.files import delimited
 from shadowsift.files.opening import open_source
-from shadowsift.filters.moments import column_moments
-from shadowsift.native.threads import Inline
-from shadowsift.streaming import pieces
-from shadowsift.streaming.codebook import Codebook, Codes
-from shadowsift.streaming.files import Request, bin_file
-from shadowsift.streaming.pieces import Group
-from shadowsift.streaming.survey import Survey
+from shadowsift.files.streaming import Request, bin_file
+from shadowsift.runtime.executor import Executor
+from shadowsift.stats.moments import column_moments
 from shadowsift.table import as_table
+from shadowsift.table.binning import bin_table
+from shadowsift.table.streamed import pieces
+from shadowsift.table.streamed.codes import Codes
+from shadowsift.table.streamed.outline import Outline
+from shadowsift.table.streamed.pieces import Group
+from shadowsift.table.streamed.survey import Survey
 
 LARGEST = np.finfo(float).max
 
@@ -74,7 +75,7 @@ def test_a_streamed_file_gets_the_bins_of_memory(form, mixed, tmp_path, monkeypa
     table, labels = binned_file(path, categories=["count"])
 
     whole = as_table(X[frame["y"].notna()], ["count"])
-    found, expected = bin_table(table, Inline()), bin_table(whole, Inline())
+    found, expected = bin_table(table, Executor()), bin_table(whole, Executor())
     for field in ("codes", "n_bins", "has_gaps", "is_category"):
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field), field)
     np.testing.assert_array_equal(table.n_levels, whole.n_levels)
@@ -108,7 +109,7 @@ def test_merged_surveys_measure_infinity_as_memory_does(values, cuts):
     values = np.array(values, float)
     survey, table = survey_of(values, sorted(cuts), sample_rows=4), as_table(values[:, None])
     assert survey.stand_ins() == table.stand_ins
-    found, expected = survey.moments()[0], np.ravel(column_moments(table, Inline()))
+    found, expected = survey.moments()[0], np.ravel(column_moments(table, Executor()))
     np.testing.assert_array_equal(found[:3], expected[:3])
     rounding = 1e-9 * np.abs(expected[1:3]).max()
     np.testing.assert_allclose(found[[3, 5]], expected[[3, 5]], rtol=0, atol=rounding)
@@ -129,7 +130,7 @@ def test_infinity_in_a_streamed_file_is_what_it_is_in_memory(name, ratios, tmp_p
     table, whole = binned_file(tmp_path / name, ["code"])[0], as_table(X, ["code"])
     whole = whole[:, np.arange(X.shape[1])]  # without its frame, as a streamed table is
     assert table.stand_ins == whole.stand_ins
-    np.testing.assert_array_equal(table.values.codes, bin_table(whole, Inline()).codes)
+    np.testing.assert_array_equal(table.values.codes, bin_table(whole, Executor()).codes)
     np.testing.assert_array_equal(table.values.exact[3], whole.values[:, 3])
     for methods in ("calibrated", "variance,mutual-info", "variance,correlation"):
         found, expected = (
@@ -211,7 +212,7 @@ def test_correlations_of_bins_are_close_to_those_of_values(method, mixed, tmp_pa
 def test_fewer_bins_are_merged_from_the_streamed_ones(mixed, tmp_path):
     X, y = mixed
     table = binned_frame(X.assign(y=y), tmp_path)
-    assert bin_table(table, Inline(), 16).n_bins.max() <= 16
+    assert bin_table(table, Executor(), 16).n_bins.max() <= 16
     selector = CalibratedBoruta(Forest(max_bins=16), fdr=0.02, random_state=0).fit(table, y)
     assert {*X.columns[selector.support_]} >= {"signal", "holey", "colour"}
 
@@ -243,7 +244,7 @@ def test_notes_agree_with_memory(repeated, tmp_path, stream_above):
 
 def test_a_table_that_changes_between_the_passes_is_refused():
     values = np.arange(10.0)
-    codes = Codes([Codebook(survey_of(values, [], 100))], len(values))
+    codes = Codes([Outline(survey_of(values, [], 100))], len(values))
     for changed in (values[1:], np.append(values, 1)):
         with pytest.raises(ValueError, match="changed while"):
             codes.fill(0, [([pa.array(changed)], changed)])

@@ -20,11 +20,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 import shadowsift as ss
-from shadowsift.cloning import unfitted
+from shadowsift.estimator.cloning import unfitted
 from shadowsift.models import Adapter
 from shadowsift.models.encoding import tree_values
 from shadowsift.models.settings import limit_threads
-from shadowsift.native.threads import count_threads
+from shadowsift.runtime.threads import count_threads
 from shadowsift.table import as_table, as_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning")

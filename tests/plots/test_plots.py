@@ -17,6 +17,7 @@ from shadowsift.plots import plot_selector
 from shadowsift.plots.rows import MAX_ROWS, choose_rows
 from shadowsift.plots.selectors import plot_kinds
 from shadowsift.plots.style import shorten
+from shadowsift.selection.steps import selection_of
 
 BAD_MATH = r"$\frac{ per $m^"
 X, y, _ = make_drivers()
@@ -46,7 +47,7 @@ def labels(ax):
 @pytest.mark.parametrize("method", [*METHODS, "variance,mrmr"])
 def test_every_picture_of_every_method_is_legible(method):
     selector = fit_selector(build_selector(method, QUICK.get(method)), X, y)
-    for kind in plot_kinds(selector):
+    for kind in plot_kinds(selection_of(selector)):
         ax = plot_selector(selector, Figure(), kind)
         assert_legible(ax)
         assert kind not in ("importance", "scores") or BAD_MATH in labels(ax)
@@ -107,7 +108,7 @@ def test_ten_thousand_long_names(method):
     wide = pd.DataFrame(values).add_prefix("expression of a gene with a long name, probe ")
     settings = {"cv": 2} if method == "l1" else {}
     selector = fit_selector(build_selector(method, settings), wide, values[:, :2].sum(axis=1))
-    rows = choose_rows(selector)
+    rows = choose_rows(selector.selection_)
     assert len(rows) <= MAX_ROWS
     assert sorted(np.concatenate([row.columns for row in rows])) == list(range(10_000))
     ax = selector.plot(Figure())

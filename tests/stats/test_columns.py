@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from shadowsift.binning import bin_table
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import examine_columns
 from shadowsift.stats.kernels.shapes import SHAPES
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.tails import fisher, log_share_tail
 from shadowsift.table import as_table, as_target
+from shadowsift.table.binning import bin_table
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.normal(size=3000), RNG.integers(6, size=3000), RNG.normal(size=3000)])
@@ -21,9 +21,9 @@ SCORE += RNG.normal(size=3000)
 
 def examine(X, y, categories=(), **vectors):
     """Log p-values by shape, for the target as classes if it has any."""
-    binned = bin_table(as_table(X, list(categories)), Inline(), with_places=True)
+    binned = bin_table(as_table(X, list(categories)), Executor(), with_places=True)
     outcome = Outcome.versions_of(as_target(y, len(y), **vectors), binned)[-1]
-    log_p = examine_columns(binned, outcome, Inline()).log_p
+    log_p = examine_columns(binned, outcome, Executor()).log_p
     return {shape: log_p[:, SHAPES.index(shape)] for shape in SHAPES}
 
 

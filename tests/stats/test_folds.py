@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold
 
 from shadowsift.stats.folds import holdout_split, make_splits, subsample
-from shadowsift.table import Target, as_target
+from shadowsift.table import Classes, Quantity, as_target
 from shadowsift.table.rows import Rows
 
 
@@ -50,7 +50,7 @@ def test_bad_cv_is_explained(cv, message):
 
 
 def target_with(n_rows, **rows):
-    return Target(np.arange(n_rows) / 7, rows=Rows(**rows))
+    return Quantity(values=np.arange(n_rows) / 7, rows=Rows(**rows))
 
 
 def folds_and_holdout(target):
@@ -104,7 +104,12 @@ def test_an_inferred_order_holds_out_every_row_once_in_long_stretches():
 
 def test_a_file_sorted_by_class_tests_each_class_in_each_fold():
     y = np.repeat([1, 0, 2], [300, 20, 80])
-    target = Target(y, np.arange(3), rows=Rows(periods=np.arange(400), order_is_inferred=True))
+    target = Classes(
+        values=y,
+        classes=np.arange(3),
+        ranks=None,
+        rows=Rows(periods=np.arange(400), order_is_inferred=True),
+    )
     for _, test in make_splits(5, target, 0):
         assert np.bincount(y[test]).tolist() == [4, 60, 16]
         assert count_stretches(test) <= 3

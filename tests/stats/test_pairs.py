@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shadowsift.binning import bin_table
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.pairs import examine_pairs
 from shadowsift.table import as_table, as_target
+from shadowsift.table.binning import bin_table
 
 
 def examine(X, y):
-    binned = bin_table(as_table(X), Inline())
+    binned = bin_table(as_table(X), Executor())
     outcome = Outcome.versions_of(as_target(y, len(y)), binned)[-1]
     return examine_pairs(binned, outcome, np.zeros(X.shape[1], bool))
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from shadowsift.stats.shuffles import Shuffler
-from shadowsift.table import Target, as_table, as_target
+from shadowsift.table import Quantity, as_table, as_target
 from shadowsift.table.dependence import examine_rows
 from shadowsift.table.rows import Rows
 
@@ -11,7 +11,7 @@ PHASES = [0, 0.13, 0.5, 0.77, 0.999]
 
 
 def target_with(n_rows, **rows):
-    return Target(np.random.default_rng(0).normal(size=n_rows), rows=Rows(**rows))
+    return Quantity(values=np.random.default_rng(0).normal(size=n_rows), rows=Rows(**rows))
 
 
 def is_constant_within(values, labels):

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from shadowsift.files.opening import open_source
-from shadowsift.streaming.files import Request, bin_file
+from shadowsift.files.streaming import Request, bin_file
 from shadowsift.table import as_table, as_target
 from shadowsift.table.copies import find_sources
 from shadowsift.table.interpolation import find_parents

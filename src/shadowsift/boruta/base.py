@@ -2,32 +2,30 @@
 
 import copy
 import sys
-from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Integral, Real
 from operator import itemgetter
 from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from shadowsift import limits
-from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Round, Rule, play
-from shadowsift.boruta.scorers import Scorer, make_scorer
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.forest.forest import count_jobs
-from shadowsift.native.threads import Inline, Threads
+from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
+from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
+from shadowsift.runtime import limits
+from shadowsift.runtime.backends import start_executor
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.progress import Progress
+from shadowsift.selection import Selection
+from shadowsift.selection.result import Rounds
 from shadowsift.selector import Selector
-from shadowsift.selector.progress import Progress
-from shadowsift.sklearn_private import Interval, StrOptions
-from shadowsift.streaming.cluster import Cluster
-from shadowsift.streaming.frames import takes_partitions
-from shadowsift.streaming.remote import is_remote, start_beside
+from shadowsift.stats.samplers import NullSampler, ShuffledApart
 from shadowsift.table import Table, Target
 from shadowsift.table.dependence import examine_rows
+from shadowsift.trees.forest import count_jobs
 
 BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
     **SHARED_CONSTRAINTS,
@@ -36,6 +34,7 @@ BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
     "n_estimators": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
     "perc": [Interval(Real, 0, 100, closed="right")],
 }
+Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
 
@@ -76,7 +75,6 @@ class BorutaBase(_BorutaPyOutput, Selector):
     """A subclass supplies the rule, and words its verdict."""
 
     __metadata_request__transform: ClassVar = {"weak": UNUSED, "return_df": UNUSED}
-    _calibrated = False
 
     estimator: Any
     n_estimators: int | str | None
@@ -86,7 +84,6 @@ class BorutaBase(_BorutaPyOutput, Selector):
     random_state: Any
     verbose: int
 
-    @takes_partitions
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
@@ -94,138 +91,97 @@ class BorutaBase(_BorutaPyOutput, Selector):
 
         `groups` names the subject that each row comes from, and `time` its date or period.
         """
-        table = self._read_table(X)
-        self._check_rule()
-        target = self._read_target(y, table, sample_weight, groups, time)
-        seed = draw_seed(self.random_state)
+        table, target = self._read(X, y, sample_weight, groups, time)
+        prepared = table.hold().then(partial(self._prepare, target, draw_seed(self.random_state)))
+        game = prepared.then(itemgetter(0))  # stays beside the table, which may be on a cluster
+        rule, side_by_side, self.dependence_ = prepared.then(itemgetter(1, 2, 3)).get()
+        history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
+        limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
         record = Record(table.n_columns, getattr(self, "perc", 100))
-        if is_remote(table):
-            cluster = table.values.cluster
-            prepared = start_beside(table, partial(self._prepare, target, seed))
-            scorer = cluster.submit(itemgetter(0), prepared)
-            rule, self.dependence_ = cluster.result(cluster.submit(itemgetter(1, 2), prepared))
-        else:
-            cluster = Cluster.active(self.n_jobs)
-            scorer, rule, self.dependence_ = self._prepare(target, seed, table)
-        if cluster is None:
-            self._play_here(rule, record, scorer)
-        else:
-            self._play_on(cluster, rule, record, scorer)
+        with (
+            start_executor(count_jobs(self.n_jobs, self.estimator), beside=game) as executor,
+            Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress,
+        ):
+            play(rule, record, game, executor, side_by_side, partial(self._show, rule, progress))
         self.n_iter_ = record.n_rounds
-        self.hits_ = record.hits
-        self.decided_at_ = record.decided_at
-        self.importance_history_ = np.array(record.importances)
-        self.shadow_history_ = np.array(record.shadows)
-        self._judge(rule, record)
-        return self
+        rounds = Rounds(
+            importance_history=np.array(record.importances),
+            shadow_history=np.array(record.shadows),
+            hits=record.hits,
+            decided_at=record.decided_at,
+        )
+        return self._adopt(self._judge(rule, record.decisions, rounds))
 
     def plot(self, ax: Any = None, kind: str = "importance") -> Any:
         """Draw each column's "importance" against the shadows, or the "decisions" by round."""
         from shadowsift.plots import plot_selector
 
-        check_is_fitted(self)
         return plot_selector(self, ax, kind=kind)
-
-    def _check_rule(self) -> None:
-        """Refuse parameters that do not fit together, before any work."""
 
     def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError
 
-    def _set_up(
-        self, table: Table, target: Target, seed: int, threads: Inline
-    ) -> tuple[Scorer, Rule]:
-        return make_scorer(self, table, target, seed, threads), self._make_rule(table.n_columns)
+    def _set_up(self, table: Table, target: Target, seed: int, threads: Executor) -> Setup:
+        # False is the default of the published rules, where it must not contradict `time`.
+        target = examine_rows(table, target, target.rows.periods is not None or self.time_ordered)
+        self.dependence_ = target.rows.describe()
+        source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
+        importance = source.prepare(table, target, seed, threads)
+        return importance, ShuffledApart(importance.target), self._make_rule(table.n_columns)
 
-    def _judge(self, rule: Any, record: Record) -> None:
-        """Call `_report` with the rule's reasons and evidence."""
+    def _judge(self, rule: Any, decisions: np.ndarray, rounds: Rounds) -> Selection:
+        """Call `_rank` with the rule's reasons and evidence."""
         raise NotImplementedError
 
-    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Scorer, Rule, str]:
-        """This runs beside the table, maybe on a cluster, so it returns `dependence_` too."""
-        # False is the default of the published rules, where it must not contradict `time`.
-        named = target.rows.periods is not None and not self._calibrated
-        target = examine_rows(table, target, named or self.time_ordered)
-        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
-            return *self._set_up(table, target, seed, threads), target.rows.describe()
+    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Game, Rule, bool, str]:
+        """This may run on a worker's copy of the selector, so it returns `dependence_` too."""
+        with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
+            importance, sampler, rule = self._set_up(table, target, seed, threads)
+        return Game(importance, sampler, seed), rule, importance.side_by_side, self.dependence_
 
-    def _play_here(self, rule: Rule, record: Record, scorer: Scorer) -> None:
-        def score(numbers: range, active: np.ndarray) -> Iterable[Round]:
-            if scorer.side_by_side:
-                return threads.map(lambda n: scorer(n, active, Inline(threads.stop)), numbers)
-            return (scorer(number, active, threads) for number in numbers)
+    def _show(self, rule: Rule, progress: Progress, record: Record) -> None:
+        counts = self._describe_state(rule, record)
+        progress.update(record.n_rounds, counts)
+        if self.verbose:
+            line = f"Round {record.n_rounds} of {rule.max_rounds}"
+            print(f"{line}: {counts}" if self.verbose > 1 else line, file=sys.stderr)
 
-        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
-            self._play(rule, record, score, threads.count if scorer.side_by_side else 1)
+    def _describe_state(self, rule: Rule, record: Record) -> str:
+        rejected, tentative, confirmed = np.bincount(record.decisions + 1, minlength=3)
+        return f"{confirmed} confirmed, {tentative} tentative, {rejected} rejected"
 
-    def _play_on(self, cluster: Cluster, rule: Rule, record: Record, scorer: Any) -> None:
-        """Each round is a task. `scorer` may be a future."""
-
-        def score(numbers: range, active: np.ndarray) -> Iterable[Round]:
-            return cluster.map(partial(_score_round, active), scorer, numbers)
-
-        with cluster:
-            self._play(rule, record, score, cluster.count_threads())
-
-    def _play(
+    def _rank(
         self,
-        rule: Rule,
-        record: Record,
-        score: Callable[[range, np.ndarray], Iterable[Round]],
-        lookahead: int,
-    ) -> None:
-        history_bytes = 16 * rule.safe_rounds * len(record.hits)  # as a list, and as an array
-        limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
-
-        def report(record: Record) -> None:
-            rejected, tentative, confirmed = np.bincount(record.decisions + 1, minlength=3)
-            counts = f"{confirmed} confirmed, {tentative} tentative, {rejected} rejected"
-            if self._calibrated and record.n_rounds < rule.max_rounds:
-                leading = np.count_nonzero(2 * record.hits > record.n_rounds)
-                counts = f"{leading} ahead of the shadows, {tentative - leading} behind"
-            progress.update(record.n_rounds, counts)
-            if self.verbose:
-                line = f"Round {record.n_rounds} of {rule.max_rounds}"
-                print(f"{line}: {counts}" if self.verbose > 1 else line, file=sys.stderr)
-
-        with Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress:
-            play(rule, record, score, lookahead, report)
-
-    def _report(
-        self,
-        record: Record,
+        decisions: np.ndarray,
+        rounds: Rounds,
         weak: np.ndarray,
-        reasons: Any,
+        reasons: np.ndarray,
         order_of_rest: np.ndarray,
-        **evidence: np.ndarray,
-    ) -> None:
+        evidence: dict[str, np.ndarray],
+        **details: Any,
+    ) -> Selection:
         """Rank confirmed columns 1, `weak` ones 2, and the rest by rising `order_of_rest`."""
-        confirmed = record.decisions == CONFIRMED
-        scores = np.nanmean(self.importance_history_, axis=0)
+        confirmed = decisions == CONFIRMED
+        scores = np.nanmean(rounds["importance_history"], axis=0)
         rest = np.flatnonzero(~confirmed & ~weak)
-        rest = rest[
-            np.lexsort((-scores[rest], order_of_rest[rest], record.decisions[rest] != TENTATIVE))
-        ]
+        rest = rest[np.lexsort((-scores[rest], order_of_rest[rest], decisions[rest] != TENTATIVE))]
         ranking = np.where(confirmed, 1, 2)
         ranking[rest] = np.arange(len(rest)) + 2 + weak.any()
         self.support_weak_ = weak
-        self._conclude(
+        return self._selection(
             confirmed,
             scores,
             reasons,
             ranking=ranking,
-            decisions=_DECISIONS[record.decisions - REJECTED],
-            evidence={"hits": record.hits, **evidence},
+            decisions=_DECISIONS[decisions - REJECTED],
+            evidence={"hits": rounds["hits"], **evidence},
+            rounds=rounds,
+            **details,
         )
 
-    def _describe_hits(self, rounds: np.ndarray) -> np.ndarray:
-        """For each column, its hits out of its `rounds` in words."""
-        keys, inverse = np.unique(self.hits_ * (self.n_iter_ + 1) + rounds, return_inverse=True)
+    def _describe_hits(self, hits: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+        """For each column, its `hits` out of its `rounds` in words."""
+        keys, inverse = np.unique(hits * (self.n_iter_ + 1) + rounds, return_inverse=True)
         counts = (divmod(key, self.n_iter_ + 1) for key in keys.tolist())
-        words = [f"beat the shadows in {hits} of {played} rounds" for hits, played in counts]
+        words = [f"beat the shadows in {won} of {played} rounds" for won, played in counts]
         return np.array(words, dtype=object)[inverse]
-
-
-def _score_round(active: np.ndarray, scorer: Scorer, number: int) -> Round:
-    with joblib.parallel_config("threading"):  # for an outside model that uses joblib itself
-        return scorer(number, active, Inline())

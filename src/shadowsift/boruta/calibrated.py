@@ -7,20 +7,24 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift import limits
-from shadowsift.binning import bin_table
-from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase, Setup
 from shadowsift.boruta.evidence import gather_evidence
-from shadowsift.boruta.reasons import FROM_CHANCE, explain
-from shadowsift.boruta.rounds import TENTATIVE, Record
+from shadowsift.boruta.importance import ForestImportance, ImportanceSource
+from shadowsift.boruta.reasons import explain, explain_empty
+from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule
-from shadowsift.boruta.scorers import ForestScorer, Scorer, make_scorer
-from shadowsift.native.threads import Inline
-from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.estimator.parameters import Interval, StrOptions
+from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
+from shadowsift.selection.result import Rounds
+from shadowsift.stats.samplers import ShuffledTogether
 from shadowsift.table import Table, Target
+from shadowsift.table.binning import bin_table
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
+_ROOT_TURNS = 10  # half the usual trees in a round, since the mean over all rounds decides
 
 
 class CalibratedBoruta(BorutaBase):
@@ -76,7 +80,6 @@ class CalibratedBoruta(BorutaBase):
         "fdr": [Interval(Real, 0, 1, closed="neither")],
         "n_rounds": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
     }
-    _calibrated = True
 
     def __init__(
         self,
@@ -109,7 +112,8 @@ class CalibratedBoruta(BorutaBase):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _check_rule(self) -> None:
+    def _validate_params(self) -> None:
+        super()._validate_params()
         least = math.ceil(1 / self.fdr - 1e-9)
         if not isinstance(self.n_rounds, str) and self.n_rounds < least:
             raise ValueError(
@@ -117,43 +121,40 @@ class CalibratedBoruta(BorutaBase):
                 f"fdr={self.fdr}. Use at least {least} rounds, or 'auto'."
             )
 
-    def _set_up(
-        self, table: Table, target: Target, seed: int, threads: Inline
-    ) -> tuple[Scorer, CalibratedRule]:
+    def _set_up(self, table: Table, target: Target, seed: int, threads: Executor) -> Setup:
+        target = self._examine_rows(table, target)
         binned = bin_table(table, threads, with_places=True)
         evidence = gather_evidence(binned, target, threads)
         binned = replace(binned, places=None)
         limits.release_memory(binned.codes.size)
-        scorer = make_scorer(self, table, target, seed, threads, True, binned)
+        model = self.estimator, self.n_estimators, self.importance_getter
+        source = ImportanceSource(*model, _ROOT_TURNS, on_scores=True)
+        importance = source.prepare(table, target, seed, threads, binned)
         auto = math.ceil(3 / self.fdr - 1e-9)
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
-        share = _FOREST_SHARE if isinstance(scorer, ForestScorer) else _MODEL_SHARE
+        share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
         if target.rows.periods is not None:
             share = 0  # no shadow of a series matches both its runs and its seasons
-        return scorer, CalibratedRule(n_rounds, self.fdr, evidence, share)
+        rule = CalibratedRule(n_rounds, self.fdr, evidence, share)
+        return importance, ShuffledTogether(importance.target, seed), rule
 
-    def _judge(self, rule: CalibratedRule, record: Record) -> None:
-        log_p, self.q_values_, _ = rule.combined
-        self.p_values_, self._strengths = np.exp(log_p), -log_p
-        kinds, reasons = explain(
-            rule.evidence, rule.combined, record.decisions, self.fdr, self._names
-        )
-        self._report(
-            record,
-            record.decisions == TENTATIVE,
+    def _describe_state(self, rule: Rule, record: Record) -> str:
+        if record.n_rounds == rule.max_rounds:  # nothing is decided before
+            return super()._describe_state(rule, record)
+        leading = np.count_nonzero(2 * record.hits > record.n_rounds)
+        return f"{leading} ahead of the shadows, {len(record.hits) - leading} behind"
+
+    def _judge(self, rule: CalibratedRule, decisions: np.ndarray, rounds: Rounds) -> Selection:
+        log_p, q_values, _ = rule.combined
+        kinds, reasons = explain(rule.evidence, rule.combined, decisions, self.fdr, self._names)
+        return self._rank(
+            decisions,
+            rounds,
+            decisions == TENTATIVE,
             reasons,
             log_p,
-            p_value=self.p_values_,
-            q_value=self.q_values_,
-            evidence=kinds,
-        )
-
-    def _if_empty(self) -> str:
-        held_back = self._reasons[[reason.endswith(FROM_CHANCE) for reason in self._reasons]]
-        if not len(held_back):
-            return super()._if_empty()
-        name = self._names[self._reasons == held_back[0]][0]
-        return (
-            f"{name!r} would pass on independent rows, but {held_back[0]}. That takes more groups, "
-            "or a longer series."
+            {"p_value": np.exp(log_p), "q_value": q_values, "evidence": kinds},
+            strengths=-log_p,
+            if_empty=explain_empty(reasons, self._names),
+            fdr=float(self.fdr),
         )

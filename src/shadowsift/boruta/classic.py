@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
-from shadowsift.boruta.rounds import TENTATIVE, Record
+from shadowsift.boruta.rounds import TENTATIVE
 from shadowsift.boruta.rules import ClassicRule
-from shadowsift.sklearn_private import Interval
+from shadowsift.estimator.parameters import Interval
+from shadowsift.selection import Selection
+from shadowsift.selection.result import Rounds
 
 
 class Boruta(BorutaBase):
@@ -115,11 +117,10 @@ class Boruta(BorutaBase):
         patience = self.n_iter_no_change if self.early_stopping else None
         return ClassicRule(n_columns, self.alpha, self.two_step, self.max_iter, patience)
 
-    def _judge(self, rule: ClassicRule, record: Record) -> None:
-        weak = record.decisions == TENTATIVE
-        medians = np.median(self.importance_history_[:, weak], axis=0)
-        weak[weak] = medians > max(np.median(self.shadow_history_[:, 2]), 0)
-        rounds = np.count_nonzero(~np.isnan(self.importance_history_), axis=0)
-        self._report(
-            record, weak, self._describe_hits(rounds), -record.hits / rounds, rounds=rounds
-        )
+    def _judge(self, rule: ClassicRule, decisions: np.ndarray, rounds: Rounds) -> Selection:
+        history, hits, weak = rounds["importance_history"], rounds["hits"], decisions == TENTATIVE
+        to_beat = max(np.median(rounds["shadow_history"][:, 2]), 0)
+        weak[weak] = np.median(history[:, weak], axis=0) > to_beat
+        played = np.count_nonzero(~np.isnan(history), axis=0)
+        reasons = self._describe_hits(hits, played)
+        return self._rank(decisions, rounds, weak, reasons, -hits / played, {"rounds": played})

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift import limits
-from shadowsift.binning import BinnedTable
-from shadowsift.native.threads import Inline
-from shadowsift.selector.progress import Progress
+from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.progress import Progress
 from shadowsift.stats import pairs
-from shadowsift.stats.association import find_kin
 from shadowsift.stats.columns import SHAPE_SHARES, ColumnTests, examine_columns, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
+from shadowsift.stats.kin import find_kin
 from shadowsift.stats.multiple import Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.remainder import examine_remainder
-from shadowsift.table import Target
+from shadowsift.table import Quantity, Target
+from shadowsift.table.binned import BinnedTable
 from shadowsift.table.rows import Rows
 
 # Starting shares of the error rate, beside those of the shapes.
@@ -60,7 +60,7 @@ class Evidence:
         )
 
 
-def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evidence:
+def gather_evidence(binned: BinnedTable, target: Target, threads: Executor) -> Evidence:
     n_columns, outcomes = binned.n_columns, Outcome.versions_of(target, binned)
     with Progress("Testing columns", 2 + _MAX_STEPS) as progress:
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
@@ -78,7 +78,7 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Inline) -> Evi
         progress.update(1)
         if not outcomes[0].n_classes:
             evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
-        if not target.n_classes:
+        if isinstance(target, Quantity):
             spread = outcomes[0].with_values(np.abs(outcomes[0].outputs[:, 0]))
             log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
@@ -100,7 +100,7 @@ def _with_remainder(
     binned: BinnedTable,
     outcome: Outcome,
     alone: ColumnTests,
-    threads: Inline,
+    threads: Executor,
     progress: Progress,
 ) -> Evidence:
     """Strong columns hide weak ones. Fit them, a few at a time, and test what they leave."""

@@ -6,10 +6,11 @@ import numpy as np
 
 from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
 from shadowsift.boruta.chance import expected_chance_picks
-from shadowsift.boruta.rounds import Record
 from shadowsift.boruta.rules import GreedyRule, greedy_rounds
-from shadowsift.boruta.scorers import MIN_SHADOWS
-from shadowsift.sklearn_private import StrOptions
+from shadowsift.estimator.parameters import StrOptions
+from shadowsift.selection import Selection
+from shadowsift.selection.result import Rounds
+from shadowsift.stats.samplers import MIN_SHADOWS
 
 
 class GreedyBoruta(BorutaBase):
@@ -109,7 +110,8 @@ class GreedyBoruta(BorutaBase):
         """K, after a fit, under the name that `greedyboruta` gives it."""
         return self.n_iter_
 
-    def _check_rule(self) -> None:
+    def _validate_params(self) -> None:
+        super()._validate_params()
         self._correction()
 
     def _correction(self) -> str:
@@ -126,11 +128,9 @@ class GreedyBoruta(BorutaBase):
     def _make_rule(self, n_columns: int) -> GreedyRule:
         return GreedyRule(greedy_rounds(self.alpha, self._correction(), n_columns))
 
-    def _judge(self, rule: GreedyRule, record: Record) -> None:
-        hits = record.hits
+    def _judge(self, rule: GreedyRule, decisions: np.ndarray, rounds: Rounds) -> Selection:
+        hits, weak = rounds["hits"], np.zeros(len(decisions), bool)
         n_shadows = max(len(hits), MIN_SHADOWS)
-        self.n_chance_picks_ = expected_chance_picks(
-            self.importance_history_, hits, n_shadows, self.perc
-        )
-        reasons = self._describe_hits(np.full(len(hits), self.n_iter_))
-        self._report(record, np.zeros(len(hits), bool), reasons, -hits)
+        by_chance = expected_chance_picks(rounds["importance_history"], hits, n_shadows, self.perc)
+        reasons = self._describe_hits(hits, np.full(len(hits), self.n_iter_))
+        return self._rank(decisions, rounds, weak, reasons, -hits, {}, n_chance_picks=by_chance)

@@ -6,7 +6,7 @@ from shadowsift.boruta.evidence import Evidence
 from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE
 from shadowsift.stats.multiple import Combined
 
-FROM_CHANCE = "to tell it from chance"
+_FROM_CHANCE = "to tell it from chance"
 _FINDINGS = {
     "trend": "the target changes with it",
     "gaps": "the target differs where it is missing",
@@ -28,7 +28,7 @@ def explain(
     reasons = np.full(len(decisions), "no clear tie to the target", object)
     reasons[decisions == TENTATIVE] = "beat the shadows at times, as noise can"
     if evidence.obstacle:
-        reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} {FROM_CHANCE}"
+        reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} {_FROM_CHANCE}"
     for column in np.flatnonzero(evidence.may_cancel):
         kin = names[evidence.kin[column]] if evidence.kin[column] >= 0 else "other columns"
         reasons[column] = f"no clear tie to the target; may only cancel noise in {kin}"
@@ -46,3 +46,14 @@ def explain(
         elif test.repeats is not None and own[number] < own[test.repeats]:
             reasons[column] += ", once stronger columns are allowed for"
     return kinds, reasons
+
+
+def explain_empty(reasons: np.ndarray, names: np.ndarray) -> str:
+    """Why nothing is confirmed, if the cause lies in how the rows belong together."""
+    for name, reason in zip(names, reasons, strict=True):
+        if reason.endswith(_FROM_CHANCE):
+            return (
+                f"{name!r} would pass on independent rows, but {reason}. That takes more groups, "
+                "or a longer series."
+            )
+    return ""

@@ -1,9 +1,14 @@
-"""The loop that all three rules share: score, count hits, decide."""
+"""The loop that all three rules share: draw shadows, measure, count hits, decide."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from shadowsift.runtime.executor import Executor, Held
+from shadowsift.stats.samplers import NullSampler
+from shadowsift.stats.shuffles import Shadows
 
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
 
@@ -11,6 +16,25 @@ REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
 class Round(NamedTuple):
     real: np.ndarray  # the importance of each active column
     shadows: np.ndarray
+
+
+# (active columns, their shadows, the round's generator, threads) -> an importance for each of them
+Importance = Callable[[np.ndarray, Shadows | None, np.random.Generator, Executor], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Game:
+    """A round depends on the seed, its number and the active columns alone, so it runs anywhere."""
+
+    importance: Importance
+    sampler: NullSampler
+    seed: int
+
+    def play_round(self, task: tuple[int, np.ndarray], threads: Executor) -> Round:
+        number, active = task
+        rng = np.random.default_rng([self.seed, number + 1])
+        found = self.importance(active, self.sampler(number, active, rng), rng, threads)
+        return Round(found[: len(active)], found[len(active) :])
 
 
 class Record:
@@ -55,20 +79,23 @@ class Rule(Protocol):
 def play(
     rule: Rule,
     record: Record,
-    score: Callable[[range, np.ndarray], Iterable[Round]],
-    lookahead: int,
+    game: Held[Game],
+    executor: Executor,
+    side_by_side: bool,
     report: Callable[[Record], None],
 ) -> None:
     """Play rounds until the rule is done.
 
-    `score(numbers, active)` may work on its rounds at the same time. Past the safe rounds it is
-    asked for `lookahead` at once, and those that follow a rejection are scored again without the
-    rejected columns; so the result is that of one round at a time.
+    Past the safe rounds, as many start as the executor can run at once. Those that follow a
+    rejection are played again without the rejected columns, so the result is that of one round at
+    a time.
     """
+    lookahead = executor.capacity
     while record.n_rounds < rule.max_rounds:
         active = np.flatnonzero(record.decisions != REJECTED)
         stop = min(max(rule.safe_rounds, record.n_rounds + lookahead), rule.max_rounds)
-        for scores in score(range(record.n_rounds, stop), active):
+        tasks = [(number, active) for number in range(record.n_rounds, stop)]
+        for scores in executor.spread(Game.play_round, game, tasks, side_by_side):
             record.add(scores, active)
             go_on = rule.decide(record, scores)
             report(record)

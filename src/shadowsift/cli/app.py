@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from shadowsift import __version__
 from shadowsift.cli.arguments import METHOD, OUTPUT, Columns, File, Reading, Roles, Seed, Settings
 from shadowsift.methods import METHODS
+from shadowsift.version import __version__
 
 app = App(
     name="shadowsift",

@@ -6,13 +6,13 @@ from typing import Any
 
 from shadowsift.cli.arguments import Reading
 from shadowsift.cli.destinations import check_destinations
-from shadowsift.cli.terminal import tell, tell_notes
+from shadowsift.cli.terminal import tell
 from shadowsift.files.names import match_names, nearest_name
 from shadowsift.files.opening import open_source
 from shadowsift.files.options import ReadOptions
-from shadowsift.files.selection import load_selection
 from shadowsift.files.source import Source, count_of, list_names, quote
 from shadowsift.files.writers import output_format, write_columns
+from shadowsift.selection.file import load_selection
 
 # Of the options that a selection was made with, these hold for any file, and these for one with
 # the same separator. The others tell how one file was saved, and hold for a file of its name.
@@ -42,7 +42,7 @@ def run_apply(selection: str, file: str, reading: Reading, out: str) -> None:
             raise ValueError(f"{selection} selects no column, and {source.label} has no target.")
         n_rows = write_columns(source, names, out)
     tell(f"Read {source.label} ({', '.join(source.form)}).")
-    tell_notes([*_note_on_options(taken, reading), *source.notes.values()])
+    tell(notes=[*_note_on_options(taken, reading), *source.notes.values()])
     without = f", without the target {quote(saved.target)}" if target is None else ""
     size = f"{count_of(n_rows, 'row')} and {count_of(len(names), 'column')}"
     tell(f"Wrote {size} to {'standard output' if out == '-' else out}{without}.")

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
-from shadowsift.cli.loading import Problem, load_problem
-from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
-from shadowsift.commands import command_line
+from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import DEFAULT_METHODS
+from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.files.selection import FORMAT, records, to_json
 from shadowsift.files.source import count_of
+from shadowsift.runtime.commands import command_line
+from shadowsift.selection.file import FORMAT, records, to_json
+from shadowsift.selection.steps import named_steps
 
 _MOST_SHOWN = 30
 # The columns of the table of scores: heading and format.
@@ -55,7 +56,7 @@ def run_compare(
     selectors = _selectors(trial)
     with open_source(file, reading.options()) as source:
         relevant = [source.find(name, "--relevant") for name in trial.relevant]
-        problem = load_problem(source, roles, relevant)
+        problem = load_problem(source, roles, tell, relevant)
     result = compare(
         problem.X,
         problem.y,
@@ -90,7 +91,7 @@ def run_compare(
         else:
             _show_comparison(result, problem, show_all)
         sys.stdout.flush()
-    tell_notes(note.text for note in notes)
+    tell(notes=[note.text for note in notes])
     if report:
         tell(f"Wrote the report to {report}.")
 
@@ -101,7 +102,7 @@ def _selectors(trial: Trial) -> dict[str, Any]:
     unused = set(settings)
     selectors = {}
     for method in trial.method or DEFAULT_METHODS:
-        steps = ["", *dict(chains.named_steps(chains.build_selector(method)))]
+        steps = ["", *dict(named_steps(chains.build_selector(method)))]
         own = {name: value for name, value in settings.items() if name.rpartition(".")[0] in steps}
         unused -= own.keys()
         selectors[method] = chains.build_selector(method, own, seed=None)

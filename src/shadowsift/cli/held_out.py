@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from shadowsift import chains
-from shadowsift.cli.loading import Problem
 from shadowsift.evaluation import Comparison, compare
-from shadowsift.streaming.frames import works_on_bins
+from shadowsift.files.loading import Problem
+from shadowsift.selection.steps import named_steps
 from shadowsift.table import Table
 
 MIN_ROWS, MOST_SECONDS = 50, 5.0
@@ -28,8 +27,8 @@ def score_held_out(
     if not _model_is_quick(problem):
         return f"A model would take long on so many rows, columns or classes. {_REMEDY}"
     # The methods that work on bins are quick on such a table, once the first run has compiled them.
-    steps = [step for _, step in chains.named_steps(selector)]
-    if seconds > MOST_SECONDS and not all(map(works_on_bins, steps)):
+    steps = [step for _, step in named_steps(selector)]
+    if seconds > MOST_SECONDS and not all(step._works_on_bins() for step in steps):
         return f"This method would take long to repeat in every fold. {_REMEDY}"
     try:
         with warnings.catch_warnings(action="ignore"):  # the selection itself has given them

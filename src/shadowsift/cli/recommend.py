@@ -4,22 +4,23 @@ import sys
 import textwrap
 
 from shadowsift.cli.arguments import Reading, Roles
-from shadowsift.cli.loading import load_problem
-from shadowsift.cli.terminal import printable, show
-from shadowsift.commands import command_line
+from shadowsift.cli.terminal import printable, show, tell
 from shadowsift.evaluation import recommend
+from shadowsift.files.loading import load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.files.selection import to_json
+from shadowsift.runtime.commands import command_line
+from shadowsift.selection.file import to_json
 
 
 def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json: bool) -> None:
+    order = roles.order()
     with open_source(file, reading.options()) as source:
-        problem = load_problem(source, roles)
+        problem = load_problem(source, roles, tell)
     advice = recommend(
         problem.X,
         problem.y,
         goal,
-        time_ordered=roles.order(),
+        time_ordered=order,
         task=roles.task,
         groups=problem.rows.get("groups"),
         time=problem.rows.get("time"),

@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shadowsift import chains, limits
+from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.held_out import score_held_out
-from shadowsift.cli.loading import Problem, load_problem
-from shadowsift.cli.terminal import Line, show, show_table, tell, tell_notes
-from shadowsift.commands import command_line
+from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.evaluation import Note, find_notes
+from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.files.selection import FORMAT, records, to_json
 from shadowsift.files.source import Source, count_of
 from shadowsift.files.writers import output_format, write_columns
-from shadowsift.streaming.cluster import connect
-from shadowsift.streaming.remote import call_beside
+from shadowsift.runtime import limits
+from shadowsift.runtime.cluster import connect
+from shadowsift.runtime.commands import command_line
+from shadowsift.selection import Selection
+from shadowsift.selection.file import parameters_of, selection_document
+from shadowsift.selection.steps import selection_of
 
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
@@ -68,20 +70,27 @@ def run_select(
         kept = [source.find(name, "--keep") for name in keep]
         settings = _with_column_names(settings, source, kept)
         build = partial(chains.build_selector, method, settings, seed=seed, keep=kept)
-        problem = load_problem(source, roles, kept, build(), cluster)
+        problem = load_problem(source, roles, tell, kept, build(), cluster)
         selector = build(task=problem.task, time_ordered=roles.order())
         start = time.perf_counter()
         chains.fit_selector(selector, problem.X, problem.y, **problem.rows)
         seconds = time.perf_counter() - start
         limits.release_memory(math.prod(problem.X.shape))
-        summary = chains.summarize(selector)
-        selected = problem.names[chains.support_of(selector)].tolist()
+        selection = selection_of(selector)
+        selected = selection.names[selection.selected].tolist()
         look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
-        notes = call_beside(problem.X, look)
-        read_as = _describe_reading(reading, file, source)
+        notes = problem.hold().then(look).get()
         document = ""
         if outputs.as_json or outputs.save:
-            document = _document(selector, problem, seed, read_as, selected, summary)
+            document = selection_document(
+                selection,
+                _describe_reading(reading, file, source),
+                parameters=parameters_of(selector),
+                seed=seed,
+                target=problem.target,
+                task=problem.task,
+                n_rows=len(problem.y),
+            )
         choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
         command = command_line("select", file, vars(roles), choices, vars(reading))
 
@@ -109,12 +118,12 @@ def run_select(
             else:
                 show(f"Target: {problem.target}. Task: {problem.describe_task()}.")
                 rows = count_of(len(problem.y), "row")
-                show(f"Method: {chains.method_name(selector)}, seed {seed}, {rows}.")
-                if dependence := chains.dependence_of(selector):
-                    show(dependence)
-                _show_selection(selector, summary, outputs.show_all)
+                show(f"Method: {selection.method}, seed {seed}, {rows}.")
+                if selection.dependence:
+                    show(selection.dependence)
+                _show_selection(selection, outputs.show_all)
             sys.stdout.flush()
-            tell_notes(note.text for note in notes)
+            tell(notes=[note.text for note in notes])
             for what in written:
                 tell(f"Wrote {what}.")
 
@@ -143,32 +152,6 @@ def _describe_reading(reading: Reading, file: str, source: Source) -> dict[str, 
     return {}
 
 
-def _document(
-    selector: Any,
-    problem: Problem,
-    seed: int,
-    reading: dict[str, Any],
-    selected: list[str],
-    summary: pd.DataFrame,
-) -> str:
-    method, parameters = chains.describe(selector)
-    return to_json(
-        {
-            "format": FORMAT,
-            "method": method,
-            "parameters": parameters,
-            "seed": seed,
-            "target": problem.target,
-            "task": problem.task,
-            "n_rows": len(problem.y),
-            "dependence": chains.dependence_of(selector),
-            "reading": reading,
-            "selected": selected,
-            "features": records(summary),
-        }
-    )
-
-
 def _report(
     selector: Any, source: Source, problem: Problem, notes: list[Note], command: str, held_out: Any
 ) -> str:
@@ -185,7 +168,8 @@ def _report(
     )
 
 
-def _show_selection(selector: Any, summary: pd.DataFrame, show_all: bool) -> None:
+def _show_selection(selection: Selection, show_all: bool) -> None:
+    summary = selection.summary()
     show()
     n_open = int((summary["selected"] | (summary["decision"] == "tentative")).sum())
     n_shown = min(max(n_open + _FEWEST_DROPPED, _FILLED_TO), _MOST_SHOWN)
@@ -210,11 +194,11 @@ def _show_selection(selector: Any, summary: pd.DataFrame, show_all: bool) -> Non
     show()
     n_selected = int(summary["selected"].sum())
     show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
-    for name, step in chains.deciding_steps(selector):
-        if hasattr(step, "n_chance_picks_"):
+    for name, step in selection.by_step.items():
+        if step.n_chance_picks is not None:
             show(
-                f"By chance alone, {name} would keep about {step.n_chance_picks_:.1f} columns; "
-                f"it kept {step.n_features_:,}."
+                f"By chance alone, {name} would keep about {step.n_chance_picks:.1f} columns; "
+                f"it kept {step.n_selected:,}."
             )
 
 

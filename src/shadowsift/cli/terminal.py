@@ -24,12 +24,10 @@ def printable(text: str) -> str:
     )
 
 
-def tell(message: str) -> None:
+def tell(message: str = "", notes: Iterable[str] = (), most: int = 20) -> None:
     """Anything that is not the result goes to standard error."""
-    print(_wrapped(message, sys.stderr), file=sys.stderr, flush=True)
-
-
-def tell_notes(notes: Iterable[str], most: int = 20) -> None:
+    if message:
+        print(_wrapped(message, sys.stderr), file=sys.stderr, flush=True)
     notes = list(notes)
     for note in notes[:most]:
         tell(f"Note: {note}")

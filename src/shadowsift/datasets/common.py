@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from shadowsift import limits
+from shadowsift.runtime import limits
 
 Task = Literal["classification", "regression"]
 Seed = int | np.random.Generator | None

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from shadowsift.embedded.lasso import Problem
+from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.models import Scorer
 from shadowsift.models.labels import model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
-from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.folds import Split
-from shadowsift.table import Target
+from shadowsift.table import Classes, Target
 
 _N_ALPHAS = 49
 _LEAST_SHARE = 1e-4
@@ -20,7 +20,7 @@ _STAGE = 7
 
 
 @dataclass(frozen=True)
-class Lassos(Job):
+class Lassos:
     """What the fits on folds and resamples share."""
 
     X: Any
@@ -34,7 +34,7 @@ class Lassos(Job):
     def of(
         cls, X: Any, owners: np.ndarray, target: Target, splits: list[Split], scoring: Any = None
     ) -> Self:
-        like = LogisticRegression() if target.n_classes else LinearRegression()
+        like = LogisticRegression() if isinstance(target, Classes) else LinearRegression()
         scorer = Scorer.of(scoring, like, target) if scoring else Scorer.smooth(like, target)
         if not scorer.needs_responses_only:
             raise ValueError(
@@ -48,7 +48,7 @@ class Lassos(Job):
         return bool(self.X.shape[0] * self.X.shape[1] < 100_000)
 
 
-def alpha_grid(problem: Problem) -> np.ndarray:
+def alpha_grid(problem: LassoProblem) -> np.ndarray:
     """From the least alpha that selects nothing down to a ten-thousandth of it."""
     largest = problem.pulls(problem.empty_model()).max()
     # With constant columns only, any alpha gives the same empty model.
@@ -58,7 +58,7 @@ def alpha_grid(problem: Problem) -> np.ndarray:
     )
 
 
-def cross_validate(job: Lassos, problem: Problem, workers: Workers) -> tuple[np.ndarray, int]:
+def cross_validate(job: Lassos, problem: LassoProblem, workers: Executor) -> tuple[np.ndarray, int]:
     """The alphas tried, and the position of the one chosen.
 
     Small alphas are the slowest to fit, so the descent ends once they have stopped helping.
@@ -69,7 +69,7 @@ def cross_validate(job: Lassos, problem: Problem, workers: Workers) -> tuple[np.
     stage = 4 * _STAGE if problem.has_whole_gram else _STAGE
     for first in range(0, len(alphas), stage):
         tasks = [(fold, alphas[first : first + stage], start) for fold, start in enumerate(starts)]
-        found = workers.map(_score_fold, job, tasks, job.is_quick)
+        found = workers.fit_each(_score_fold, job, tasks, job.is_quick)
         starts = [last for _, last in found]
         scores = np.hstack([scores, [fold_scores for fold_scores, _ in found]])
         means, errors = mean_and_error(scores)
@@ -84,7 +84,7 @@ def cross_validate(job: Lassos, problem: Problem, workers: Workers) -> tuple[np.
 def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndarray, np.ndarray]:
     fold, alphas, start = task
     train, test = job.splits[fold]
-    problem = Problem.of(job.X, job.target, train)
+    problem = LassoProblem.of(job.X, job.target, train)
     empty = problem.empty_model()
     models = problem.path(alphas, empty if start is None else start)
     if start is None:
@@ -93,7 +93,7 @@ def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndar
     flat = models.reshape(-1, models.shape[2])
     raw = (flat[:, 1:] @ job.X[test].T + flat[:, :1]).reshape(len(alphas), -1, len(test))
     classes = None
-    if job.target.n_classes:
+    if isinstance(job.target, Classes):
         classes = job.y[np.unique(job.target.values, return_index=True)[1]]
         raw = 1 / (1 + np.exp(np.minimum(-raw, 500)))
         raw = np.hstack([1 - raw, raw]) if len(classes) == 2 else raw / raw.sum(1, keepdims=True)

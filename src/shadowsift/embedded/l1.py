@@ -6,16 +6,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
-from shadowsift.embedded.lasso import Problem
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.embedded.lasso import LassoProblem
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
-from shadowsift.models.workers import Workers, one_blas_thread
+from shadowsift.runtime.threads import one_blas_thread
+from shadowsift.selection.result import PenaltyPath
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
-from shadowsift.sklearn_private import Interval, StrOptions
 from shadowsift.stats.folds import make_splits
-from shadowsift.table.outliers import clip_columns, clip_target
+from shadowsift.table.outliers import clip_columns
 
 
 class L1Selection(Selector):
@@ -115,8 +115,7 @@ class L1Selection(Selector):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Fit the path. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
         count = requested_count(self.n_features_to_select, table.n_columns)
         automatic = self.alpha == "auto" and count is None
         if automatic:
@@ -124,10 +123,13 @@ class L1Selection(Selector):
         else:
             self._pass_over_rows("with a given alpha or count")
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
-            table, target = clip_columns(table), target if self.scoring else clip_target(target)
+            table, target = (
+                clip_columns(table),
+                target if self.scoring else target.without_outliers(),
+            )
         inputs, owners = standardised(table)
-        problem = Problem.of(inputs, target)
-        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers, one_blas_thread():
+        problem = LassoProblem.of(inputs, target)
+        with self._start_executor() as workers, one_blas_thread():
             if automatic:
                 seed = draw_seed(self.random_state)
                 splits = make_splits(self.cv, target, seed)
@@ -139,24 +141,22 @@ class L1Selection(Selector):
                 chosen = len(alphas) - 1
             workers.say(f"alpha is {alphas[chosen]:.3g}")
 
-        self.alphas_, self.alpha_ = alphas, float(alphas[chosen])
+        alpha = float(alphas[chosen])
         sizes = [term_sizes(model[:, 1:], inputs, owners, table.n_columns) for model in models]
-        self.coef_path_ = np.array(sizes)
+        coef_path = np.array(sizes)
         if models.shape[1] == 1:
             alone = np.flatnonzero(np.bincount(owners)[owners] == 1)
-            self.coef_path_[:, owners[alone]] = models[:, 0, 1 + alone]
+            coef_path[:, owners[alone]] = models[:, 0, 1 + alone]
         pulls = np.zeros(table.n_columns)
         np.maximum.at(pulls, owners, problem.pulls(models[chosen]))
         entered = sizes[chosen] > 0
         if automatic:
-            entered &= (
-                np.bincount(owners, problem.beats_chance(models[chosen], self.alpha_, owners)) > 0
-            )
-        self._decide(entered, sizes[chosen], pulls, count)
-        return self
+            entered &= np.bincount(owners, problem.beats_chance(models[chosen], alpha, owners)) > 0
+        path = PenaltyPath(alphas=alphas, coef_path=coef_path, alpha=alpha)
+        return self._decide(entered, sizes[chosen], pulls, count, path)
 
     def _descend(
-        self, problem: Problem, owners: np.ndarray, count: int | None
+        self, problem: LassoProblem, owners: np.ndarray, count: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The path down to the given alpha, or until `count` columns are in the model."""
         alphas = alpha_grid(problem)
@@ -175,8 +175,13 @@ class L1Selection(Selector):
         return alphas, models
 
     def _decide(
-        self, entered: np.ndarray, sizes: np.ndarray, pulls: np.ndarray, count: int | None
-    ) -> None:
+        self,
+        entered: np.ndarray,
+        sizes: np.ndarray,
+        pulls: np.ndarray,
+        count: int | None,
+        path: PenaltyPath,
+    ) -> Self:
         ranking = np.argsort(np.lexsort((-pulls, -sizes, ~entered))) + 1
         selected = entered & (ranking <= (count or len(sizes)))
         reasons = np.select(
@@ -185,9 +190,9 @@ class L1Selection(Selector):
             "its coefficient is 0",
         )
         if count is not None and selected.sum() < count:
-            cause = f"the others have a coefficient of 0 even at alpha={self.alpha_:.3g}"
+            cause = f"the others have a coefficient of 0 even at alpha={path['alpha']:.3g}"
             self._warn(
                 f"{count} columns were asked for, but only {selected.sum()} could be selected: "
                 f"{'X has no more' if selected.all() else cause}."
             )
-        self._conclude(selected, sizes, reasons, ranking=ranking)
+        return self._conclude(selected, sizes, reasons, ranking=ranking, path=path)

@@ -15,7 +15,7 @@ from sklearn.linear_model import Lasso, lasso_path
 
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.linear import centred_gram
-from shadowsift.table import Target
+from shadowsift.table import Classes, Target
 
 _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
 _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
@@ -25,7 +25,7 @@ _MAX_GRAM_SIDE = 1_000
 
 
 @dataclass(frozen=True)
-class Problem:
+class LassoProblem:
     X: Any  # standardised inputs
     outputs: np.ndarray  # (outputs, rows): the target, or an indicator for each fitted class
     shares: np.ndarray  # the rows' weights, adding up to 1
@@ -35,14 +35,14 @@ class Problem:
     def of(cls, X: Any, target: Target, rows: np.ndarray | None = None) -> Self:
         if rows is not None:
             X, target = X[rows], target.take(rows)
-        if target.n_classes and not sparse.issparse(X):
+        if isinstance(target, Classes) and not sparse.issparse(X):
             X = np.asfortranarray(X)  # each Newton step takes some of the columns
         outputs = target.values[None]
-        if target.n_classes:
+        if isinstance(target, Classes):
             classes = np.arange(int(target.n_classes == 2), target.n_classes)
             outputs = (outputs == classes[:, None]).astype(np.float64)
         weights = np.ones(X.shape[0]) if target.weights is None else target.weights
-        return cls(X, outputs, weights / weights.sum(), bool(target.n_classes))
+        return cls(X, outputs, weights / weights.sum(), isinstance(target, Classes))
 
     @property
     def has_whole_gram(self) -> bool:

@@ -12,10 +12,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.chains import pass_time_order
-from shadowsift.cloning import unfitted
 from shadowsift.embedded.alpha import Lassos, cross_validate
-from shadowsift.embedded.lasso import Problem
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.embedded.lasso import LassoProblem
+from shadowsift.estimator.cloning import unfitted
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, HasMethods, Interval, draw_seed
 from shadowsift.models import Adapter
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
@@ -23,13 +23,13 @@ from shadowsift.models.families import final_step, is_tree, steps_of
 from shadowsift.models.fitting import give_inner_folds
 from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.settings import limit_threads, seeded
-from shadowsift.models.workers import Job, Tick, Workers, one_blas_thread
+from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
-from shadowsift.sklearn_private import HasMethods, Interval
 from shadowsift.stats.folds import make_splits, subsample
 from shadowsift.table import Table, Target, take_rows
-from shadowsift.table.outliers import clip_columns, clip_target
+from shadowsift.table.outliers import clip_columns
 from shadowsift.table.output import as_indexable
 
 _ALPHA_FACTORS = (0.75, 2.0)
@@ -129,15 +129,14 @@ class StabilitySelection(Selector):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Count the selections. Each of `groups`, or each stretch of `time`, is drawn whole."""
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
         target = self._examine_rows(table, target)
         seed = draw_seed(self.random_state)
         seeds = np.random.default_rng(seed).integers(2**31 - 1, size=self.n_resamples).tolist()
-        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+        with self._start_executor() as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
             if self.selector is None:
-                table, target = clip_columns(table), clip_target(target)
+                table, target = clip_columns(table), target.without_outliers()
                 votes, strengths = self._lasso_votes(table, target, seed, seeds, workers)
                 scores, pooled = self._pool_rivals(table, votes)
             else:
@@ -148,11 +147,11 @@ class StabilitySelection(Selector):
         count = requested_count(self.n_features_to_select, table.n_columns)
         order = np.lexsort((-strengths, -scores))
         ranking = np.argsort(order) + 1
-        self.threshold_ = float(self.threshold)
+        threshold = float(self.threshold)
         selected = scores >= self.threshold
         if count is not None:
             selected = top_scores(-ranking, count) & (scores > 0)
-            self.threshold_ = float(scores[selected].min(initial=1))
+            threshold = float(scores[selected].min(initial=1))
             if selected.sum() < count:
                 self._warn(
                     f"{count} columns were asked for, but only {selected.sum()} were chosen in any "
@@ -162,26 +161,25 @@ class StabilitySelection(Selector):
             f"{'it or a near-copy ' * shared}chosen in {score:.0%} of subsamples"
             for score, shared in zip(scores, pooled.tolist(), strict=True)
         ]
-        self._conclude(selected, scores, reasons, ranking=ranking)
-        return self
+        return self._conclude(selected, scores, reasons, ranking=ranking, threshold=threshold)
 
     def _settle_task(self) -> str:
         """A task that the inner selector is set to is the task."""
         return self.task if self.task != "auto" else _task_of(self.selector)
 
     def _lasso_votes(
-        self, table: Table, target: Target, seed: int, seeds: list[int], workers: Workers
+        self, table: Table, target: Target, seed: int, seeds: list[int], workers: Executor
     ) -> tuple[np.ndarray, np.ndarray]:
         """Who was chosen, (resamples, columns), and a strength of each column to break ties."""
         inputs, owners = standardised(table)
         job = Lassos.of(inputs, owners, target, make_splits(5, target, seed))
-        problem = Problem.of(inputs, target)
+        problem = LassoProblem.of(inputs, target)
         with one_blas_thread():
             alphas, chosen = cross_validate(job, problem, workers)
             start = problem.path(alphas[: chosen + 1], problem.empty_model())[-1]
         varied = alphas[chosen] * np.geomspace(*_ALPHA_FACTORS, 2 * len(seeds) + 1)[1::2]
         tasks = [(self.sample_fraction, start, *one) for one in zip(seeds, varied, strict=True)]
-        votes = np.array(workers.map(_lasso_vote, job, tasks, job.is_quick))
+        votes = np.array(workers.fit_each(_lasso_vote, job, tasks, job.is_quick))
         strengths = np.zeros(table.n_columns)
         np.maximum.at(strengths, owners, problem.pulls(start) + np.abs(start[:, 1:]).max(axis=0))
         return votes, strengths
@@ -198,7 +196,7 @@ class StabilitySelection(Selector):
         return scores, pooled
 
     def _selector_votes(
-        self, X: Any, table: Table, target: Target, seeds: list[int], workers: Workers
+        self, X: Any, table: Table, target: Target, seeds: list[int], workers: Executor
     ) -> np.ndarray:
         selector = unfitted(self.selector)
         steps = _steps(selector)
@@ -217,7 +215,7 @@ class StabilitySelection(Selector):
             # It hands X to its trees as it is, so they can have the table as in our own selectors.
             adapter = Adapter.of(selector, table, target, seeds[0])
             trees = _TreeResamples(adapter, self.sample_fraction)
-            return np.array(workers.map(_tree_vote, trees, seeds))
+            return np.array(workers.fit_each(_tree_vote, trees, seeds))
         if isinstance(steps[0], Selector):
             _inherit(steps[0], categorical_features=self.categorical_features)
             data = as_indexable(X)
@@ -228,11 +226,11 @@ class StabilitySelection(Selector):
         job = _SelectorResamples(data, target, selector, self.sample_fraction)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SelectionWarning)  # an empty selection is a vote too
-            return np.array(workers.map(_selector_vote, job, seeds))
+            return np.array(workers.fit_each(_selector_vote, job, seeds))
 
 
 @dataclass(frozen=True)
-class _SelectorResamples(Job):
+class _SelectorResamples:
     X: Any
     target: Target
     selector: Any
@@ -240,14 +238,14 @@ class _SelectorResamples(Job):
 
 
 @dataclass(frozen=True)
-class _TreeResamples(Job):
+class _TreeResamples:
     adapter: Adapter
     fraction: float
 
 
 def _lasso_vote(job: Lassos, task: tuple[float, np.ndarray, int, float], tick: Tick) -> np.ndarray:
     fraction, start, seed, alpha = task
-    problem = Problem.of(job.X, job.target, subsample(job.target, fraction, seed))
+    problem = LassoProblem.of(job.X, job.target, subsample(job.target, fraction, seed))
     model = problem.path(np.array([alpha]), start)[0]
     tick()
     return np.bincount(job.owners, problem.beats_chance(model, alpha, job.owners)) > 0

@@ -1,17 +1,21 @@
 """Selection by the importances of one fitted model."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.boruta.scorers import make_scorer
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.forest.forest import Forest, count_jobs
-from shadowsift.native.threads import Threads
+from shadowsift.boruta.importance import ImportanceSource
+from shadowsift.boruta.rounds import Game
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
-from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.stats.samplers import ShuffledApart, no_shadows
+from shadowsift.table import Table, Target
 from shadowsift.table.rows import Rows
+from shadowsift.trees.forest import Forest, count_jobs
 
 
 class TreeImportance(Selector):
@@ -83,24 +87,25 @@ class TreeImportance(Selector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    @fits_on_a_worker
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
+        select = partial(self._select, target, draw_seed(self.random_state))
+        return self._conclude_beside(table, select)
+
+    def _select(self, target: Target, seed: int, table: Table) -> Selection:
         target = self._examine_rows(table, target)
         count = requested_count(self.n_features_to_select, table.n_columns)
         columns = np.arange(table.n_columns)
-        with Threads(count_jobs(self.n_jobs, self.estimator)) as threads:
-            scorer = make_scorer(self, table, target, draw_seed(self.random_state), threads)
-            if count is None:
-                scores, shadows = scorer(0, columns, threads)
-            else:
-                scores = scorer.without_shadows(columns, threads)
+        with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
+            source = ImportanceSource(self.estimator, None, self.importance_getter)
+            importance = source.prepare(table, target, seed, threads)
+            sampler = ShuffledApart(importance.target) if count is None else no_shadows
+            scores, shadows = Game(importance, sampler, seed).play_round((0, columns), threads)
         if count is None:
-            self.threshold_ = max(float(shadows.max()), 0.0)
-            selected = scores > self.threshold_
+            threshold = max(float(shadows.max()), 0.0)
+            selected = scores > threshold
             words = "more important than every shuffled copy", "no better than a shuffled copy"
         else:
             if count > table.n_columns:
@@ -109,7 +114,6 @@ class TreeImportance(Selector):
                 self._pass_over_rows("with a given count")
                 self.dependence_ = Rows(sources=target.rows.sources).describe()
             selected = top_scores(scores, count)
-            self.threshold_ = float(scores[selected].min())
+            threshold = float(scores[selected].min())
             words = f"among the {count} most important", f"not among the {count} most important"
-        self._conclude(selected, scores, np.where(selected, *words))
-        return self
+        return self._selection(selected, scores, np.where(selected, *words), threshold=threshold)

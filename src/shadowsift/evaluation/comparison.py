@@ -12,21 +12,24 @@ import pandas as pd
 from sklearn.base import clone
 
 from shadowsift import chains
-from shadowsift.estimator import draw_seed, settle_task
+from shadowsift.estimator.base import settle_task
+from shadowsift.estimator.parameters import draw_seed
 from shadowsift.evaluation.folds import Study, run_folds
+from shadowsift.methods import METHODS
 from shadowsift.models import Adapter, Scorer
 from shadowsift.models.boosting import default_boosting
 from shadowsift.models.settings import seeded
-from shadowsift.models.workers import Workers
+from shadowsift.runtime.backends import start_executor
+from shadowsift.selection.steps import method_name, named_steps
 from shadowsift.selector import SelectionWarning
 from shadowsift.stats.folds import make_splits
-from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table import Classes, Table, Target, as_table, as_target
 from shadowsift.table.convert import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
 
 ALL_COLUMNS = "all columns"
-DEFAULT_METHODS = ("calibrated", "greedy", "mutual-info", "mrmr", "l1", "tree")
+DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.is_compared)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,7 +173,7 @@ def compare(
     check_time_ordered(time_ordered)
     seed = draw_seed(random_state)
     table = as_table(X, categorical_features)
-    target = as_target(y, table.n_rows, _task_of(estimator, task), groups=groups, time=time)
+    target = as_target(y, table.n_rows, settle_task(task, estimator), groups=groups, time=time)
     target = examine_rows(table, target, time_ordered)
     truth = None
     if relevant is not None:
@@ -196,7 +199,7 @@ def compare(
             start = perf_counter()
             chains.fit_selector(selector, X, target.labels(), **target.rows.fit_arguments())
             seconds.append(perf_counter() - start)
-        with Workers("compare", n_jobs) as workers:
+        with start_executor(n_jobs, "compare") as workers:
             fold_supports, fold_scores = run_folds(study, unfitted, workers)
 
     labels = pd.Index(list(selectors), name="method")
@@ -234,12 +237,6 @@ def jaccard(supports: np.ndarray) -> np.ndarray:
     return np.where(either > 0, both / np.maximum(either, 1), 1.0)
 
 
-def _task_of(estimator: Any, task: str) -> str:
-    if task not in ("auto", "classification", "regression"):
-        raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
-    return settle_task(task, estimator)
-
-
 def _labelled(methods: Any) -> dict[str, Any]:
     if methods is None:
         methods = DEFAULT_METHODS
@@ -248,7 +245,7 @@ def _labelled(methods: Any) -> dict[str, Any]:
     if isinstance(methods, Mapping):
         pairs = [(str(label), method) for label, method in methods.items()]
     else:
-        pairs = [(m if isinstance(m, str) else chains.method_name(m), m) for m in methods]
+        pairs = [(m if isinstance(m, str) else method_name(m), m) for m in methods]
     if not pairs:
         raise ValueError(
             "methods is empty. Name at least one, or leave it out for the default set."
@@ -268,9 +265,9 @@ def _prepared(
 ) -> Any:
     """A new selector in which whatever was left open is settled, alike for every fold."""
     selector = chains.build_selector(method, seed=None) if isinstance(method, str) else method
-    chains.named_steps(selector)
+    named_steps(selector)
     selector = clone(selector)
-    for _, step in chains.named_steps(selector):
+    for _, step in named_steps(selector):
         for name, value in step.get_params(deep=False).items():
             if name in defaults and (value is None or (isinstance(value, str) and value == "auto")):
                 step.set_params(**{name: defaults[name]})
@@ -281,7 +278,7 @@ def _prepared(
 
 
 def _default_scoring(target: Target) -> str:
-    if not target.n_classes:
+    if not isinstance(target, Classes):
         return "r2"
     counts = np.bincount(target.values)
     return "balanced_accuracy" if counts.max() > 2 * counts.min() else "accuracy"

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from shadowsift.chains import fit_selector, named_steps, support_of
+from shadowsift.chains import fit_selector, support_of
 from shadowsift.models import Adapter, Scorer
 from shadowsift.models.containers import subset_rows
-from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.selection.steps import named_steps
 from shadowsift.stats.folds import Split
 
 
 @dataclass(frozen=True, eq=False)
-class Study(Job):
+class Study:
     """Everything that the folds share, in one object so that a cluster receives it once."""
 
     X: Any  # as the caller gave it, for the selectors
@@ -25,7 +26,7 @@ class Study(Job):
 
 
 def run_folds(
-    study: Study, selectors: Sequence[Any], workers: Workers
+    study: Study, selectors: Sequence[Any], workers: Executor
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's selections, (selectors, folds, columns), and scores, (selectors + 2, folds).
 
@@ -35,13 +36,13 @@ def run_folds(
     supports = np.empty((len(selectors) + 2, n_folds, n_columns), bool)
     supports[0], supports[1] = False, True
     tasks = [(fold, selector) for selector in selectors for fold in range(n_folds)]
-    supports[2:] = np.reshape(workers.map(_select, study, tasks), supports[2:].shape)
+    supports[2:] = np.reshape(workers.fit_each(_select, study, tasks), supports[2:].shape)
 
     # Equal selections share one fit, and the widest start first so that the workers end together.
     keys = [[(fold, mask.tobytes()) for fold, mask in enumerate(masks)] for masks in supports]
     distinct = sorted({key for row in keys for key in row}, key=lambda k: (-k[1].count(1), k))
     fits = [(fold, np.flatnonzero(np.frombuffer(mask, bool))) for fold, mask in distinct]
-    scores = dict(zip(distinct, workers.map(_score, study, fits), strict=True))
+    scores = dict(zip(distinct, workers.fit_each(_score, study, fits), strict=True))
     return supports[2:], np.array([[scores[key] for key in row] for row in keys])
 
 

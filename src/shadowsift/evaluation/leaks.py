@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from shadowsift.table import Table, Target
-from shadowsift.table.cells import read_blocks, sample_rows
+from shadowsift.table import Classes, Quantity, Table, Target
+from shadowsift.table.cells import sample_rows
 
 # A class boundary with 1% of the labels wrong scores 0.96. Iris's petal width scores 0.91.
 _NEARLY_ALL = {"classification": 0.95, "regression": 0.98}
@@ -23,19 +23,19 @@ def find_leaks(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
     # Among enough columns, one orders a handful of rows perfectly by chance.
     if gammaln(len(y) + 1) - gammaln(counts + 1).sum() < np.log(1000 * table.n_columns):
         return columns[:0]
-    if not target.n_classes:
+    if isinstance(target, Quantity):
         y = pd.Series(y).rank().to_numpy()
 
     def measure(columns: np.ndarray, part: np.ndarray | slice) -> np.ndarray:
         shares = np.empty(len(columns))
-        for span, block in read_blocks(table, columns, rows[part]):
-            shares[span] = explained_share(block, y[part], bool(target.n_classes))
+        for span, block in table.batches(columns, rows[part]):
+            shares[span] = explained_share(block, y[part], isinstance(target, Classes))
         return shares
 
     if len(columns) > _SHORTLIST:
         # A few rows, spread evenly over the target's classes or values, show the front runners.
         seen_before = pd.Series(y).groupby(y).cumcount().to_numpy()
-        size = max(_GLANCE_ROWS, 4 * target.n_classes)
+        size = max(_GLANCE_ROWS, 4 * target.n_strata)
         glance = np.sort(np.argsort(seen_before, kind="stable")[:size])
         columns = columns[np.argsort(-measure(columns, glance), kind="stable")[:_SHORTLIST]]
     shares = measure(columns, slice(None))
@@ -71,8 +71,8 @@ def _sample(target: Target) -> np.ndarray:
     """Rows in random order, in which no class is missing for being rare."""
     rng = np.random.default_rng(0)
     rows = sample_rows(len(target.values), _SAMPLE_ROWS)
-    if target.n_classes and len(rows) < len(target.values):
-        scarce = np.bincount(target.values[rows], minlength=target.n_classes) < _ROWS_PER_CLASS
+    if target.n_strata > 1 and len(rows) < len(target.values):
+        scarce = np.bincount(target.values[rows], minlength=target.n_strata) < _ROWS_PER_CLASS
         chances = scarce * _ROWS_PER_CLASS / np.maximum(np.bincount(target.values), 1)
         others = np.flatnonzero(scarce[target.values])
         rows = np.union1d(rows, others[rng.random(len(others)) < chances[target.values[others]]])

@@ -3,8 +3,8 @@
 import os
 from typing import Any, NamedTuple
 
-from shadowsift.commands import command_line
 from shadowsift.methods import METHODS
+from shadowsift.runtime.commands import command_line
 from shadowsift.table import Table, as_table, as_target
 from shadowsift.table.dependence import check_time_ordered, require_time_order
 
@@ -61,8 +61,6 @@ def recommend(
     """
     if goal not in GOALS:
         raise ValueError(f"goal={goal!r} is not one of {', '.join(map(repr, GOALS))}.")
-    if task not in ("auto", "classification", "regression"):
-        raise ValueError(f"task={task!r} is not 'auto', 'classification' or 'regression'.")
     table = as_table(X)
     check_time_ordered(time_ordered)
     given = {name: rows for name, rows in [("groups", groups), ("time", time)] if rows is not None}
@@ -124,8 +122,8 @@ def _python(method: str, task: str, given: list[str], time_ordered: bool | str) 
     if method == "calibrated":
         arguments = ", ".join([*options, "random_state=0"])
         return (
-            f"from shadowsift import {METHODS[method]}\n\n"
-            f"selector = {METHODS[method]}({arguments}).fit({fit_arguments})\n"
+            f"from shadowsift import {METHODS[method].class_name}\n\n"
+            f"selector = {METHODS[method].class_name}({arguments}).fit({fit_arguments})\n"
             "print(selector.summary())"
         )
     arguments = ", ".join([f'"{method}"', *options])

@@ -22,13 +22,13 @@ _SAMPLE = 100  # distinct cells on which a rule is tried before the whole column
 _QUANTITY = rf"^[<>~≈≤≥=$€£ (+-]*\d[\d.,/ )-]*([{LETTERS}%°]+\.?( \d+)?)?$|^[A-Z][a-z]{{2}}-\d\d$"
 
 
-class Rule(Protocol):
+class ColumnRule(Protocol):
     def parse(self, cells: pa.Array) -> pa.Array:
         """The values, with null for a gap and for a cell that does not fit."""
 
 
 class Choice(NamedTuple):
-    rule: Rule
+    rule: ColumnRule
     values: pa.Array
     note: str = ""  # follows the column's name
 
@@ -122,7 +122,9 @@ def _likely_rules(
         [Times(), Booleans()],
     ]
 
-    def is_likely(rule: Rule) -> bool:  # a few slips are many among the levels of a small scale
+    def is_likely(
+        rule: ColumnRule,
+    ) -> bool:  # a few slips are many among the levels of a small scale
         return bool(rule.parse(sample).null_count < 0.75 * len(sample))
 
     return [likely for rules in families if (likely := list(filter(is_likely, rules)))]
@@ -134,7 +136,7 @@ def are_long(values: np.ndarray) -> bool:
     return bool(np.count_nonzero((sizes >= 2**53) & (sizes < np.inf)))
 
 
-def _as_fitting(cells: pa.Array, rule: Rule, values: pa.Array) -> Choice:
+def _as_fitting(cells: pa.Array, rule: ColumnRule, values: pa.Array) -> Choice:
     if isinstance(rule, Numbers) and rule.unit:
         return Choice(rule, values, f"is read as numbers, without their {quote(rule.unit)}.")
     is_long = isinstance(rule, Numbers) and are_long(values.to_numpy(False))

@@ -8,11 +8,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shadowsift import limits
 from shadowsift.files.cells import is_text, without_gaps
-from shadowsift.files.inference import Choice, Rule, Text, are_long, choose_rule, find_quantity
+from shadowsift.files.inference import (
+    Choice,
+    ColumnRule,
+    Text,
+    are_long,
+    choose_rule,
+    find_quantity,
+)
 from shadowsift.files.names import match_names
 from shadowsift.files.source import Batch, Source, quote
+from shadowsift.runtime import limits
 
 Result = TypeVar("Result")
 
@@ -30,7 +37,7 @@ class Reader:
         self.source = source
         self.names = list(names)
         self._text = set(match_names(source.options.text, source.names))
-        self._rules: dict[str, Rule] = {}
+        self._rules: dict[str, ColumnRule] = {}
         self._doubtful: set[str] = set()
         self._is_settled = False
 

@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from shadowsift import limits
 from shadowsift.files.cells import is_blank
 from shadowsift.files.head import (
     PROBED_COLUMNS,
@@ -24,6 +23,7 @@ from shadowsift.files.head import (
 from shadowsift.files.names import require_distinct
 from shadowsift.files.source import Batch, Source, count_of, quote
 from shadowsift.files.totals import are_called_totals, prove_totals, stands_out
+from shadowsift.runtime import limits
 
 
 class Sheet(Source):

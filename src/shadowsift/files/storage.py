@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from shadowsift.files.cells import is_text, matches, trim, without, without_gaps
 from shadowsift.files.dates import SHORT_YEAR
-from shadowsift.files.inference import Choice, Rule
+from shadowsift.files.inference import Choice, ColumnRule
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Batch, Source, quote
 
@@ -38,7 +38,7 @@ def typed_batches(source: Source, names: Sequence[str]) -> Iterator[Batch]:
 
 @dataclass(frozen=True)
 class _Stored:
-    rule: Rule | None = None  # None keeps the text
+    rule: ColumnRule | None = None  # None keeps the text
     type: pa.DataType | None = None
 
     def parse(self, cells: pa.Array) -> pa.Array:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from shadowsift.estimator.parameters import Interval, StrOptions
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
-from shadowsift.sklearn_private import Interval, StrOptions
 
 ALPHA = [Interval(Real, 0, 1, closed="right")]
 N_BINS = [Interval(Integral, 2, None, closed="left"), StrOptions({"auto", "sqrt", "sturges"})]

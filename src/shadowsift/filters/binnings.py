@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.binning import MAX_BINS, BinnedTable, bin_table
 from shadowsift.filters.kernels.counting import merge_bins
-from shadowsift.native.threads import Inline
-from shadowsift.table import Table, Target
+from shadowsift.runtime.executor import Executor
+from shadowsift.table import Classes, Table, Target
+from shadowsift.table.binned import MAX_BINS, BinnedTable
+from shadowsift.table.binning import bin_table
 
 _ROWS_PER_CELL = 5
 
@@ -73,9 +74,9 @@ def column_labels(binned: BinnedTable, column: int, n_bins: int) -> np.ndarray:
 
 def target_labels(target: Target, bin_counts: list[int]) -> list[np.ndarray]:
     """The classes; or, of a regression, the target cut into each of `bin_counts`."""
-    if target.n_classes:
+    if isinstance(target, Classes):
         return [target.values.astype(np.uint16)]
-    binned = bin_table(as_column(target.values), Inline())
+    binned = bin_table(as_column(target.values), Executor())
     return [column_labels(binned, 0, n_bins) for n_bins in bin_counts]
 
 

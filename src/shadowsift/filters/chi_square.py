@@ -1,19 +1,20 @@
 """Pearson's test of each column's contingency table with the target."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
 from shadowsift.filters import binnings
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.contingency import cross
 from shadowsift.filters.relevance import allow_for_dependence, bin_originals, find_constants
-from shadowsift.native.threads import Threads
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.tails import log_chi_square_tail
-from shadowsift.streaming.frames import fits_on_a_worker
-from shadowsift.table import Target
+from shadowsift.table import Classes, Table, Target
 
 
 class ChiSquareFilter(Filter):
@@ -93,12 +94,14 @@ class ChiSquareFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
-    @fits_on_a_worker
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Test each column of `X` against `y`."""
-        table = self._read_table(X)
-        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
-        with Threads(self.n_jobs) as threads:
+        table, target = self._read(X, y, groups=groups, time=time)
+        return self._conclude_beside(table, partial(self._select, target))
+
+    def _select(self, target: Target, table: Table) -> Selection:
+        target = self._examine_rows(table, target)
+        with Executor(self.n_jobs) as threads:
             binned, target = bin_originals(table, target, threads)
             labels, binning = self._choose_bins(target)
             tables = cross(binned, np.arange(table.n_columns), labels, [binning], threads)
@@ -109,28 +112,28 @@ class ChiSquareFilter(Filter):
                 log_p = cautious_log_p = allow_for_dependence(
                     cautious_log_p, binned, target, threads
                 )
-        self.p_values_, self.q_values_ = np.exp(log_p), benjamini_hochberg(np.exp(cautious_log_p))
+        p_values, q_values = np.exp(log_p), benjamini_hochberg(np.exp(cautious_log_p))
 
         constant = find_constants(binned)
-        selected = (self.q_values_ <= self.alpha) & ~constant
+        selected = (q_values <= self.alpha) & ~constant
         reasons, order = verdicts(selected, constant), np.lexsort((constant, cautious_log_p))
         if self._requested_count() is not None:
             selected = self._take_best(order, ~constant, reasons, NO_CONTRAST)
         evidence = {
-            "p_value": self.p_values_,
-            "q_value": self.q_values_,
+            "p_value": p_values,
+            "q_value": q_values,
             "degrees_of_freedom": degrees.astype(np.int64),
         }
         ranking = as_ranking(order, selected)
-        self._conclude(selected, statistic, reasons, ranking=ranking, evidence=evidence)
-        return self
+        return self._selection(selected, statistic, reasons, ranking=ranking, evidence=evidence)
 
     def _choose_bins(self, target: Target) -> tuple[np.ndarray, binnings.Binning]:
         """The target's label for each row, and the binning of the columns."""
         n_rows = len(target.values)
         if self.n_bins == "auto":
             n_target_bins = min(max(round(n_rows ** (1 / 3) / 2), 2), 8)
-            binning = binnings.with_tails(n_rows, target.n_classes or n_target_bins)
+            n_labels = target.n_classes if isinstance(target, Classes) else n_target_bins
+            binning = binnings.with_tails(n_rows, n_labels)
         else:
             n_target_bins = binnings.count_bins(self.n_bins, n_rows)
             binning = binnings.equal_counts(n_target_bins)

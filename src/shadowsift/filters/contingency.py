@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.binning import BinnedTable
 from shadowsift.filters.binnings import Binning, pad_cuts
 from shadowsift.filters.kernels import counting, statistics
-from shadowsift.native.threads import Inline, spans
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
 from shadowsift.stats.tails import log_chi_square_tail
+from shadowsift.table.binned import BinnedTable
 
 _TASK_COUNTS = 2**19
 _TASK_ROWS = 2**23
@@ -58,7 +59,7 @@ def cross(
     columns: np.ndarray,
     labels: np.ndarray,
     binnings: list[Binning],
-    threads: Inline,
+    threads: Executor,
     strata: np.ndarray | None = None,
 ) -> Tables:
     """Cross each of `columns`, in each binning, with `labels`: within `strata`, if given."""
@@ -89,7 +90,7 @@ def cross(
         )
 
     tasks = _share_out(binned, columns, len(label_totals), threads.count)
-    (threads if len(tasks) > 1 else Inline()).run(measure, tasks)
+    (threads if len(tasks) > 1 else threads.inline()).run(measure, tasks)
     return Tables(*np.moveaxis(out, 2, 0))
 
 
@@ -108,7 +109,7 @@ def count_rows(
     return counts
 
 
-def largest_bins(binned: BinnedTable, threads: Inline) -> np.ndarray:
+def largest_bins(binned: BinnedTable, threads: Executor) -> np.ndarray:
     """The number of rows in the fullest bin of each column, which may be that of its gaps."""
     columns, labels = np.arange(binned.n_columns), np.zeros(binned.n_rows, np.uint32)
 

@@ -1,24 +1,26 @@
 """Keep one of each set of strongly correlated columns."""
 
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import Tags
 
-from shadowsift.binning import bin_table
-from shadowsift.estimator import SHARED_CONSTRAINTS
-from shadowsift.filters.association import correlate
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.binnings import as_column
-from shadowsift.filters.moments import Moments, column_moments
-from shadowsift.filters.partners import find_partners
 from shadowsift.filters.relevance import measure_relevance
-from shadowsift.filters.scaled import Scaled
-from shadowsift.native.threads import Inline, Threads, spans
-from shadowsift.sklearn_private import Interval, StrOptions
-from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
+from shadowsift.selection import Selection
+from shadowsift.stats.association.measures import correlate
+from shadowsift.stats.association.partners import find_partners
+from shadowsift.stats.association.scaled import Scaled
+from shadowsift.stats.moments import Moments, column_moments
 from shadowsift.table import Table, Target
+from shadowsift.table.binning import bin_table
 from shadowsift.table.outliers import pull_in_infinities
 
 
@@ -104,15 +106,15 @@ class CorrelationFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
-    @fits_on_a_worker
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns of `X` that repeat others; `y` decides which of a pair stays."""
-        table = self._read_table(X)
         if y is None and self.target_threshold is not None:
             raise ValueError("target_threshold needs a target. Pass y, or leave it at None.")
-        self.__dict__.pop("task_", None)
-        target = None if y is None else self._read_target(y, table)
-        with Threads(self.n_jobs) as threads:
+        table, target = (self._read_table(X), None) if y is None else self._read(X, y)
+        return self._conclude_beside(table, partial(self._select, target))
+
+    def _select(self, target: Target | None, table: Table) -> Selection:
+        with Executor(self.n_jobs) as threads:
             moments = column_moments(table, threads)
             scores, order = self._order_columns(table, moments, target, threads)
             if self.method == "pearson" and table.stand_ins:
@@ -122,33 +124,38 @@ class CorrelationFilter(Filter):
             with_target = self._correlate_with(target, scaled, threads)
             weak = np.abs(with_target) < (self.target_threshold or 0)
             stays = self._always_kept
-            self.partners_, with_partner = find_partners(
+            partners, with_partner = find_partners(
                 scaled, order[(stays | ~weak)[order]], stays, self.threshold, threads
             )
-        self.target_correlations_ = with_target
 
-        repeats = self.partners_ >= 0
+        repeats = partners >= 0
         selected = ~(repeats | weak)
-        names = self._name_partners(self.partners_)
+        names = self._name_partners(partners)
         reasons = np.full(table.n_columns, "repeats no better column", object)
         reasons[repeats] = [f"correlated with {name}" for name in names[repeats]]
         reasons[weak] = "too little correlation with the target"
         if self._requested_count() is not None:
-            others = "correlated with a kept column" + " or too little with y" * bool(weak.any())
+            others = f"correlated with a kept column{' or too little with y' if weak.any() else ''}"
             selected = self._take_best(order, selected, reasons, others)
             # A partner that fell to the count took with it the columns that repeat it.
-            orphans = repeats & ~(selected | stays)[self.partners_]
-            reasons[orphans] = reasons[self.partners_[orphans]]
-            self.partners_[orphans], names[orphans], with_partner[orphans] = -1, None, np.nan
+            orphans = repeats & ~(selected | stays)[partners]
+            reasons[orphans] = reasons[partners[orphans]]
+            names[orphans], with_partner[orphans] = None, np.nan
         evidence = {"partner": names, "partner_correlation": with_partner}
         if target is not None:
             evidence["target_correlation"] = with_target
         ranking = as_ranking(order, selected)
-        self._conclude(selected, scores, reasons, ranking=ranking, evidence=evidence)
-        return self
+        return self._selection(selected, scores, reasons, ranking=ranking, evidence=evidence)
+
+    def _attributes(self, selection: Selection) -> dict[str, Any]:
+        evidence, unknown = selection.evidence, np.full(len(selection.names), np.nan)
+        return super()._attributes(selection) | {
+            "partners_": pd.Index(selection.names).get_indexer(evidence.get("partner", [])),
+            "target_correlations_": evidence.get("target_correlation", unknown),
+        }
 
     def _order_columns(
-        self, table: Table, moments: Moments, target: Target | None, threads: Inline
+        self, table: Table, moments: Moments, target: Target | None, threads: Executor
     ) -> tuple[np.ndarray, np.ndarray]:
         """The scores, and the columns best first by keys that ignore position, scale and offset."""
         binned = bin_table(table, threads)
@@ -173,11 +180,13 @@ class CorrelationFilter(Filter):
         )
         return scores, np.lexsort(keys[::-1])
 
-    def _correlate_with(self, target: Target | None, scaled: Scaled, threads: Inline) -> np.ndarray:
+    def _correlate_with(
+        self, target: Target | None, scaled: Scaled, threads: Executor
+    ) -> np.ndarray:
         columns = np.arange(scaled.table.n_columns)
         if target is None:
             return np.full(len(columns), np.nan)
-        table = as_column(target.values, target.n_classes if target.n_classes > 2 else 0)
+        table = as_column(target.values, target.n_strata if target.n_strata > 2 else 0)
         y = Scaled(table, column_moments(table, threads), self.method == "spearman", threads)
         blocks = (columns[span] for span in spans(len(columns), 4096))
         return np.vstack([correlate(scaled, b, y, columns[:1], threads) for b in blocks])[:, 0]

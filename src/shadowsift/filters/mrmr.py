@@ -1,16 +1,18 @@
 """Minimum redundancy, maximum relevance."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
 from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.picking import Picker
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
-from shadowsift.native.threads import Threads
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
-from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.table import Table, Target
 
 
 class MRMR(Filter):
@@ -85,19 +87,21 @@ class MRMR(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
-    @fits_on_a_worker
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Pick columns of `X` for `y`."""
-        table = self._read_table(X)
-        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
+        table, target = self._read(X, y, groups=groups, time=time)
+        return self._conclude_beside(table, partial(self._select, target))
+
+    def _select(self, target: Target, table: Table) -> Selection:
+        target = self._examine_rows(table, target)
         count = self._requested_count()
-        with Threads(self.n_jobs) as threads:
+        with Executor(self.n_jobs) as threads:
             binned, target = bin_originals(table, target, threads)
             relevance = measure_relevance(binned, target, threads)
-            self.p_values_ = np.exp(relevance.log_p)
-            self.q_values_ = benjamini_hochberg(self.p_values_)
+            p_values = np.exp(relevance.log_p)
+            q_values = benjamini_hochberg(p_values)
             constant = find_constants(binned)
-            related = (self.q_values_ <= self.alpha) & ~constant
+            related = (q_values <= self.alpha) & ~constant
             by_score = np.lexsort((constant, relevance.log_p, -relevance.information))
 
             picker = Picker(binned, relevance, threads)
@@ -121,14 +125,13 @@ class MRMR(Filter):
         evidence = {
             "redundancy": picker.redundancy,
             "partner": partners,
-            "p_value": self.p_values_,
-            "q_value": self.q_values_,
+            "p_value": p_values,
+            "q_value": q_values,
         }
-        self._conclude(
+        return self._selection(
             picked & (related | ~self._always_kept),
             relevance.information,
             reasons,
             ranking=as_ranking(np.concatenate([picks, by_score[~picked[by_score]]]), picked),
             evidence=evidence,
         )
-        return self

@@ -1,18 +1,19 @@
 """Mutual information between each column and the target."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.neighbours import neighbour_information
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
-from shadowsift.native.threads import Threads
-from shadowsift.sklearn_private import Interval, StrOptions
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
-from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.table import Table, Target
 
 
 class MutualInfoFilter(Filter):
@@ -113,13 +114,15 @@ class MutualInfoFilter(Filter):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    @fits_on_a_worker
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Measure what each column of `X` tells of `y`."""
-        table = self._read_table(X)
-        target = self._examine_rows(table, self._read_target(y, table, None, groups, time))
+        table, target = self._read(X, y, groups=groups, time=time)
+        return self._conclude_beside(table, partial(self._select, target))
+
+    def _select(self, target: Target, table: Table) -> Selection:
+        target = self._examine_rows(table, target)
         originals = target.rows.originals
-        with Threads(self.n_jobs) as threads:
+        with Executor(self.n_jobs) as threads:
             binned, target = bin_originals(table, target, threads)
             relevance = measure_relevance(binned, target, threads, self.n_bins)
             scores = relevance.information
@@ -128,23 +131,26 @@ class MutualInfoFilter(Filter):
                 scores = neighbour_information(
                     table, originals, binned, target, scores, self.n_neighbors, seed, threads
                 )
-        self.p_values_ = np.exp(relevance.log_p)
-        self.q_values_ = benjamini_hochberg(self.p_values_)
+        p_values = np.exp(relevance.log_p)
+        q_values = benjamini_hochberg(p_values)
 
         constant = find_constants(binned)
         usable, others = ~constant, NO_CONTRAST
-        selected = (self.q_values_ <= self.alpha) & usable
+        selected = (q_values <= self.alpha) & usable
         reasons = verdicts(selected, constant)
-        self.__dict__.pop("threshold_", None)
         if self.threshold is not None:
-            self.threshold_ = float(self.threshold)
             selected = usable = scores > self.threshold
             others = "not above the threshold"
             reasons[~constant], reasons[selected] = others, "above the threshold"
         order = np.lexsort((constant, relevance.log_p, -scores))
         if self._requested_count() is not None:
             selected = self._take_best(order, usable, reasons, others)
-        evidence = {"p_value": self.p_values_, "q_value": self.q_values_}
+        evidence = {"p_value": p_values, "q_value": q_values}
+        threshold = None if self.threshold is None else float(self.threshold)
         ranking = as_ranking(order, selected)
-        self._conclude(selected, scores, reasons, ranking=ranking, evidence=evidence)
-        return self
+        return self._selection(
+            selected, scores, reasons, ranking=ranking, evidence=evidence, threshold=threshold
+        )
+
+    def _works_on_bins(self) -> bool:
+        return self.method != "knn"

@@ -3,12 +3,11 @@
 import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
-from shadowsift.binning import BinnedTable
 from shadowsift.filters import binnings
 from shadowsift.filters.contingency import cross
-from shadowsift.filters.values import dense_column
-from shadowsift.native.threads import Inline
-from shadowsift.table import Table, Target
+from shadowsift.runtime.executor import Executor
+from shadowsift.table import Classes, Table, Target
+from shadowsift.table.binned import BinnedTable
 
 _MAX_DISCRETE_VALUES = 10
 
@@ -21,7 +20,7 @@ def neighbour_information(
     binned_information: np.ndarray,
     n_neighbors: int,
     seed: int,
-    threads: Inline,
+    threads: Executor,
 ) -> np.ndarray:
     """Estimate afresh for continuous columns; distances mean nothing in the others.
 
@@ -31,15 +30,15 @@ def neighbour_information(
     columns = np.flatnonzero(~binned.is_category & (binned.n_bins > _MAX_DISCRETE_VALUES))
     (labels,) = binnings.target_labels(target, [binnings.count_bins("sturges", binned.n_rows)])
     gaps = cross(binned, columns, labels, [binnings.GAPS_ALONE], threads)
-    estimate = mutual_info_classif if target.n_classes else mutual_info_regression
+    estimate = mutual_info_classif if isinstance(target, Classes) else mutual_info_regression
 
     def in_values(column: int) -> float:
-        values = dense_column(table, column)
+        values = table.column(column).astype(np.float64)
         values = values if originals is None else values[originals]
         present = ~np.isnan(values)
         # Halves, whose range cannot overflow.
         x, y = values[present, None] / 2, target.values[present]
-        if (np.bincount(y).max() if target.n_classes else len(y)) <= n_neighbors:
+        if (np.bincount(y).max() if isinstance(target, Classes) else len(y)) <= n_neighbors:
             return 0.0
         x = (x - x.min()) / np.ptp(x)  # scikit-learn takes a very small spread for none
         return float(present.mean() * estimate(x, y, n_neighbors=n_neighbors, random_state=seed)[0])

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from shadowsift.binning import BinnedTable
 from shadowsift.filters import binnings
 from shadowsift.filters.contingency import cross
 from shadowsift.filters.relevance import Relevance
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
+from shadowsift.table.binned import BinnedTable
 
 _MAX_PAIR_BINS = 10
 _MAX_LABELS = 2**14  # strata times classes, which bounds the memory of one table
@@ -21,7 +21,7 @@ _LOG_P_OF_ADDING = math.log(0.01)
 class Picker:
     """Holds the picks so far, and what the other columns share with them."""
 
-    def __init__(self, binned: BinnedTable, relevance: Relevance, threads: Inline) -> None:
+    def __init__(self, binned: BinnedTable, relevance: Relevance, threads: Executor) -> None:
         self._binned, self._relevance, self._threads = binned, relevance, threads
         self._n_bins = min(max(math.isqrt(binned.n_rows // 5), 3), _MAX_PAIR_BINS)
         self.picks: list[int] = []

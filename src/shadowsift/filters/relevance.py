@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.binning import BinnedTable, bin_table
 from shadowsift.filters import binnings
 from shadowsift.filters.binnings import Binning
 from shadowsift.filters.contingency import Tables, cross
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import examine_columns, starting_shares
 from shadowsift.stats.multiple import combine_tests
 from shadowsift.stats.outcome import Outcome
 from shadowsift.table import Table, Target
+from shadowsift.table.binned import BinnedTable
+from shadowsift.table.binning import bin_table
 
 
 class Relevance(NamedTuple):
@@ -25,7 +26,7 @@ class Relevance(NamedTuple):
 
 
 def measure_relevance(
-    binned: BinnedTable, target: Target, threads: Inline, n_bins: int | str = "auto"
+    binned: BinnedTable, target: Target, threads: Executor, n_bins: int | str = "auto"
 ) -> Relevance:
     """Judge each column by the view in which chance explains it least.
 
@@ -59,7 +60,7 @@ def measure_relevance(
 
 
 def allow_for_dependence(
-    log_p: np.ndarray, binned: BinnedTable, target: Target, threads: Inline
+    log_p: np.ndarray, binned: BinnedTable, target: Target, threads: Executor
 ) -> np.ndarray:
     """Each column's log p-value for rows in groups or in time, from that for independent rows.
 
@@ -70,7 +71,7 @@ def allow_for_dependence(
     return np.maximum(log_p, combine_tests(in_blocks, starting_shares(outcomes)).log_p)
 
 
-def bin_originals(table: Table, target: Target, threads: Inline) -> tuple[BinnedTable, Target]:
+def bin_originals(table: Table, target: Target, threads: Executor) -> tuple[BinnedTable, Target]:
     """The bins and the target of the rows that are evidence, which copies are not."""
     binned, originals = bin_table(table, threads), target.rows.originals
     if originals is None:

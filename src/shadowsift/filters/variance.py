@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from shadowsift.binning import bin_table
-from shadowsift.estimator import SHARED_CONSTRAINTS
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.contingency import largest_bins
-from shadowsift.filters.moments import column_moments
-from shadowsift.filters.values import count_levels
-from shadowsift.native.threads import Threads
-from shadowsift.sklearn_private import Interval
-from shadowsift.streaming.frames import fits_on_a_worker
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
+from shadowsift.stats.moments import column_moments
+from shadowsift.table import Table
+from shadowsift.table.binning import bin_table
+from shadowsift.table.table import level_slots
 
 
 class VarianceFilter(Filter):
@@ -84,19 +84,20 @@ class VarianceFilter(Filter):
         self.min_features = min_features
         self.n_jobs = n_jobs
 
-    @fits_on_a_worker
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""
-        table = self._read_table(X)
+        return self._conclude_beside(self._read_table(X), self._select)
+
+    def _select(self, table: Table) -> Selection:
         commonest = np.zeros(table.n_columns)
-        with Threads(self.n_jobs) as threads:
+        with Executor(self.n_jobs) as threads:
             moments = column_moments(table, threads)
             if self.near_constant is not None:
                 # A value in over half of the rows has a bin to itself.
                 commonest[:] = largest_bins(bin_table(table, threads), threads)
         variances = moments.variance.copy()
         for column in np.flatnonzero(table.is_category).tolist():
-            counts = count_levels(table, column)
+            counts = _count_levels(table, column)
             shares = counts[1:] / max(moments.count[column], 1)
             variances[column], commonest[column] = shares @ (1 - shares) / 2, counts.max()
 
@@ -116,19 +117,29 @@ class VarianceFilter(Filter):
             reasons[dominated] = f"the same in at least {100 * self.near_constant:g}% of rows"
         reasons[constant], reasons[empty] = "constant", "empty"
 
-        self.threshold_ = float(self.threshold)
+        threshold = float(self.threshold)
         order = np.argsort(-variances, kind="stable")
         if self._requested_count() is not None:
             usable = selected
             selected = self._take_best(order, usable, reasons, "constant, or varies too little")
-            self.threshold_ = float(variances[usable & ~selected].max(initial=self.threshold))
-        self.variances_ = variances
+            threshold = float(variances[usable & ~selected].max(initial=self.threshold))
         evidence = {"gap_share": 1 - moments.count / table.n_rows}
         ranking = as_ranking(order, selected)
-        self._conclude(selected, variances, reasons, ranking=ranking, evidence=evidence)
-        return self
+        return self._selection(
+            selected, variances, reasons, ranking=ranking, evidence=evidence, threshold=threshold
+        )
+
+    def _attributes(self, selection: Selection) -> dict[str, Any]:
+        return super()._attributes(selection) | {"variances_": selection.scores}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
+
+
+def _count_levels(table: Table, column: int) -> np.ndarray:
+    """The gaps of a category, then the rows of each level, even where levels share a bin."""
+    if table.is_binned:
+        return table.values.level_counts[column]
+    return np.bincount(level_slots(table.column(column)))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from shadowsift.cloning import children, settings_of, unfitted
+from shadowsift.estimator.cloning import children, settings_of, unfitted
 from shadowsift.models import fitting
 from shadowsift.models.containers import subset_columns, subset_rows, with_constants
 from shadowsift.models.inputs import model_input
@@ -14,7 +14,7 @@ from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.references import References
 from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.stats.folds import make_splits
-from shadowsift.table import Table, Target
+from shadowsift.table import Classes, Table, Target
 from shadowsift.table.output import as_indexable
 
 _VALIDATION_FOLDS = 5  # a model that stops early holds out one of them
@@ -63,14 +63,14 @@ class Adapter:
     def of_fitted(cls, model: Any, X: Any, target: Target) -> Self:
         """For a model that the caller has fitted, on their own columns and labels."""
         X, y = as_indexable(X), target.values
-        if target.classes is not None:
+        if isinstance(target, Classes):
             y = np.array(target.classes.tolist())[y]
         columns = np.arange(X.shape[1])
         return cls(model, X, y, target, columns, columns, len(columns), False, References(), 0)
 
     @property
-    def sample(self) -> fitting.Sample:
-        return fitting.Sample(self.X, self.y, self.target.weights)
+    def sample(self) -> fitting.FitData:
+        return fitting.FitData(self.X, self.y, self.target.weights)
 
     def rows(self, rows: np.ndarray) -> Self:
         X, target = subset_rows(self.X, rows), self.target.take(rows)
@@ -97,7 +97,7 @@ class Adapter:
 
     def without_columns(self) -> Self:
         """A model that predicts the mean, or the shares of the classes."""
-        model = DummyClassifier() if self.target.n_classes else DummyRegressor()
+        model = DummyClassifier() if isinstance(self.target, Classes) else DummyRegressor()
         return replace(self, model=model, X=np.zeros((len(self.y), 1)), references=References())
 
     def reseeded(self, seed: int) -> Self:
@@ -111,11 +111,13 @@ class Adapter:
         if fitting.needs_validation(model, self.target):
             # The last fold, which in a series is the latest.
             rows, held = make_splits(_VALIDATION_FOLDS, self.target, self.seed)[-1]
-            if self.target.n_classes:  # a loss is not defined for a class that was never seen
-                held = held[np.isin(self.y[held], self.y[rows])]
+            strata = self.target.strata  # a loss is not defined for a class that was never seen
+            held = held[np.isin(strata[held], strata[rows])]
             train, validation = self.rows(rows), self.rows(held).sample
         fitting.give_inner_folds(model, train.target, self.seed)
-        sample = fitting.with_every_class(model, train.sample, self.target.n_classes)
+        sample = train.sample
+        if isinstance(self.target, Classes):
+            sample = fitting.with_every_class(model, sample, self.target.n_classes)
         try:
             return fitting.fit_in_place(model, sample, validation)
         except Exception as error:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble
 
-from shadowsift.binning import GAP, bin_table
 from shadowsift.models.encoding import pool_levels
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.table import Table, Target
+from shadowsift.table.binned import GAP
+from shadowsift.table.binning import bin_table
 
 # Histogram boosting ignores a level with under 10 training rows.
 _LEAST_ROWS_OF_LEVEL = 15
@@ -32,7 +33,7 @@ def with_unit_weights(target: Target) -> Target:
 def sized_boosting(table: Table, target: Target) -> tuple[Any, Table]:
     """A model that suits the table's size, and the table as it should see it."""
     # A round grows a tree for each class, so many classes, like few rows, get fewer, longer rounds.
-    n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_classes, 3), 12, 100))
+    n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_strata, 3), 12, 100))
     # With its usual 20 rows in a leaf, it could not split a small table at all.
     leaf_size = int(np.clip(table.n_rows // 15, 1, 20))
     model = default_boosting(target.task, table.is_sparse)
@@ -42,7 +43,7 @@ def sized_boosting(table: Table, target: Target) -> tuple[Any, Table]:
 
     # Its own binning takes a tenth of a second for each column once the rows have weights.
     n_bins = int(np.clip(table.n_rows // 4, 16, 64))
-    codes = bin_table(table, Inline(), n_bins).codes.T
+    codes = bin_table(table, Executor(), n_bins).codes.T
     values, n_levels = np.where(codes == GAP, np.float32("nan"), codes), table.n_levels.copy()
     for position in np.flatnonzero(table.is_category):
         levels = values[:, position] = pool_levels(table.values[:, position], 255)
@@ -53,4 +54,4 @@ def sized_boosting(table: Table, target: Target) -> tuple[Any, Table]:
             model.set_params(min_samples_leaf=min(leaf_size, 3))
     # Less overfitting makes held-out scores steadier, so that weaker columns stand out.
     model.set_params(max_features=0.3, l2_regularization=10.0, max_iter=n_rounds, max_bins=n_bins)
-    return model, replace(table, values=values, n_levels=n_levels, frame=None)
+    return model, replace(table, values=values, n_levels=n_levels, frame=None, levels={})

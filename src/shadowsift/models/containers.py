@@ -44,15 +44,28 @@ def with_constants(X: Any, positions: np.ndarray) -> Any:
     return X
 
 
-def with_rows_from(frame: Any, positions: Any, rows: np.ndarray) -> Any:
-    """A copy of a data frame in which some columns take their values from other rows."""
-    if isinstance(frame, pd.DataFrame):
-        frame = frame.copy(deep=False)
+def with_rows_from(X: Any, positions: Any, rows: np.ndarray) -> Any:
+    """A copy in which some columns take their values from other rows.
+
+    A sparse matrix must be CSC, and its `rows` a permutation.
+    """
+    if sparse.issparse(X):
+        X, destinations = X.copy(), np.argsort(rows)
+        for column in positions:
+            stored = X.indices[X.indptr[column] : X.indptr[column + 1]]
+            stored[:] = destinations[stored]
+        return X.tocsr()
+    if isinstance(X, np.ndarray):
+        shuffled = X.copy()
+        shuffled[:, positions] = X[np.ix_(rows, positions)]
+        return shuffled
+    if isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
         for position in positions:
-            column = frame.iloc[:, position]
-            frame.isetitem(position, column.take(rows).set_axis(column.index))
-        return frame
-    other = nw.from_native(frame, eager_only=True)
+            column = X.iloc[:, position]
+            X.isetitem(position, column.take(rows).set_axis(column.index))
+        return X
+    other = nw.from_native(X, eager_only=True)
     return other.with_columns([other[:, int(at)][rows] for at in positions]).to_native()
 
 

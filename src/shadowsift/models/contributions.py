@@ -8,21 +8,21 @@ from scipy import sparse
 
 from shadowsift.models.families import library_of
 from shadowsift.models.fitting import catboost_pool
-from shadowsift.native.threads import spans
+from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
 
 _BATCH_CELLS = 2**23  # of contributions, which are dense even where the table is not
 
 
 def mean_contributions(
-    model: Any, X: Any, weights: np.ndarray | None, n_classes: int
+    model: Any, X: Any, weights: np.ndarray | None, n_outputs: int
 ) -> np.ndarray:
     """For each column of `X`, the size of its contribution as a mean over rows and classes."""
     n_rows, n_columns = X.shape
     X = X.tocsr() if sparse.issparse(X) else X
     weights = np.ones(n_rows) if weights is None else weights
     sums = np.zeros(n_columns + 1)  # the last is the base value
-    for span in spans(n_rows, _BATCH_CELLS // (len(sums) * max(n_classes, 1))):
+    for span in spans(n_rows, _BATCH_CELLS // (len(sums) * n_outputs)):
         found = _contributions(model, take_rows(X, np.arange(n_rows)[span]))
         sums += (weights[span] @ abs(found)).reshape(-1, len(sums)).mean(axis=0)
     return sums[:-1] / weights.sum()

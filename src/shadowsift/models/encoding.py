@@ -10,26 +10,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from shadowsift import limits
-from shadowsift.native.threads import spans
+from shadowsift.runtime import limits
+from shadowsift.runtime.threads import spans
 from shadowsift.table import Table
 from shadowsift.table.cells import stored_cells
+from shadowsift.table.table import level_slots
 
 MAX_INDICATORS = 100
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
 _LEAST_STEP, _LARGEST = 2e-7, 1e30
 _CHECKED_QUANTILES = 1024  # four times the bins that boosting makes
 _BLOCK_CELLS = 2**22
-
-
-def dense_column(table: Table, position: int) -> np.ndarray:
-    values = table.values
-    if not table.is_sparse:
-        return values[:, position]
-    stored = slice(values.indptr[position], values.indptr[position + 1])
-    column = np.zeros(table.n_rows, values.dtype)
-    column[values.indices[stored]] = values.data[stored]
-    return column
 
 
 def pool_levels(levels: np.ndarray, limit: int | None = None) -> np.ndarray:
@@ -133,7 +124,7 @@ def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
     indicators = [
         (position, rows)
         for position in np.flatnonzero(table.is_category | table.has_gaps).tolist()
-        for rows in _indicator_rows(dense_column(table, position), table.n_levels[position] > 0)
+        for rows in _indicator_rows(table.column(position), table.n_levels[position] > 0)
     ]
     table, of_infinity = _set_infinity_apart(table)
     indicators += of_infinity
@@ -163,7 +154,7 @@ def _set_infinity_apart(table: Table) -> tuple[Table, list[tuple[int, np.ndarray
         return table, []
     values, has_gaps, indicators = table.values.copy(), table.has_gaps.copy(), []
     for position, (below, above, _) in table.stand_ins.items():
-        column, cells = dense_column(table, position), stored_cells(values, position)
+        column, cells = table.column(position), stored_cells(values, position)
         for end in (below, above):
             cells[cells == end] = np.nan
             rows = np.flatnonzero(column == end)
@@ -178,7 +169,7 @@ def _indicator_rows(column: np.ndarray, is_category: bool) -> list[np.ndarray]:
     if not is_category:
         gaps = np.flatnonzero(np.isnan(column))
         return [gaps] if 1 < len(gaps) < len(column) else []
-    slots = np.fmax(pool_levels(column, MAX_INDICATORS) + 1, 0).astype(np.intp)
+    slots = level_slots(pool_levels(column, MAX_INDICATORS))
     counts = np.bincount(slots)
     counts[counts.argmax()] = 0
     # Even a constant gets one, so that every column of the table has a place in the model.

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils import InputTags
 
-from shadowsift.cloning import comes_from, settings_of
+from shadowsift.estimator.cloning import comes_from, settings_of
 
 HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 

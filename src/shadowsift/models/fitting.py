@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from shadowsift.cloning import parts, settings_of, unfitted
+from shadowsift.estimator.cloning import parts, settings_of, unfitted
 from shadowsift.models import families
 from shadowsift.stats.folds import make_splits
 from shadowsift.table import Target, take_rows
@@ -27,7 +27,7 @@ _STOPPING = {
 }
 
 
-class Sample(NamedTuple):
+class FitData(NamedTuple):
     X: Any
     y: np.ndarray
     weights: np.ndarray | None
@@ -68,7 +68,7 @@ def give_inner_folds(model: Any, target: Target, seed: int) -> None:
         give_inner_folds(model.regressor, target, seed)
 
 
-def with_every_class(model: Any, train: Sample, n_classes: int) -> Sample:
+def with_every_class(model: Any, train: FitData, n_classes: int) -> FitData:
     """XGBoost refuses rows that lack a class, as early ones may. It gets one without weight."""
     if families.library_of(families.final_step(model)) != "xgboost":
         return train
@@ -78,10 +78,10 @@ def with_every_class(model: Any, train: Sample, n_classes: int) -> Sample:
     added = np.zeros(len(missing), np.intp)
     weights = np.ones(n_rows) if train.weights is None else train.weights
     X = take_rows(train.X, np.append(np.arange(n_rows), added))
-    return Sample(X, np.append(train.y, missing), np.append(weights, added))
+    return FitData(X, np.append(train.y, missing), np.append(weights, added))
 
 
-def fit_in_place(model: Any, train: Sample, validation: Sample | None = None) -> Any:
+def fit_in_place(model: Any, train: FitData, validation: FitData | None = None) -> Any:
     options = {} if validation is None else _validation_options(model, train, validation)
     if train.weights is not None:
         options[_weight_parameter(model)] = train.weights
@@ -102,7 +102,7 @@ def _would_fail_to_stratify(model: Any, y: np.ndarray) -> bool:
     return len(y) > 10_000 and bool(np.unique(y, return_counts=True)[1].min() < 2)
 
 
-def _validation_options(model: Any, train: Sample, held: Sample) -> dict[str, Any]:
+def _validation_options(model: Any, train: FitData, held: FitData) -> dict[str, Any]:
     """The validation set as the last step will see it, under the names that lead there."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]

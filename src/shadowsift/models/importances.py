@@ -14,7 +14,7 @@ from shadowsift.models.contributions import mean_contributions
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
 from shadowsift.models.shadows import ForEachCopy
-from shadowsift.models.workers import at_most_threads
+from shadowsift.runtime.threads import at_most_threads
 from shadowsift.stats.folds import holdout_split
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table.convert import numbered
@@ -157,7 +157,7 @@ def _contributions(fitted: Any, adapter: Adapter) -> np.ndarray:
             "as they are, or use importance_getter='auto'."
         )
     X, target = families.transformed(steps, adapter.X), adapter.target
-    return mean_contributions(last, X, target.weights, target.n_classes)
+    return mean_contributions(last, X, target.weights, target.n_strata)
 
 
 def _variances(X: Any) -> np.ndarray:

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from shadowsift.cloning import settings_of
-from shadowsift.estimator import TableEstimator
+from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator.cloning import settings_of
 from shadowsift.models import families
 from shadowsift.models.encoding import ranks, standardised, tree_values, with_short_indices
 from shadowsift.models.references import CATEGORIES, MONOTONE, References

@@ -4,22 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from shadowsift.cloning import comes_from, parts, settings_of
-from shadowsift.estimator import TableEstimator
+from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator.cloning import comes_from, parts, settings_of
 from shadowsift.models.families import final_step, grids_of
-from shadowsift.table import Target
+from shadowsift.table import Classes, Target
 
 _BY_CLASS = ("class_weight", "class_weights", "sampling_strategy")  # may be dicts by label
 _OF_CLASSES = "class_names"  # CatBoost's list of labels
 
 
-def class_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
+def class_labels(model: Any, target: Classes, scoring: Any = None) -> np.ndarray:
     """What the model calls each class.
 
     These are the caller's own labels if they are whole numbers, or if the caller's own `scoring`
     may name one, and class numbers otherwise. XGBoost takes class numbers only.
     """
-    assert target.classes is not None
     last, numbers = final_step(model), np.arange(target.n_classes)
     if comes_from(last, "xgboost") or isinstance(last, TableEstimator):
         return numbers
@@ -32,14 +31,14 @@ def class_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
 
 def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
     """The `y` to fit and score on."""
-    if target.classes is None:
+    if not isinstance(target, Classes):
         return target.values
     return class_labels(model, target, scoring)[target.values]
 
 
 def translate_labels(model: Any, target: Target, scoring: Any = None) -> None:
     """Put the settings that name classes, also in a search's grid, in terms of `model_labels`."""
-    if target.classes is None:
+    if not isinstance(target, Classes):
         return
     given = class_labels(model, target, scoring).tolist()
     label_of = dict(zip(target.classes.tolist(), given, strict=True))

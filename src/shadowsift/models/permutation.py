@@ -10,7 +10,7 @@ from scipy import sparse
 from shadowsift.models import trees
 from shadowsift.models.containers import with_rows_from
 from shadowsift.models.scoring import Scorer
-from shadowsift.native.threads import spans
+from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
 
 _MAX_STACKED_CELLS = 2**21
@@ -73,7 +73,7 @@ def _predicted_scores(
         for batch in batches:
             size = batch.stop - batch.start
             rows = (shuffles[batch] + len(y) * np.arange(size)[:, None]).ravel()
-            shuffled = _shuffled(stacks[size], block, rows)
+            shuffled = with_rows_from(stacks[size], block, rows)
             if scorer.loss:
                 scores.extend(scorer.of_stack(fitted, shuffled, y, weights))
             else:
@@ -86,18 +86,3 @@ def _stacked(X: Any, count: int) -> Any:
         X = take_rows(X, np.tile(np.arange(X.shape[0]), count))
         X = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
     return X.tocsc() if sparse.issparse(X) else X
-
-
-def _shuffled(X: Any, block: np.ndarray, rows: np.ndarray) -> Any:
-    if sparse.issparse(X):
-        X = X.copy()
-        destinations = np.argsort(rows)
-        for column in block:
-            stored = X.indices[X.indptr[column] : X.indptr[column + 1]]
-            stored[:] = destinations[stored]
-        return X.tocsr()
-    if not isinstance(X, np.ndarray):
-        return with_rows_from(X, block, rows)
-    shuffled = X.copy()
-    shuffled[:, block] = X[np.ix_(rows, block)]
-    return shuffled

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from shadowsift.cloning import children, parts, settings_of
+from shadowsift.estimator.cloning import children, parts, settings_of
 from shadowsift.models.families import is_imputer, is_sampler, steps_of, wrapped
 
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "shadowsift")

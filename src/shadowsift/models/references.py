@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from shadowsift.cloning import parts, settings_of
+from shadowsift.estimator.cloning import parts, settings_of
 from shadowsift.models import pipelines
 from shadowsift.models.families import grids_of, is_sampler, library_of, steps_of
 from shadowsift.table.table import find_columns

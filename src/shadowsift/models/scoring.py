@@ -9,9 +9,9 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
-from shadowsift.cloning import comes_from
-from shadowsift.estimator import TableEstimator
-from shadowsift.table import Target
+from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator.cloning import comes_from
+from shadowsift.table import Classes, Target
 
 Loss = Literal["brier", "error", "squared", "r2", "mse"]
 
@@ -42,7 +42,7 @@ class Scorer:
     @classmethod
     def smooth(cls, model: Any, target: Target) -> Self:
         """The default for our own choice of model: it notices small gains, on any fold."""
-        if target.n_classes:
+        if isinstance(target, Classes):
             return cls(None, "brier" if hasattr(model, "predict_proba") else "error")
         return cls(None, "squared", _variance(target.values, target.weights))
 
@@ -54,19 +54,20 @@ class Scorer:
                 f"{type(model).__name__} makes no predictions, so it cannot be scored on held-out "
                 "rows. Use another estimator, or give RecursiveElimination a number of columns."
             )
+        n_classes = target.n_classes if isinstance(target, Classes) else 0
         if isinstance(scoring, str) and scoring not in get_scorer_names():
             nearest = get_close_matches(scoring.lower(), get_scorer_names(), n=1)
-            guess = f"Did you mean {nearest[0]!r}?" if nearest else _usual_scores(target.n_classes)
+            guess = f"Did you mean {nearest[0]!r}?" if nearest else _usual_scores(n_classes)
             raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
         if scoring is None and comes_from(model, "catboost"):
             # The same as its `score` method, which takes no weights and every core.
-            scoring = "accuracy" if target.n_classes else "r2"
+            scoring = "accuracy" if isinstance(target, Classes) else "r2"
         check_scoring(model, scoring)
         loss = _NAMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
         if scoring is None:
             loss = _USUAL_LOSSES.get(getattr(type(model), "score", None))
-        loss = loss if (loss == "error") == bool(target.n_classes) else None
-        return cls(scoring, loss, n_classes=target.n_classes)
+        loss = loss if (loss == "error") == isinstance(target, Classes) else None
+        return cls(scoring, loss, n_classes=n_classes)
 
     @property
     def needs_responses_only(self) -> bool:

@@ -4,9 +4,9 @@ import math
 from numbers import Integral
 from typing import Any
 
-from shadowsift.cloning import children, parts, settings_of, unfitted
+from shadowsift.estimator.cloning import children, parts, settings_of, unfitted
 from shadowsift.models.families import library_of
-from shadowsift.native.threads import count_threads
+from shadowsift.runtime.threads import count_threads
 
 _SEED_LIMIT = 2**31 - 1
 

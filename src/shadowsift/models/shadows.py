@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from shadowsift.cloning import unfitted
+from shadowsift.estimator.cloning import unfitted
 from shadowsift.models import pipelines
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.containers import renamed, side_by_side, subset_columns

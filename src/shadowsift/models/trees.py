@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
-from shadowsift.models.kernels.leaf_sets import MAX_NODES, add_small_tree
 from shadowsift.models.kernels.paths import NODE, add_leaves
-from shadowsift.native.threads import spans
+from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
 
 _SINGLE_TREES = (
@@ -49,13 +47,9 @@ class FlatTrees:
 
     def shuffled(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> Iterator[np.ndarray]:
         """Responses (shuffles, rows, outputs): first one without shuffling, then for each block."""
-        sizes = np.diff(self.roots, append=len(self.nodes))
-        if sizes.max() <= MAX_NODES and self.leaf_values.shape[1] == 1:
-            add_up = partial(self._intersect, self.X.T.copy(), shuffles.astype(np.uint32), sizes)
-        else:
-            add_up = partial(self._walk, shuffles.T.copy(), len(self.X))
+        by_row = shuffles.T.copy()
         for span in spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs)):
-            sums, changes = add_up(blocks[span])
+            sums, changes = self._walk(by_row, len(self.X), blocks[span])
             if span.start == 0:
                 yield self.link(sums[None])
             for block in range(changes.shape[1]):
@@ -72,38 +66,13 @@ class FlatTrees:
     def _n_outputs(self) -> int:
         return int(self.first_outputs.max() + self.leaf_values.shape[1])
 
-    def _block_of(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
-        block_of = np.full(self.X.shape[1], -1, np.int32)
-        for number, block in enumerate(blocks):
-            block_of[self.places[block]] = number
-        return block_of
-
-    def _intersect(
-        self,
-        columns: np.ndarray,
-        shuffles: np.ndarray,
-        sizes: np.ndarray,
-        blocks: Sequence[np.ndarray],
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The same result as `_walk`, for small trees with one output each."""
-        node_blocks = np.append(self._block_of(blocks), -1)[self.nodes["feature"]]
-        sums = np.zeros((self._n_outputs, len(self.X)))
-        changes = np.zeros((self._n_outputs, len(blocks), *shuffles.shape))
-        allowed = np.empty((min(len(blocks), MAX_NODES // 2) + 3, len(self.X)), np.uint64)
-        scratch = np.empty(MAX_NODES, np.uint64), np.empty(MAX_NODES), allowed
-        for root, size, output in zip(self.roots, sizes, self.first_outputs, strict=True):
-            found = node_blocks[root : root + size]
-            read = np.unique(found[found >= 0])
-            slots = np.where(found < 0, len(read), read.searchsorted(found))
-            one = self.nodes, self.level_sets, self.leaf_values, root, slots, read
-            add_small_tree(*one, columns, shuffles, *scratch, sums[output], changes[output])
-        return sums.T, changes.transpose(3, 1, 2, 0)
-
     def _walk(
         self, shuffles: np.ndarray, n_rows: int, blocks: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Sums of leaves (rows, outputs), and their changes (rows, blocks, shuffles, outputs)."""
-        block_of = self._block_of(blocks)
+        block_of = np.full(self.X.shape[1], -1, np.int32)
+        for number, block in enumerate(blocks):
+            block_of[self.places[block]] = number
         sums = np.zeros((n_rows, self._n_outputs))
         changes = np.zeros((n_rows, len(blocks), shuffles.shape[1], self._n_outputs))
         model = (self.nodes, self.level_sets, self.leaf_values, self.roots, self.first_outputs)

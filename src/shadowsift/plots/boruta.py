@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from shadowsift.plots.rows import Row, choose_rows, height_for
+from shadowsift.plots.rows import PlotRow, choose_rows, height_for
 from shadowsift.plots.style import (
     BLUE,
     GREY,
@@ -20,16 +20,18 @@ from shadowsift.plots.style import (
     set_title,
     write_beside,
 )
+from shadowsift.selection import Selection
 
 
-def plot_importance(selector: Any, ax: Any = None) -> Any:
+def plot_importance(selection: Selection, ax: Any = None) -> Any:
     """A box of each column's importance over the rounds, and beside it what decided the column.
 
     A pooled row's box is over its columns' mean importances.
     """
-    rows = choose_rows(selector)
+    assert selection.rounds is not None
+    rows = choose_rows(selection)
     ax = prepare_axes(ax, height_for(len(rows) + 2))
-    history, shadows = selector.importance_history_, selector.shadow_history_
+    history, shadows = selection.rounds["importance_history"], selection.rounds["shadow_history"]
     samples = []
     for row in rows:
         part = history[:, row.columns]
@@ -52,21 +54,22 @@ def plot_importance(selector: Any, ax: Any = None) -> Any:
         ax.set_xlim(min(0, ax.dataLim.x0), 1.2 * top)
         label += " (large values compressed)"
     name_rows(ax, [*(row.label for row in rows), "(shadow to beat)", "(average shadow)"])
-    write_beside(ax, [_verdict(selector, row) for row in rows])
+    write_beside(ax, [_verdict(selection, row) for row in rows])
     ax.set_xlabel(label)
-    handles = decision_handles(selector._decisions)
+    handles = decision_handles(selection.decisions)
     handles.append(Line2D([], [], color=RED, ls="--", lw=1, label="shadow to beat"))
     set_title(ax, "Each column against its shuffled shadows", handles)
     return ax
 
 
-def plot_decisions(selector: Any, ax: Any = None) -> Any:
+def plot_decisions(selection: Selection, ax: Any = None) -> Any:
     """How many columns were confirmed, rejected and still open after each round."""
+    assert selection.rounds is not None
     ax = prepare_axes(ax, 3.6, grid="y")
-    n_rounds, n_columns = selector.importance_history_.shape
-    decided_at = selector.decided_at_
+    n_rounds, n_columns = selection.rounds["importance_history"].shape
+    decided_at = selection.rounds["decided_at"]
     # A column that `keep` forced in was not confirmed, so it counts with the rejected.
-    is_confirmed = selector._decisions == "confirmed"
+    is_confirmed = selection.decisions == "confirmed"
 
     def running_count(rounds: np.ndarray) -> np.ndarray:
         return np.cumsum(np.bincount(rounds[rounds > 0], minlength=n_rounds + 1))
@@ -78,8 +81,8 @@ def plot_decisions(selector: Any, ax: Any = None) -> Any:
         ("undecided", n_columns - confirmed - rejected, ORANGE, "--"),
         ("rejected", rejected, GREY, "-."),
     ]
-    if hasattr(selector, "q_values_"):  # it decides at the end, so show how the evidence grew
-        hits = selector.importance_history_ > selector.shadow_history_[:, 2:]
+    if selection.fdr is not None:  # it decides at the end, so show how the evidence grew
+        hits = selection.rounds["importance_history"] > selection.rounds["shadow_history"][:, 2:]
         first_hits = np.where(hits.any(axis=0), hits.argmax(axis=0) + 1, 0)
         lines.append(("hit at least once", running_count(first_hits), INK, ":"))
     handles = []
@@ -116,19 +119,20 @@ def _tick_roundly(ax: Any, bar: float, top: float) -> None:
     ax.minorticks_off()
 
 
-def _verdict(selector: Any, row: Row) -> str:
+def _verdict(selection: Selection, row: PlotRow) -> str:
     if len(row.columns) > 1:
         return ""
+    assert selection.rounds is not None
     column = row.columns[0]
     if row.decision == "forced":
-        return selector._reasons[column]
-    n_rounds = np.count_nonzero(~np.isnan(selector.importance_history_[:, column]))
-    hits = f"{selector.hits_[column]}/{n_rounds} hits"
-    if hasattr(selector, "q_values_"):
-        q_value = f"q = {selector.q_values_[column]:.2g}"
-        evidence = selector._evidence.get("evidence")
+        return selection.reasons[column]
+    n_rounds = np.count_nonzero(~np.isnan(selection.rounds["importance_history"][:, column]))
+    hits = f"{selection.rounds['hits'][column]}/{n_rounds} hits"
+    if selection.fdr is not None:
+        q_value = f"q = {selection.evidence['q_value'][column]:.2g}"
+        evidence = selection.evidence.get("evidence")
         if row.decision == "confirmed" and evidence is not None:
             return f"{q_value} ({evidence[column]})"
         return f"{q_value}, {hits}"
-    decided_at = selector.decided_at_[column]
+    decided_at = selection.rounds["decided_at"][column]
     return f"decided in round {decided_at}, {hits}" if decided_at else f"undecided, {hits}"

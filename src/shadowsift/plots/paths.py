@@ -14,25 +14,25 @@ from shadowsift.plots.style import (
     prepare_axes,
     set_title,
     shorten,
+    title_of,
 )
+from shadowsift.selection import Selection
 
 _MAX_NAMED_PATHS = 12
 _MAX_PATHS = 150
 
 
-def plot_curve(selector: Any, ax: Any = None) -> Any:
+def plot_curve(selection: Selection, ax: Any = None) -> Any:
     """The cross-validated score against the number of columns."""
     ax = prepare_axes(ax, 3.8, grid="y")
-    curve = selector.curve_
-    order = np.argsort(curve["n_features"])
-    counts, means = np.asarray(curve["n_features"])[order], np.asarray(curve["mean_score"])[order]
+    curve = selection.curve
+    assert curve is not None
+    counts, means, errors = curve["n_features"], curve["mean_score"], curve["standard_error"]
     marker = "o" if len(counts) <= 60 else ""
     handles = ax.plot(counts, means, color=BLUE, marker=marker, ms=4, label="mean over the folds")
-    if curve.get("standard_error") is not None:
-        errors = np.asarray(curve["standard_error"])[order]
-        band = {"color": BLUE, "alpha": 0.2, "lw": 0, "label": "± one standard error"}
-        handles.append(ax.fill_between(counts, means - errors, means + errors, **band))
-    kept = selector.n_features_
+    band = {"color": BLUE, "alpha": 0.2, "lw": 0, "label": "± one standard error"}
+    handles.append(ax.fill_between(counts, means - errors, means + errors, **band))
+    kept = selection.n_selected
     handles.append(ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})"))
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     is_wide = counts[-1] > 100
@@ -42,25 +42,21 @@ def plot_curve(selector: Any, ax: Any = None) -> Any:
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
     ax.set_xlabel("Columns" + " (log scale)" * int(is_wide))
     # These folds may have chosen the count, so the peak flatters a little.
-    ax.set_ylabel(f"{_score_name(selector)} during the search")
-    set_title(ax, f"{type(selector).__name__}: score against the number of columns", handles)
+    ax.set_ylabel(f"{selection.curve_score} during the search")
+    set_title(ax, f"{title_of(selection)}: score against the number of columns", handles)
     return ax
 
 
-def _score_name(selector: Any) -> str:
-    if isinstance(selector.scoring, str):
-        return selector.scoring
-    if selector.scoring is not None or selector.estimator is not None:
-        return "Score"
-    return "R²" if selector.task_ == "regression" else "1 − Brier score"
-
-
-def plot_l1_path(selector: Any, ax: Any = None) -> Any:
+def plot_l1_path(selection: Selection, ax: Any = None) -> Any:
     """Each column's coefficient as the penalty weakens from left to right."""
     ax = prepare_axes(ax, 4.4, grid="y")
-    order = np.argsort(selector.alphas_)[::-1]
-    alphas, path = selector.alphas_[order], selector.coef_path_[order]
-    support = selector.support_
+    assert selection.path is not None
+    alphas, path, alpha = (
+        selection.path["alphas"],
+        selection.path["coef_path"],
+        selection.path["alpha"],
+    )
+    support = selection.selected
     moving = np.flatnonzero(path.any(axis=0) | support)
     shown = moving[np.lexsort((-np.abs(path[:, moving]).max(axis=0), ~support[moving]))]
     for column in shown[:_MAX_PATHS][::-1]:
@@ -69,12 +65,12 @@ def plot_l1_path(selector: Any, ax: Any = None) -> Any:
     handles = [
         Line2D([], [], color=BLUE, label=f"kept ({support.sum():,})"),
         Line2D([], [], color=GREY, ls="--", lw=0.7, label=f"dropped ({(~support).sum():,})"),
-        ax.axvline(selector.alpha_, color=INK, ls=":", label=f"alpha = {selector.alpha_:.3g}"),
+        ax.axvline(alpha, color=INK, ls=":", label=f"alpha = {alpha:.3g}"),
     ]
     ax.set_xscale("log")
-    ax.set_xlim(1.05 * max(alphas[0], selector.alpha_), min(alphas[-1], selector.alpha_) / 1.02)
-    named = [column for column in selector._best_first()[:_MAX_NAMED_PATHS] if support[column]]
-    _name_ends(ax, path[-1, named], selector._names[named])
+    ax.set_xlim(1.05 * max(alphas[0], alpha), min(alphas[-1], alpha) / 1.02)
+    named = [column for column in selection.order[:_MAX_NAMED_PATHS] if support[column]]
+    _name_ends(ax, path[-1, named], selection.names[named])
     ax.set(xlabel="Penalty alpha, weakening to the right", ylabel="Standardised coefficient")
     title = "L1Selection: coefficient paths"
     set_title(ax, title + f" (the largest {_MAX_PATHS})" * (len(shown) > _MAX_PATHS), handles)

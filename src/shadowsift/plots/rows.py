@@ -5,22 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.plots.style import LOOKS
-from shadowsift.selector import Selector
+from shadowsift.selection import Selection
 
 MAX_ROWS = 32
 _LEAST_PER_DECISION = 4
 
 
-class Row(NamedTuple):
+class PlotRow(NamedTuple):
     label: str
     decision: str
     columns: np.ndarray  # one column, or all the remaining ones with this decision
 
 
-def choose_rows(selector: Selector) -> list[Row]:
+def choose_rows(selection: Selection) -> list[PlotRow]:
     """The best columns of each decision by name, and the rest of each in one pooled row."""
-    order = selector._best_first()
-    decisions = selector._decisions[order]
+    order = selection.order
+    decisions = selection.decisions[order]
     groups = {name: order[decisions == name] for name in LOOKS if (decisions == name).any()}
     rows = []
     spare = MAX_ROWS - sum(min(len(group), _LEAST_PER_DECISION) for group in groups.values())
@@ -31,9 +31,9 @@ def choose_rows(selector: Selector) -> list[Row]:
         n_rows = min(len(group), wanted, least + spare)
         spare -= n_rows - least
         n_named = n_rows if n_rows == len(group) else n_rows - 1
-        rows += [Row(selector._names[c], decision, np.array([c])) for c in group[:n_named]]
+        rows += [PlotRow(selection.names[c], decision, np.array([c])) for c in group[:n_named]]
         if len(rest := group[n_named:]):
-            rows.append(Row(f"{len(rest):,} more {decision}", decision, rest))
+            rows.append(PlotRow(f"{len(rest):,} more {decision}", decision, rest))
     return rows
 
 

@@ -4,48 +4,48 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.validation import check_is_fitted
 
-from shadowsift.chains import deciding_steps
 from shadowsift.plots.boruta import plot_decisions, plot_importance
 from shadowsift.plots.paths import plot_curve, plot_l1_path
 from shadowsift.plots.scores import plot_scores
 from shadowsift.plots.style import BLUE, GREY, INK, name_rows, prepare_axes, set_title
+from shadowsift.selection import Selection
+from shadowsift.selection.steps import selection_of
 
 
 def plot_selector(selector: Any, ax: Any = None, kind: str | None = None) -> Any:
     """Draw the evidence of a fitted selector or chain, and return the Matplotlib axes.
 
-    `kind` is one of `plot_kinds(selector)`, by default the first.
+    The default `kind` is the most telling one that the method has.
     """
-    kinds = plot_kinds(selector)
+    selection = selection_of(selector)
+    kinds = plot_kinds(selection)
     if kind is not None and kind not in kinds:
         raise ValueError(
             f"{type(selector).__name__} has no plot of the kind {kind!r}. "
             f"Use {' or '.join(map(repr, kinds))}."
         )
-    return _PLOTS[kind or kinds[0]](selector, ax)
+    return PLOTS[kind or kinds[0]](selection, ax)
 
 
-def plot_kinds(selector: Any) -> list[str]:
-    """The pictures that a fitted selector or chain can give, the most telling first."""
-    if hasattr(selector, "steps"):
+def plot_kinds(selection: Selection) -> list[str]:
+    """The pictures that a selection can give, the most telling first."""
+    if selection.steps:
         return ["steps"]
-    check_is_fitted(selector)
-    if hasattr(selector, "importance_history_"):
+    if selection.rounds is not None:
         return ["importance", "decisions"]
-    if getattr(selector, "curve_", None) is not None:
+    if selection.curve is not None:
         return ["curve", "scores"]
-    if getattr(selector, "coef_path_", None) is not None and len(selector.alphas_) > 1:
+    if selection.path is not None and len(selection.path["alphas"]) > 1:
         return ["path", "scores"]
     return ["scores"]
 
 
-def plot_steps(chain: Any, ax: Any = None) -> Any:
+def plot_steps(selection: Selection, ax: Any = None) -> Any:
     """How many columns each step of a chain was given, and how many it kept."""
-    names, steps = zip(*deciding_steps(chain), strict=True)
-    given = np.array([len(step.get_support()) for step in steps])
-    kept = np.array([step.get_support().sum() for step in steps])
+    names, steps = zip(*selection.steps.items(), strict=True)
+    given = np.array([len(step.selected) for step in steps])
+    kept = np.array([step.n_selected for step in steps])
     ax = prepare_axes(ax, 1.3 + 0.4 * len(steps))
     rows = np.arange(len(steps))
     kept_bars = ax.barh(rows, kept, 0.6, color=BLUE, label="kept")
@@ -61,7 +61,7 @@ def plot_steps(chain: Any, ax: Any = None) -> Any:
     return ax
 
 
-_PLOTS = {
+PLOTS = {
     "curve": plot_curve,
     "decisions": plot_decisions,
     "importance": plot_importance,

@@ -11,6 +11,9 @@ import numpy as np
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 
+from shadowsift.methods import METHODS, UNKNOWN
+from shadowsift.selection import Selection
+
 WIDTH = 8.0  # inches
 INK, FAINT = "#333333", "#dddddd"
 BLUE, ORANGE, GREY, PURPLE, RED = "#0072b2", "#e69f00", "#8c8c8c", "#cc79a7", "#d55e00"
@@ -78,6 +81,10 @@ def set_title(ax: Any, title: str, handles: Sequence[Any] = ()) -> None:
             handlelength=1.4,
             handletextpad=0.4,
         ).set_in_layout(False)
+
+
+def title_of(selection: Selection) -> str:
+    return METHODS.get(selection.method, UNKNOWN).class_name or selection.method
 
 
 def decision_handles(decisions: Iterable[str]) -> list[Line2D]:

@@ -7,37 +7,17 @@ import numpy as np
 import pandas as pd
 
 from shadowsift import chains
+from shadowsift.evaluation import Comparison
+from shadowsift.methods import METHODS, UNKNOWN
 from shadowsift.plots.selectors import plot_kinds
-from shadowsift.report.figures import Figure, comparison_figure, selector_figure
+from shadowsift.report.figures import Figure, comparison_figure, selection_figure
 from shadowsift.report.recipe import comparison_code, lacks_seed, selection_code
 from shadowsift.report.tables import TextTable, text_table
+from shadowsift.selection import Selection
+from shadowsift.selection.file import parameters_of
+from shadowsift.selection.steps import is_chain, named_steps, selection_of
 from shadowsift.selector import Selector
 
-_MEANINGS = {
-    "calibrated": (
-        "Each confirmed column is related to the target, alone or with others, more than chance "
-        "explains. On average no more than about {fdr_percent:g}% of them are false picks."
-    ),
-    "greedy": (
-        "Each confirmed column beat the shuffled columns in at least one round. This rule misses "
-        "little, but usually lets a few chance columns in."
-    ),
-    "boruta": (
-        "Each confirmed column beat the shuffled columns in significantly more than half of the "
-        "rounds. A column that fits this sample by chance can do that too."
-    ),
-    "variance": "Columns that hardly vary were dropped, without a look at the target.",
-    "mutual-info": "Each column was judged alone, by how much it tells about the target.",
-    "chi2": "Each column was tested alone for a link with the target.",
-    "correlation": "Of columns that are strongly correlated, only one was kept.",
-    "mrmr": "Columns were picked for what they tell about the target that earlier picks do not.",
-    "rfe": "The weakest columns were removed in turn; a dropped one may just repeat a kept one.",
-    "forward": "Columns were added while they helped; a dropped one may just repeat a kept one.",
-    "l1": "These are the columns that a sparse linear model needs.",
-    "stability": "These columns were picked again and again on subsamples of the rows.",
-    "tree": "Columns were judged by how much a forest gains from splitting on them.",
-    "permutation": "Shuffling a kept column makes a model worse on rows that it has not seen.",
-}
 _HEADERS = {
     "feature": "column",
     "n_features": "columns",
@@ -70,18 +50,18 @@ class Content:
 
 
 def content_of(result: Any, comparison: Any = None) -> Content:
-    if not hasattr(result, "fold_scores"):
+    if not isinstance(result, Comparison):
         return _selection_content(result, comparison)
     first, *others = result.selectors.values()
-    if others or not all(isinstance(step, Selector) for _, step in chains.named_steps(first)):
+    if others or not all(isinstance(step, Selector) for _, step in named_steps(first)):
         return _comparison_content(result)
     # With one method there is nothing to set side by side, and room for its own evidence.
     return replace(_selection_content(first, result), python=comparison_code(result))
 
 
 def _selection_content(selector: Any, comparison: Any) -> Content:
-    summary = chains.summarize(selector)
-    steps = chains.deciding_steps(selector)
+    selection, summary = selection_of(selector), chains.summarize(selector)
+    steps = list(selection.by_step.items())
     names = summary.groupby("decision")["feature"].agg(list).to_dict()
     n_selected, n_columns = int(summary["selected"].sum()), len(summary)
     verb = "confirmed" if "confirmed" in names and "forced" not in names else "selected"
@@ -93,18 +73,18 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
         "tentative": "Tentative, with too little evidence either way",
     }
     explanation = [
-        f"Step {at}, {name}: " * (len(steps) > 1) + _meaning(step)
+        f"Step {at}, {name}: {_meaning(step)}" if len(steps) > 1 else _meaning(step)
         for at, (name, step) in enumerate(steps, 1)
         if n_selected
     ]
     if n_selected and any(
-        hasattr(step, "fdr") and any(hasattr(earlier, "task_") for _, earlier in steps[:at])
+        step.fdr is not None and any(earlier.task for _, earlier in steps[:at])
         for at, (_, step) in enumerate(steps)
     ):
         explanation.append(
             "An earlier step had already seen the target, which can raise the share of false picks."
         )
-    sections = [Section("The evidence", figures=_figures(selector))]
+    sections = [Section("The evidence", figures=_figures(selection))]
     question = "Does a model do as well without the rest?"
     if isinstance(comparison, str):
         sections.append(Section(question, f"The held-out score is left out. {comparison}"))
@@ -120,9 +100,9 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     shown["reason"] = summary["reason"]
     sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
     facts = {
-        "Method": chains.method_name(selector),
-        "Task": chains.task_of(selector),
-        "Dependence": chains.dependence_of(selector),
+        "Method": selection.method,
+        "Task": selection.task,
+        "Dependence": selection.dependence,
     }
     return Content(
         title="Which columns matter",
@@ -131,8 +111,8 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
         explanation=explanation or ["The method found no column worth keeping on these rows."],
         sections=sections,
         facts={label: fact for label, fact in facts.items() if fact},
-        python=selection_code(selector),
-        parameters={name: chains.describe(step)[1] for name, step in chains.named_steps(selector)},
+        python=selection_code(selector, selection.row_arguments),
+        parameters={name: parameters_of(step) for name, step in named_steps(selector)},
         lacks_seed=lacks_seed(selector),
     )
 
@@ -185,9 +165,9 @@ def _comparison_content(comparison: Any) -> Content:
         },
         python=comparison_code(comparison),
         parameters={
-            f"{label}: {name}" if hasattr(selector, "steps") else label: chains.describe(step)[1]
+            f"{label}: {name}" if is_chain(selector) else label: parameters_of(step)
             for label, selector in comparison.selectors.items()
-            for name, step in chains.named_steps(selector)
+            for name, step in named_steps(selector)
         },
         lacks_seed=False,
     )
@@ -230,20 +210,21 @@ def _columns(count: int) -> str:
     return f"{count:,} column{'s' * (count != 1)}"
 
 
-def _meaning(step: Any) -> str:
-    meaning = _MEANINGS.get(chains.method_name(step), "")
-    meaning = meaning.format(fdr_percent=100 * getattr(step, "fdr", 0))
-    if hasattr(step, "n_chance_picks_"):
-        meaning += f" Here, chance alone would give about {step.n_chance_picks_:.1f}."
+def _meaning(step: Selection) -> str:
+    meaning = METHODS.get(step.method, UNKNOWN).meaning
+    if step.fdr is not None:
+        meaning += f" On average no more than about {100 * step.fdr:g}% of them are false picks."
+    if step.n_chance_picks is not None:
+        meaning += f" Here, chance alone would give about {step.n_chance_picks:.1f}."
     return meaning
 
 
-def _figures(selector: Any) -> list[Figure]:
-    figures = [selector_figure(selector, "steps", "chain")] if hasattr(selector, "steps") else []
-    for name, step in chains.deciding_steps(selector):
+def _figures(selection: Selection) -> list[Figure]:
+    figures = [selection_figure(selection, "steps", "chain")] if selection.steps else []
+    for name, step in selection.by_step.items():
         # The calibrated rule decides in its last round, so its rounds make a dull picture.
-        kinds = plot_kinds(step)[: 1 if hasattr(step, "fdr") else None]
-        figures += [selector_figure(step, kind, name) for kind in kinds]
+        kinds = plot_kinds(step)[: None if step.fdr is None else 1]
+        figures += [selection_figure(step, kind, name) for kind in kinds]
     return figures
 
 

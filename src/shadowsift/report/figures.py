@@ -3,13 +3,18 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import matplotlib.figure
 import matplotlib.style
+from matplotlib.axes import Axes
 
-from shadowsift.plots import plot_comparison, plot_selector
+from shadowsift.plots import plot_comparison
+from shadowsift.plots.selectors import PLOTS
+from shadowsift.selection import Selection
 
 _CAPTIONS = {
     "importance": (
@@ -45,24 +50,26 @@ class Figure(NamedTuple):
     drawing: str  # the inside of the <svg> element, in which Matplotlib has escaped all text
 
 
-def selector_figure(selector: Any, kind: str, key: str) -> Figure:
+def selection_figure(selection: Selection, kind: str, key: str) -> Figure:
     """`key` must differ between the figures of a page."""
-    caption = _CAPTIONS[kind] + _CALIBRATED_CAPTION * hasattr(selector, "fdr")
-    return _draw(plot_selector, selector, kind, key, caption)
+    caption = _CAPTIONS[kind] + ("" if selection.fdr is None else _CALIBRATED_CAPTION)
+    return _draw(partial(PLOTS[kind], selection), f"{key} {kind}", caption)
 
 
 def comparison_figure(comparison: Any, kind: str) -> Figure:
-    return _draw(plot_comparison, comparison, kind, "all", _COMPARISON_CAPTIONS[kind])
+    return _draw(
+        partial(plot_comparison, comparison, kind=kind), f"all {kind}", _COMPARISON_CAPTIONS[kind]
+    )
 
 
-def _draw(plot: Any, subject: Any, kind: str, key: str, caption: str) -> Figure:
+def _draw(plot: Callable[[mpl.figure.Figure], Axes], key: str, caption: str) -> Figure:
     # Text stays text, so the browser draws any script for which Matplotlib lacks a font.
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": f"{key} {kind}"}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": key}
     output = io.StringIO()
     with mpl.style.context("default"), mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
         figure = mpl.figure.Figure()
-        title = plot(subject, figure, kind).get_title("left")
+        title = plot(figure).get_title("left")
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(output, format="svg", metadata=metadata)
     svg = output.getvalue()

@@ -8,12 +8,13 @@ from typing import Any
 
 import jinja2
 
-import shadowsift
-from shadowsift import chains
+from shadowsift.evaluation import Comparison
 from shadowsift.evaluation.notes import Note, find_notes
 from shadowsift.files.atomic import atomic_path
 from shadowsift.report.content import content_of
+from shadowsift.selection.steps import selection_of
 from shadowsift.table import as_table
+from shadowsift.version import __version__
 
 _NOTE_TITLES = {
     "leak": "Likely leak",
@@ -66,7 +67,7 @@ def render_report(
         note_titles=_NOTE_TITLES,
         facts=_merged(facts or {}, content.facts),
         command=command,
-        version=shadowsift.__version__,
+        version=__version__,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -96,10 +97,11 @@ def write_report(
     if (X is None) != (y is None):
         raise ValueError("The notes need both X and y. Give both, or neither.")
     if X is not None:
-        if hasattr(result, "fold_scores"):
+        if isinstance(result, Comparison):
             selected, task = result.selections.any(axis=1).to_numpy(), result.task
         else:
-            selected, task = chains.support_of(result), chains.task_of(result) or "auto"
+            selection = selection_of(result)
+            selected, task = selection.selected, selection.task or "auto"
         table = as_table(X)
         if table.n_columns != len(selected):
             raise ValueError(

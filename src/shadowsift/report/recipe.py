@@ -8,15 +8,13 @@ from typing import Any
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
-from shadowsift import chains
-from shadowsift.estimator import is_public
+from shadowsift.methods import is_public
+from shadowsift.selection.steps import is_chain, named_steps
 
 
-def selection_code(selector: Any) -> str:
-    lines = _imports(selector)
-    steps = chains.named_steps(selector)
-    rows = _row_code(name for _, step in steps for name in getattr(step, "_row_arguments", ()))
-    if hasattr(selector, "steps"):
+def selection_code(selector: BaseEstimator, row_arguments: Iterable[str]) -> str:
+    lines, rows = _imports(selector), _row_code(row_arguments)
+    if is_chain(selector):
         lines += ["from shadowsift.chains import fit_selector", "", f"chain = {_code(selector)}"]
         lines.append(f"fit_selector(chain, X, y{rows})")
     else:
@@ -35,7 +33,7 @@ def comparison_code(comparison: Any) -> str:
 def lacks_seed(selector: Any) -> bool:
     return any(
         not isinstance(step.get_params(deep=False).get("random_state", 0), Integral)
-        for _, step in chains.named_steps(selector)
+        for _, step in named_steps(selector)
     )
 
 

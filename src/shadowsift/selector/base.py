@@ -1,21 +1,32 @@
 """The base class of every selector."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from narwhals.stable.v2.dependencies import is_dask_dataframe
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shadowsift.estimator import TableEstimator
-from shadowsift.table import Table, take_columns
+from shadowsift.estimator.base import TableEstimator, named_categories
+from shadowsift.methods import method_of, short_name
+from shadowsift.runtime.backends import start_executor
+from shadowsift.runtime.executor import Executor
+from shadowsift.selection import Selection
+from shadowsift.selection.migration import upgrade_fitted
+from shadowsift.table import Table, Target, take_columns
+from shadowsift.table.arguments import ColumnChoice, TableLike, Vector
 from shadowsift.table.convert import as_array, find_labelled
+from shadowsift.table.dependence import examine_rows
 from shadowsift.table.output import as_header, as_indexable
+from shadowsift.table.table import NEEDS_NUMBERS
 
 
 class SelectionWarning(UserWarning):
@@ -23,19 +34,34 @@ class SelectionWarning(UserWarning):
 
 
 class Selector(SelectorMixin, TableEstimator):
-    """A subclass's `fit` calls `_read_table` and `_read_target`, decides, and calls `_conclude`.
+    """A subclass's `fit` calls `_read` or `_read_table`, decides, and calls `_conclude`.
 
-    Fitted state is plain arrays and numbers, never rows of the data.
+    All that a fit finds is in `selection_`. The private attributes last only until then.
     """
 
-    keep: Any
+    keep: ColumnChoice
     min_features: int
-    _has_labels = False
-    _strengths: np.ndarray | None = None  # what orders columns of one rank, if not their scores
+    selection_: Selection
+    _row_arguments: tuple[str, ...]
+    _warnings: tuple[str, ...]
 
     def transform(self, X: Any) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
-        return self._reduce(X, self._get_support_mask())
+        mask, X = self._get_support_mask(), as_indexable(X)
+        validate_data(self, as_header(X), skip_check_array=True, reset=False)
+        unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
+        if unnamed and self.selection_.has_labels:  # scikit-learn checks only names that are text
+            for found, expected in zip(X.columns.tolist(), self.selection_.names, strict=True):
+                if str(found) != expected:
+                    raise ValueError(
+                        f"X has the column {found!r} where the table given to fit had {expected}. "
+                        "Give the same columns in the same order."
+                    )
+        reduced = take_columns(X, np.flatnonzero(mask))
+        if unnamed and all(isinstance(name, str) for name in reduced):
+            # After a fit on an array, scikit-learn wants the names of `get_feature_names_out`.
+            return reduced.set_axis([f"x{position}" for position in np.flatnonzero(mask)], axis=1)
+        return reduced
 
     def inverse_transform(self, X: Any) -> Any:
         """An array, or a sparse matrix, with zeros in place of the columns that were dropped."""
@@ -54,26 +80,16 @@ class Selector(SelectorMixin, TableEstimator):
     def summary(self) -> pd.DataFrame:
         """A row for each input column, best first, with the decision and its evidence."""
         check_is_fitted(self)
-        columns = {
-            "feature": self._names,
-            "selected": self.support_,
-            "decision": self._decisions,
-            "score": self.scores_,
-            "rank": self.ranking_,
-            "reason": self._reasons,
-            **self._evidence,
-        }
-        return pd.DataFrame(columns).iloc[self._best_first()].reset_index(drop=True)
+        return self.selection_.summary()
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the evidence for the selection, and return the Matplotlib axes."""
         from shadowsift.plots import plot_selector
 
-        check_is_fitted(self)
         return plot_selector(self, ax)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "support_")
+        return hasattr(self, "selection_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -84,91 +100,181 @@ class Selector(SelectorMixin, TableEstimator):
         check_is_fitted(self)
         return self.support_
 
-    def _reduce(self, X: Any, mask: np.ndarray) -> Any:
-        X = as_indexable(X)
-        validate_data(self, as_header(X), skip_check_array=True, reset=False)
-        unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
-        if unnamed and self._has_labels:  # scikit-learn checks only names that are text
-            for found, expected in zip(X.columns.tolist(), self._names, strict=True):
-                if str(found) != expected:
-                    raise ValueError(
-                        f"X has the column {found!r} where the table given to fit had {expected}. "
-                        "Give the same columns in the same order."
-                    )
-        reduced = take_columns(X, np.flatnonzero(mask))
-        if unnamed and all(isinstance(name, str) for name in reduced):
-            # After a fit on an array, scikit-learn wants the names of `get_feature_names_out`.
-            return reduced.set_axis([f"x{position}" for position in np.flatnonzero(mask)], axis=1)
-        return reduced
+    def _read(
+        self,
+        X: TableLike,
+        y: Vector,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
+        time: Vector | None = None,
+    ) -> tuple[Table, Target]:
+        """The first step of a `fit` that has a target."""
+        if is_dask_dataframe(X):
+            X, (y, sample_weight, groups, time) = self._bin(X, y, sample_weight, groups, time)
+        table = self._read_table(X)
+        target = self._read_target(y, table, sample_weight, groups, time)
+        self._row_arguments = tuple(target.rows.fit_arguments())
+        return table, target
 
-    def _read_table(self, X: Any) -> Table:
-        self.__dict__.pop("support_", None)  # a fit that fails leaves no stale selection
-        table = super()._read_table(X)
-        self._always_kept = np.zeros(table.n_columns, bool)
+    def _read_table(self, X: TableLike) -> Table:
+        # A fit that fails leaves no stale selection.
+        stale = self._attributes(self.selection_) if self.__sklearn_is_fitted__() else {}
+        for name in (*stale, "selection_", "task_", "dependence_"):
+            self.__dict__.pop(name, None)
+        table = super()._read_table(self._bin(X)[0] if is_dask_dataframe(X) else X)
+        self._begin(table.names, isinstance(table.frame, pd.DataFrame))
         self._always_kept[find_labelled(self.keep, table, "keep")] = True
-        self._has_labels = isinstance(table.frame, pd.DataFrame)
         return table
+
+    def _begin(self, names: Sequence[str], has_labels: bool) -> None:
+        self._names, self._has_labels = np.array(names, dtype=object), has_labels
+        self._always_kept = np.zeros(len(names), bool)
+        self._row_arguments, self._warnings = (), ()
+
+    def _bin(self, X: Any, *vectors: Vector | None) -> tuple[Table, list[Vector]]:
+        from shadowsift.table.streamed.frames import bin_frame
+
+        if not self._works_on_bins():
+            raise TypeError(NEEDS_NUMBERS)
+        self._validate_params()
+        return bin_frame(X, vectors, named_categories(self))
+
+    def _works_on_bins(self) -> bool:
+        """Whether, with its present parameters, it can do without the values themselves."""
+        model = getattr(self, "estimator", None)
+        return method_of(type(self)).on_bins and isinstance(model, TableEstimator | None)
+
+    def _examine_rows(self, table: Table, target: Target) -> Target:
+        """Find how the rows belong together, as `time_ordered` says, and set `dependence_`."""
+        target = examine_rows(table, target, self.time_ordered)
+        self.dependence_ = target.rows.describe()
+        return target
 
     def _pass_over_rows(self, cause: str) -> None:
         """For a fit that tests nothing and holds nothing out: say so if told about the rows."""
         self.dependence_ = ""
-        told = [*self._row_arguments]
-        told += ["time_ordered=True"] * (getattr(self, "time_ordered", False) is True)
+        told = list(self._row_arguments)
+        if self.time_ordered is True:
+            told.append("time_ordered=True")
         if told:
             self._warn(
                 f"{' and '.join(told)} made no difference: {cause}, no rows are held out and "
                 "nothing is tested against chance."
             )
 
+    def _start_executor(self) -> AbstractContextManager[Executor]:
+        return start_executor(self.n_jobs, type(self).__name__, self.verbose)
+
+    def _warn(self, message: str) -> None:
+        """It is raised with the result, since nobody would see it on a cluster's worker."""
+        self._warnings += (message,)
+
     def _conclude(
+        self, selected: np.ndarray, scores: np.ndarray, reasons: ArrayLike, **details: Any
+    ) -> Self:
+        """The last step of a `fit`. It takes the arguments of `_selection`."""
+        return self._adopt(self._selection(selected, scores, reasons, **details))
+
+    def _conclude_beside(self, table: Table, select: Callable[[Table], Selection]) -> Self:
+        """The same for a `fit` that is one job, which goes to a table that is on a cluster."""
+        return self._adopt(table.hold().then(select).get())
+
+    def _conclude_on_nothing(self) -> Self:
+        """Fit a step of a chain that no column has reached, so that `transform` works."""
+        self._begin([], has_labels=False)
+        self.n_features_in_, none = 0, np.empty(0, bool)
+        return self._adopt(replace(self._selection(none, none, []), warnings=()))
+
+    def _selection(
         self,
         selected: np.ndarray,
         scores: np.ndarray,
         reasons: ArrayLike,
         *,
         ranking: np.ndarray | None = None,
+        strengths: np.ndarray | None = None,
         decisions: np.ndarray | None = None,
         evidence: Mapping[str, ArrayLike] | None = None,
-    ) -> None:
-        """Store the method's verdict on each column, then apply `keep` and `min_features`.
+        if_empty: str = "",
+        **records: Any,
+    ) -> Selection:
+        """The method's verdict on each column, with `keep` and `min_features` applied.
 
         A higher score is better. Without `ranking`, the selected columns rank first, by score.
-        `evidence` holds further columns of `summary()`.
+        Columns of one rank go by `strengths`, then by score. `evidence` holds further columns of
+        `summary()`, `if_empty` the cause of an empty selection, and `records` other fields.
         """
-        self.scores_ = np.asarray(scores, dtype=np.float64)
+        selected, scores = np.array(selected, bool), np.asarray(scores, np.float64)
         if ranking is None:
-            ranking = np.argsort(np.lexsort((-self.scores_, ~selected))) + 1
-        self.ranking_ = np.asarray(ranking, dtype=np.int64)
+            ranking = np.argsort(np.lexsort((-scores, ~selected))) + 1
         if decisions is None:
-            decisions = np.array(["dropped", "kept"], dtype=object)[selected.astype(np.intp)]
-        self._decisions = np.array(decisions, dtype=object)
-        self._reasons = np.array(reasons, dtype=object)
-        self._evidence = {name: np.asarray(values) for name, values in (evidence or {}).items()}
+            decisions = np.array(["dropped", "kept"], object)[selected.astype(np.intp)]
+        words, why = np.array(decisions, object), np.array(reasons, object)
+        by_merit = np.lexsort((-scores, -scores if strengths is None else -strengths, ranking))
 
-        self.support_ = np.array(selected, dtype=bool)
-        self._force(np.flatnonzero(self._always_kept & ~self.support_), "named in keep")
-        shortfall = int(self.min_features) - int(self.support_.sum())
-        if shortfall > 0:
-            order = self._best_first()
-            self._force(order[~self.support_[order]][:shortfall], "added to reach min_features")
-        self.n_features_ = int(self.support_.sum())
-        if self.n_features_ < self.min_features:
-            self._warn(f"min_features={self.min_features}, but X has {self.n_features_} columns.")
-        elif self.n_features_ == 0:
-            self._warn(f"No column was selected, so transform returns none. {self._if_empty()}")
+        def force(columns: np.ndarray, reason: str) -> None:
+            selected[columns], words[columns], why[columns] = True, "forced", reason
 
-    def _if_empty(self) -> str:
-        """The cause of an empty selection, if one is known, and what to do."""
-        return "Set min_features to keep the best-ranked columns anyway."
+        force(self._always_kept & ~selected, "named in keep")
+        shortfall = max(int(self.min_features) - int(selected.sum()), 0)
+        force(by_merit[~selected[by_merit]][:shortfall], "added to reach min_features")
+        if len(selected) < self.min_features:
+            self._warn(f"min_features={self.min_features}, but X has {len(selected)} columns.")
+        elif not selected.any():
+            remedy = if_empty or "Set min_features to keep the best-ranked columns anyway."
+            self._warn(f"No column was selected, so transform returns none. {remedy}")
+        return Selection(
+            short_name(type(self)),
+            self._names,
+            selected,
+            words,
+            why,
+            scores,
+            np.asarray(ranking, np.int64),
+            by_merit[np.argsort(~selected[by_merit], kind="stable")],
+            {name: np.asarray(values) for name, values in (evidence or {}).items()},
+            getattr(self, "task_", None),
+            getattr(self, "dependence_", None),
+            self._row_arguments,
+            self._has_labels,
+            self._warnings,
+            **records,
+        )
 
-    def _force(self, positions: np.ndarray, reason: str) -> None:
-        self.support_[positions] = True
-        self._decisions[positions] = "forced"
-        self._reasons[positions] = reason
+    def _adopt(self, selection: Selection) -> Self:
+        del self._names, self._has_labels, self._always_kept, self._row_arguments, self._warnings
+        self.selection_ = selection
+        self.__dict__.update(self._attributes(selection))
+        for message in selection.warnings:
+            warnings.warn(f"{type(self).__name__}: {message}", SelectionWarning, stacklevel=4)
+        return self
 
-    def _best_first(self) -> np.ndarray:
-        strengths = self.scores_ if self._strengths is None else self._strengths
-        return np.lexsort((-self.scores_, -strengths, self.ranking_, ~self.support_))
+    def _attributes(self, selection: Selection) -> dict[str, Any]:
+        """The fitted attributes that show parts of the selection. A subclass may add its own."""
+        found: dict[str, object] = {
+            "support": selection.selected,
+            "scores": selection.scores,
+            "ranking": selection.ranks,
+            "n_features": selection.n_selected,
+            "task": selection.task,
+            "dependence": selection.dependence,
+            "threshold": selection.threshold,
+            "n_chance_picks": selection.n_chance_picks,
+        }
+        for record in filter(None, (selection.rounds, selection.path)):
+            found |= record.items()
+        if {"p_value", "q_value"} <= selection.evidence.keys():
+            found |= {f"{name}s": selection.evidence[name] for name in ("p_value", "q_value")}
+        return {f"{name}_": value for name, value in found.items() if value is not None}
 
-    def _warn(self, message: str) -> None:
-        warnings.warn(f"{type(self).__name__}: {message}", SelectionWarning, stacklevel=4)
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the attributes that `selection_` holds, which joblib would write twice."""
+        held = self._attributes(self.selection_) if self.__sklearn_is_fitted__() else {}
+        state = super().__getstate__().items()
+        return {name: value for name, value in state if name not in held or held[name] is not value}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        examines_rows = "time_ordered" in self._get_param_names()
+        state = upgrade_fitted(state, short_name(type(self)), examines_rows)
+        held = self._attributes(state["selection_"]) if "selection_" in state else {}
+        super().__setstate__(held | state)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from shadowsift import limits
-from shadowsift.binning import MAX_BINS, BinnedTable
-from shadowsift.native.threads import Inline, spans
+from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
 from shadowsift.stats.blocks import judge_blocks
 from shadowsift.stats.kernels import shapes
 from shadowsift.stats.kernels.shapes import SHAPES
@@ -15,6 +15,7 @@ from shadowsift.stats.kernels.sums import merge_codes, sum_dense, sum_stored
 from shadowsift.stats.layers import Layer
 from shadowsift.stats.outcome import NORMAL_QUANTILES, Outcome
 from shadowsift.stats.tails import fisher, log_share_tail
+from shadowsift.table.binned import MAX_BINS, BinnedTable
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
@@ -37,7 +38,7 @@ def starting_shares(outcomes: list[Outcome]) -> np.ndarray:
 
 
 def examine_columns(
-    binned: BinnedTable, outcome: Outcome, threads: Inline, columns: np.ndarray | None = None
+    binned: BinnedTable, outcome: Outcome, threads: Executor, columns: np.ndarray | None = None
 ) -> ColumnTests:
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
@@ -51,7 +52,7 @@ def examine_columns(
     )
     width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
     tasks = spans(binned.n_columns if columns is None else len(columns), width)
-    found = (threads if len(tasks) > 1 else Inline()).map(
+    found = (threads if len(tasks) > 1 else threads.inline()).map(
         lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
     )
     return ColumnTests(*np.concatenate(list(found), axis=1))

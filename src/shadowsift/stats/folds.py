@@ -33,43 +33,45 @@ def make_splits(cv: Any, target: Target, seed: int) -> list[Split]:
     n_folds = 5 if cv is None else int(cv)
     if n_folds < 2:
         raise ValueError(f"cv={cv} is too few folds. Use 2 or more.")
-    evidence = _Evidence(target)
-    if (periods := _named_periods(evidence.target)) is not None:
+    originals = _Originals(target)
+    if (periods := _named_periods(originals.target)) is not None:
         blocks = _cut_in_time(periods, n_folds + 1)
-        splits = _forward_splits(blocks, n_folds, evidence.target, seed)
+        splits = _forward_splits(blocks, n_folds, originals.target, seed)
     else:
-        units = _with_stretches(evidence.target, _STRETCHES_PER_FOLD * n_folds)
+        units = _with_stretches(originals.target, _STRETCHES_PER_FOLD * n_folds)
         splits = [_with_every_class(*fold, units) for fold in _folds(n_folds, units, seed)]
-    return _usable([(evidence.rows(train), evidence.rows(test)) for train, test in splits], target)
+    return _usable(
+        [(originals.rows(train), originals.rows(test)) for train, test in splits], target
+    )
 
 
 def holdout_split(target: Target, seed: int) -> Split:
     """Hold out about a third of the rows: at random, or those after a random point in time."""
-    rng, evidence = np.random.default_rng(seed), _Evidence(target)
-    if (periods := _named_periods(evidence.target)) is None:
+    rng, originals = np.random.default_rng(seed), _Originals(target)
+    if (periods := _named_periods(originals.target)) is None:
         splits = make_splits(3, target, seed)
         return splits[rng.integers(len(splits))]
     places = np.unique(periods, return_inverse=True)[1]
     is_late = places >= max(1, int((places.max() + 1) * rng.uniform(0.55, 0.8)))
-    splits = _forward_splits(is_late.astype(np.intp), 1, evidence.target, seed)
-    usable = _usable([(evidence.rows(a), evidence.rows(b)) for a, b in splits], target)
+    splits = _forward_splits(is_late.astype(np.intp), 1, originals.target, seed)
+    usable = _usable([(originals.rows(a), originals.rows(b)) for a, b in splits], target)
     return usable[0]
 
 
 def subsample(target: Target, fraction: float, seed: int) -> np.ndarray:
     """Rows in their own order: of every class, and whole groups or else stretches of a series."""
-    evidence = _Evidence(target)
-    units = _with_stretches(evidence.target, _STRETCHES_TO_DRAW_FROM)
+    originals = _Originals(target)
+    units = _with_stretches(originals.target, _STRETCHES_TO_DRAW_FROM)
     unit_of, strata, order = _shuffled_units(units, seed)
     sizes = np.bincount(strata)
     places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
-    quotas = np.maximum(np.rint(fraction * sizes), 1 if target.n_classes else 2)
+    quotas = np.maximum(np.rint(fraction * sizes), 1 if target.n_strata > 1 else 2)
     drawn = np.empty(len(order), bool)
     drawn[order] = places < quotas[strata[order]]
-    return evidence.rows(np.flatnonzero(drawn[unit_of]))
+    return originals.rows(np.flatnonzero(drawn[unit_of]))
 
 
-class _Evidence:
+class _Originals:
     """The rows to divide: the originals that have weight.
 
     A copy then enters as its original once more. Itself it might give away a held-out row, because
@@ -77,12 +79,11 @@ class _Evidence:
     """
 
     def __init__(self, target: Target) -> None:
-        weights = target.weights
-        rows = np.arange(len(target.values)) if weights is None else np.flatnonzero(weights)
+        rows = np.flatnonzero(target.counted)
         self.target, self._rows, self._counts = target.take(rows), rows, None
         if (sources := self.target.rows.sources) is not None:
-            originals, self._counts = np.unique(sources, return_counts=True)
-            self.target, self._rows = self.target.take(originals), rows[originals]
+            firsts, self._counts = np.unique(sources, return_counts=True)
+            self.target, self._rows = self.target.take(firsts), rows[firsts]
 
     def rows(self, chosen: np.ndarray) -> np.ndarray:
         """Positions in the whole table, for some of `target`."""
@@ -109,12 +110,12 @@ def _with_stretches(target: Target, count: int) -> Target:
     if periods is None or target.groups is not None or not np.ptp(periods):
         return target
     stretches = _cut_in_time(periods, count)
-    if target.n_classes and target.rows.order_is_inferred:
-        classes = target.values[np.argsort(periods, kind="stable")]
-        if np.count_nonzero(np.diff(classes)) < target.n_classes:
+    if target.n_strata > 1 and target.rows.order_is_inferred:
+        classes = target.strata[np.argsort(periods, kind="stable")]
+        if np.count_nonzero(np.diff(classes)) < target.n_strata:
             # Sorted by class: a small class would lie in one stretch, and never be held out.
             for number in np.unique(classes):
-                own = target.values == number
+                own = target.strata == number
                 stretches[own] = number * count + _cut_in_time(periods[own], max(count // 2, 2))
     return replace(target, rows=replace(target.rows, groups=stretches))
 
@@ -125,9 +126,8 @@ def _shuffled_units(target: Target, seed: int) -> tuple[np.ndarray, np.ndarray, 
     if target.groups is not None:
         unit_of = np.unique(target.groups, return_inverse=True)[1]
     strata = np.zeros(unit_of.max() + 1, np.intp)
-    if target.n_classes:  # a group counts as its rarest class
-        rarity = np.argsort(np.argsort(-np.bincount(target.values), kind="stable"))
-        np.maximum.at(strata, unit_of, rarity[target.values])
+    rarity = np.argsort(np.argsort(-np.bincount(target.strata), kind="stable"))
+    np.maximum.at(strata, unit_of, rarity[target.strata])  # a group counts as its rarest class
     order = np.random.default_rng(seed).permutation(len(strata))
     return unit_of, strata, order[np.argsort(strata[order], kind="stable")]
 
@@ -149,10 +149,8 @@ def _folds(n_folds: int, target: Target, seed: int) -> list[Split]:
 
 def _with_every_class(train: np.ndarray, test: np.ndarray, target: Target) -> Split:
     """Move to the training side the test rows, with their groups, of classes that it lacks."""
-    if not target.n_classes:
-        return train, test
-    trained = np.bincount(target.values[train], minlength=target.n_classes) > 0
-    moved = ~trained[target.values[test]]
+    trained = np.bincount(target.strata[train], minlength=target.n_strata) > 0
+    moved = ~trained[target.strata[test]]
     if target.groups is not None:
         moved = np.isin(target.groups[test], target.groups[test[moved]])
     return np.sort(np.concatenate([train, test[moved]])), test[~moved]
@@ -189,11 +187,10 @@ def _forward_splits(blocks: np.ndarray, n_folds: int, target: Target, seed: int)
 
 
 def _usable(splits: list[Split], target: Target) -> list[Split]:
-    least = 2 if target.n_classes else 1
     usable = [
         (train, test)
         for train, test in splits
-        if len(test) and len(train) and (least == 1 or np.ptp(target.values[train]) > 0)
+        if len(test) and len(train) and (target.n_strata == 1 or np.ptp(target.strata[train]))
     ]
     if not usable:
         raise ValueError(

@@ -18,8 +18,8 @@ import numpy as np
 from scipy.fft import dct, idct
 from scipy.linalg import orth
 
-from shadowsift.binning import BinnedTable
-from shadowsift.table import Target
+from shadowsift.table import Classes, Target
+from shadowsift.table.binned import BinnedTable
 from shadowsift.table.cells import sample_rows
 from shadowsift.table.rows import Rows
 
@@ -57,7 +57,7 @@ def layer_of_runs(binned: BinnedTable, target: Target, weights: np.ndarray) -> L
     Damping would leave only the few rows at which the class changes.
     """
     periods = target.rows.periods
-    if not target.n_classes or periods is None or target.groups is not None:
+    if not isinstance(target, Classes) or periods is None or target.groups is not None:
         return None
     rows = np.flatnonzero(weights)
     rows = rows[np.argsort(periods[rows], kind="stable")]

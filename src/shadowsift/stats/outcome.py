@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from shadowsift.binning import BinnedTable, bin_table
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.kernels.shapes import score_codes
 from shadowsift.stats.layers import Layer, layer_of_runs, split_target
-from shadowsift.table import Target, as_table
+from shadowsift.table import Classes, Target, as_table
+from shadowsift.table.binned import BinnedTable
+from shadowsift.table.binning import bin_table
 from shadowsift.table.rows import Rows
 
 NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
@@ -32,13 +33,13 @@ class Outcome:
         """The target as numbers and as classes, as far as it can be either."""
         weights = _evidence_weights(target)
         shared = weights, target.rows, layer_of_runs(binned, target, weights)
+        if not isinstance(target, Classes):
+            return [cls(target_scores(target.values, weights), 0, *shared)]
         if target.n_classes == 2:
             return [cls(target.values, 0, *shared)]
-        if not target.n_classes:
-            return [cls(target_scores(target.values, weights), 0, *shared)]
         versions = [cls(target.values, target.n_classes, *shared)]
-        if target.class_ranks is not None:
-            in_order = target_scores(target.class_ranks[target.values], weights)
+        if target.ranks is not None:
+            in_order = target_scores(target.ranks[target.values], weights)
             versions.insert(0, cls(in_order, 0, *shared))
         return versions
 
@@ -101,7 +102,7 @@ def straight_scores(
 
 def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """A numeric target scored as a column is, so that no outlier has any pull."""
-    column = bin_table(as_table(values[:, None]), Inline(), with_places=True)
+    column = bin_table(as_table(values[:, None]), Executor(), with_places=True)
     scores = straight_scores(column, weights)[1].clip(-10, 10)  # a row of no weight may be far out
     return scores.astype(np.float32)[column.codes[0]]
 
@@ -113,7 +114,7 @@ def _evidence_weights(target: Target) -> np.ndarray:
         weights[:] = target.weights / target.weights.max()
     if (originals := target.rows.originals) is not None:
         weights *= originals
-    if target.n_classes and target.weights is not None:
+    if isinstance(target, Classes) and target.weights is not None:
         counts = np.bincount(target.values, weights > 0)
         weights *= (counts / np.maximum(np.bincount(target.values, weights), 1e-30))[target.values]
     return _as_effective_rows(weights)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from shadowsift import limits
-from shadowsift.binning import BinnedTable
-from shadowsift.native.threads import spans
+from shadowsift.runtime import limits
+from shadowsift.runtime.threads import spans
 from shadowsift.stats.blocks import judge_blocks
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.tails import fisher, log_chi_square_tail
+from shadowsift.table.binned import BinnedTable
 
 MAX_COLUMNS = 2500
 _PRODUCTS = 1e10  # about a tenth of a second

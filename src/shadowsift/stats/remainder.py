@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri, expit
 
-from shadowsift.binning import GAP, BinnedTable
-from shadowsift.native.threads import Inline
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import ColumnTests, examine_columns
 from shadowsift.stats.kernels.shapes import TREND
 from shadowsift.stats.outcome import Outcome, straight_scores
+from shadowsift.table.binned import GAP, BinnedTable
 from shadowsift.table.cells import sample_counted, sample_rows
 from shadowsift.table.rows import Rows
 
@@ -32,7 +32,7 @@ def examine_remainder(
     curved: np.ndarray,
     outcome: Outcome,
     alone: ColumnTests,
-    threads: Inline,
+    threads: Executor,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Log p-values like `alone`'s for the other columns, and a mask of those that cancel noise."""
     fit, remainder = _fit_additive(binned, fitted, curved, outcome)

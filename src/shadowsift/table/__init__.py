@@ -3,6 +3,16 @@
 from shadowsift.table.convert import as_table
 from shadowsift.table.output import take_columns, take_rows
 from shadowsift.table.table import Table
-from shadowsift.table.target import Target, as_target, infer_task
+from shadowsift.table.target import Classes, Quantity, Target, as_target, infer_task
 
-__all__ = ["Table", "Target", "as_table", "as_target", "infer_task", "take_columns", "take_rows"]
+__all__ = [
+    "Classes",
+    "Quantity",
+    "Table",
+    "Target",
+    "as_table",
+    "as_target",
+    "infer_task",
+    "take_columns",
+    "take_rows",
+]

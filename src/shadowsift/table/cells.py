@@ -1,33 +1,9 @@
-"""Read parts of a table, whatever its size and storage."""
+"""Sample and hash the cells of a table, whatever its size."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-
-from shadowsift.native.threads import spans
-from shadowsift.table.table import Table
-
-_BLOCK_CELLS = 2**20
-
-
-def read_cells(table: Table, columns: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-    """A dense copy of some cells as (columns, rows)."""
-    values = table.values
-    if table.is_sparse:
-        part = values[:, columns]
-        return (part if rows is None else part[rows]).toarray(order="F").T
-    return values.T[columns] if rows is None else values.T[np.ix_(columns, rows)]
-
-
-def read_blocks(
-    table: Table, columns: np.ndarray, rows: np.ndarray | None = None
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """`read_cells` a few columns at a time, each block with its place in `columns`."""
-    n_rows = table.n_rows if rows is None else len(rows)
-    for span in spans(len(columns), _BLOCK_CELLS // n_rows):
-        yield span, read_cells(table, columns[span], rows)
 
 
 def stored_cells(values: Any, position: int) -> np.ndarray:

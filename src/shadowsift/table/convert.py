@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shadowsift import limits
+from shadowsift.runtime import limits
 from shadowsift.table.cells import stored_cells
-from shadowsift.table.coded import NEEDS_NUMBERS
 from shadowsift.table.columns import as_category, read_column
 from shadowsift.table.infinity import StandIns
-from shadowsift.table.table import Table, find_columns
+from shadowsift.table.table import NEEDS_NUMBERS, Table, find_columns
 
 _FEWER = "Use fewer rows or columns, or select from the file with the command line."
 
@@ -188,14 +187,14 @@ def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
 def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:
     limits.require_memory(8 * n_rows * len(names), "Reading X", _FEWER)
     values = np.empty((n_rows, len(names)), order="F")
-    n_levels = np.zeros(len(names), np.int64)
+    n_levels, levels = np.zeros(len(names), np.int64), {}
     for position, name in enumerate(names):
         column = read_column(column_at(position), f"column {name!r}")
         values[:, position] = column.values
         if column.levels is not None:
-            n_levels[position] = len(column.levels)
+            n_levels[position], levels[position] = len(column.levels), column.levels
             limits.require_levels(len(column.levels), name)
-    return _finish(values, names, n_levels)
+    return replace(_finish(values, names, n_levels), levels=levels)
 
 
 def _finish(
@@ -231,12 +230,16 @@ def with_categories(table: Table, chosen: np.ndarray) -> Table:
     """The table in which each distinct number of some numeric columns is a level."""
     if len(chosen) == 0:
         return table
-    values, n_levels = table.values.copy(), table.n_levels.copy()
-    for position in chosen:
+    values, n_levels, levels = table.values.copy(), table.n_levels.copy(), dict(table.levels)
+    for position in chosen.tolist():
         cells = stored_cells(values, position)
-        cells[:] = as_category(cells).values
-        if table.is_sparse:
-            cells += 1  # zero stays unstored, as level 0
-        n_levels[position] = np.nanmax(cells, initial=0) + 1
+        _, cells[:], names, _ = as_category(cells)
+        assert names is not None
+        if position in table.stand_ins:
+            table.stand_ins[position].take_out_of(names)
+        if table.is_sparse:  # zero stays unstored, as level 0
+            cells[:], names = cells + 1, np.append(0, names)
+        levels[position] = names if len(names) else np.zeros(1)  # gaps alone are a category too
+        n_levels[position] = len(levels[position])
     stand_ins = {at: own for at, own in table.stand_ins.items() if not n_levels[at]}
-    return replace(table, values=values, n_levels=n_levels, stand_ins=stand_ins)
+    return replace(table, values=values, n_levels=n_levels, stand_ins=stand_ins, levels=levels)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shadowsift.native.threads import spans
-from shadowsift.table.cells import read_blocks, sample_rows, scramble, spread_over
+from shadowsift.runtime.threads import spans
+from shadowsift.table.cells import sample_rows, scramble, spread_over
 from shadowsift.table.interpolation import find_parents
 from shadowsift.table.repeats import find_identifiers
 from shadowsift.table.table import Table
@@ -35,11 +35,8 @@ def find_sources(table: Table, target: Target) -> np.ndarray | None:
     if table.n_rows < _MIN_ROWS:
         return None
     settings = [part for part in (target.rows.groups, target.rows.periods) if part is not None]
-    if target.classes is None:
-        classes = [np.arange(table.n_rows)]
-    else:
-        order = np.argsort(target.values.astype(np.uint16), kind="stable")  # a radix sort
-        classes = np.split(order, np.cumsum(np.bincount(target.values))[:-1])
+    order = np.argsort(target.strata.astype(np.uint16), kind="stable")  # a radix sort
+    classes = np.split(order, np.cumsum(np.bincount(target.strata))[:-1])
     sources = _find_copies(table, [*settings, target.values], classes, target.weights)
     if sources is not None:
         classes = [rows[sources[rows] == rows] for rows in classes]
@@ -102,7 +99,7 @@ def _first_equal(table: Table, labels: list[np.ndarray], rows: np.ndarray) -> np
     while start < table.n_columns and len(alike):
         columns = np.arange(start, start := min(2 * start + _FIRST_COLUMNS, table.n_columns))
         columns = columns[~np.isin(columns, find_identifiers(table, columns))]
-        for span, block in read_blocks(table, columns, rows[alike]):
+        for span, block in table.batches(columns, rows[alike]):
             hashes += scramble(block, columns[span, None]).sum(axis=0)
         repeated = pd.Index(hashes).duplicated(keep=False)
         alike, hashes = alike[repeated], hashes[repeated]
@@ -183,7 +180,7 @@ class _Chance:
         if self._table.is_sparse:
             parts = [self._table.values[rows][:, self._columns]]
         else:
-            blocks = read_blocks(self._table, self._columns, rows)
+            blocks = self._table.batches(self._columns, rows)
             parts = [sparse.csc_array(block.T) for _, block in blocks]
         parts += [sparse.csc_array(label[rows, None].astype(np.float64)) for label in self._labels]
         cells = sparse.csc_array(sparse.hstack(parts, format="csc"))

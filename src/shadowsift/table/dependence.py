@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shadowsift.table.cells import read_blocks, read_cells, sample_rows
+from shadowsift.table.cells import sample_rows
 from shadowsift.table.copies import find_sources
 from shadowsift.table.order import neighbours_are_alike
 from shadowsift.table.runs import find_runs
@@ -67,11 +67,11 @@ def _in_step(table: Table, groups: np.ndarray, places: np.ndarray) -> np.ndarray
     longest, second = (np.flatnonzero(groups == group) for group in by_size[:2])
     columns, by_group = np.arange(table.n_columns), np.argsort(groups, kind="stable")
     is_next = np.diff(groups[by_group]) == 0
-    for span, block in read_blocks(table, columns, np.append(longest, second)):
+    for span, block in table.batches(columns, np.append(longest, second)):
         differ = (np.diff(np.sort(block[:, : len(longest)])) > 0).all(axis=1)
         n_shared = (np.diff(np.sort(block)) == 0).sum(axis=1)
         for column in columns[span][differ & (n_shared > len(second) / 2)][:_CLOCKS_TRIED]:
-            numbers = pd.factorize(read_cells(table, np.array([column]))[0])[0]
+            numbers = pd.factorize(table.column(column))[0]
             latest = pd.Series(places).groupby(numbers).transform("max").to_numpy()
             rises = np.diff(latest[by_group])[is_next] > 0
             # A count of each group's own visits would pass too, and tell nothing new.
@@ -88,7 +88,7 @@ def _find_shared_columns(table: Table, periods: np.ndarray) -> np.ndarray | None
         return None
     pairs = pairs[sample_rows(len(pairs), _PAIRS_COMPARED)]
     columns, shared = np.arange(table.n_columns), np.empty(table.n_columns, bool)
-    for span, block in read_blocks(table, columns, by_time[np.append(pairs, pairs + 1)]):
+    for span, block in table.batches(columns, by_time[np.append(pairs, pairs + 1)]):
         one, other = np.split(block, 2, axis=1)
         shared[span] = ((one == other) | (np.isnan(one) & np.isnan(other))).all(axis=1)
     return columns[shared]

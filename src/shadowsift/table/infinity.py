@@ -38,3 +38,8 @@ class StandIns(NamedTuple):
         """Change float64 cells of the column in place."""
         cells *= self.scale
         cells.clip(self.below, self.above, out=cells)
+
+    def take_out_of(self, cells: np.ndarray) -> None:
+        """Undo `put_into`."""
+        cells[cells == self.below], cells[cells == self.above] = -np.inf, np.inf
+        cells /= self.scale

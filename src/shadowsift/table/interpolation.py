@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from shadowsift.native.threads import spans
-from shadowsift.table.cells import read_cells, sample_rows, spread_over
+from shadowsift.runtime.threads import spans
+from shadowsift.table.cells import sample_rows, spread_over
 from shadowsift.table.repeats import find_identifiers
 from shadowsift.table.table import Table
 
@@ -66,7 +66,7 @@ def _choose_columns(table: Table) -> tuple[Table, list[tuple[np.ndarray, int]]]:
         sums = Table(table.values @ fold, [""] * _COLUMNS, none.astype(int), none)
         return sums, [(np.arange(_COLUMNS), _COLUMNS)]
     columns = spread_over(columns, 4 * _COLUMNS)  # leaves a choice
-    glance = np.sort(read_cells(table, columns, sample_rows(table.n_rows, _GLANCE_ROWS)), axis=1)
+    glance = np.sort(table.cells(columns, sample_rows(table.n_rows, _GLANCE_ROWS)), axis=1)
     n_values = 1 + (glance[:, 1:] > glance[:, :-1]).sum(axis=1)
     whole = (glance == np.rint(glance)).all(axis=1)
     if (suspects := whole & (n_values == glance.shape[1])).any():
@@ -95,9 +95,9 @@ class _Points:
     @classmethod
     def read(cls, table: Table, columns: np.ndarray, rows: np.ndarray) -> "_Points":
         if table.is_binned:
-            cells, steps = table.values.decode(rows, columns).T, _bin_widths(table, columns, rows)
+            cells, steps = table.block(columns, rows).T, _bin_widths(table, columns, rows)
         else:
-            cells = np.ascontiguousarray(read_cells(table, columns, rows), np.float64)
+            cells = np.ascontiguousarray(table.cells(columns, rows), np.float64)
         largest = np.maximum(np.abs(cells).max(axis=1, keepdims=True), 1e-150)
         cells /= largest  # so that no square overflows
         if table.is_binned:
@@ -123,7 +123,7 @@ def _bin_widths(table: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarr
     """At least the width of each cell's bin, as (columns, rows)."""
     coded, widths = table.values, np.empty((len(columns), len(rows)))
     for cells, column in zip(widths, columns, strict=True):
-        middles = coded.typical[column, 1 : coded.n_bins[column] + 1]
+        middles = coded.bins.middles[column, 1 : coded.bins.n_bins[column] + 1]
         low, high = coded.moments[column, 1:3]
         gaps = np.diff([2 * low - middles[0], *middles, 2 * high - middles[-1]])
         cells[:] = _BIN_REACH * np.maximum(gaps[1:], gaps[:-1])[coded.codes[column, rows] - 1]

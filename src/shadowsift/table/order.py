@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 from scipy.stats import rankdata
 
-from shadowsift.table.cells import read_cells, sample_rows
+from shadowsift.table.cells import sample_rows
 from shadowsift.table.repeats import find_identifiers
 from shadowsift.table.table import Table
-from shadowsift.table.target import Target
+from shadowsift.table.target import Classes, Target
 
 _LEAST_ROWS = 24
 _LEAST_GROUP = 8  # rows, on average; shorter groups cannot show an order
@@ -32,9 +32,9 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
         return False
     y, in_file = target.values[rows], np.argsort(rows)
     outputs = y[None]
-    if target.n_classes > 2:  # the commonest classes, each against the rest
+    if target.n_strata > 2:  # the commonest classes, each against the rest
         outputs = y == np.argsort(-np.bincount(y), kind="stable")[:8, None]
-    is_sorted = _is_sorted(y[in_file], bool(target.n_classes))
+    is_sorted = _is_sorted(y[in_file], isinstance(target, Classes))
     if not is_sorted and not _likeness(outputs, cells, [], _TARGET_P).any():
         return False
 
@@ -43,7 +43,7 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
     slopes = []
     if key is not None:
         _, bands, sizes = np.unique(key, return_inverse=True, return_counts=True)
-        if len(sizes) > _MAX_BANDS and not (is_sorted and target.n_classes):
+        if len(sizes) > _MAX_BANDS and not (is_sorted and isinstance(target, Classes)):
             slopes.append(places := (np.cumsum(sizes) - sizes)[bands])
             bands = places * np.clip(len(rows) // 32, 1, _MAX_BANDS) // len(rows)
         cells = _crossed(cells, bands)
@@ -51,11 +51,11 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
     if not len(columns) or not (is_sorted or of_target.any()):
         return False
 
-    if target.n_classes:
+    if isinstance(target, Classes):
         cells = _crossed(cells, y)
     else:
         slopes.append(rankdata(y))
-    values = read_cells(table, _most_telling(table, columns, _CELLS // len(rows)), rows)
+    values = table.cells(_most_telling(table, columns, _CELLS // len(rows)), rows)
     values = np.nan_to_num(values, nan=-np.inf)
     values = values[(values != values[:, :1]).any(axis=1)]
     if not len(values):
@@ -70,7 +70,7 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
 
 def _windows(target: Target) -> tuple[np.ndarray, int]:
     """Runs of neighbours from all over the file, group by group; and how many rows count."""
-    counted = np.ones(len(target.values), bool) if target.weights is None else target.weights > 0
+    counted = target.counted
     if (originals := target.rows.originals) is not None:
         counted &= originals
     rows = np.flatnonzero(counted)
@@ -97,12 +97,12 @@ def _sort_key(
 ) -> np.ndarray | None:
     """At `rows`, the most varied column by which the file is sorted."""
     spaced = rows[in_file][np.linspace(0, len(rows) - 1, _GLANCE_ROWS).astype(np.intp)]
-    glance = read_cells(table, columns, spaced)
+    glance = table.cells(columns, spaced)
     rises, falls = (glance[:, 1:] > glance[:, :-1]), (glance[:, 1:] < glance[:, :-1])
     n_steps = (rises | falls).sum(axis=1)
     likely = (n_steps > 0) & (table.is_category[columns] | (rises.any(axis=1) != falls.any(axis=1)))
     for column in columns[likely][np.argsort(-n_steps[likely], kind="stable")][:256]:
-        values = read_cells(table, np.array([column]), rows)[0]
+        values = table.column(column, rows)
         if _is_sorted(values[in_file], table.is_category[column]):
             return np.nan_to_num(values, nan=-np.inf)
     return None

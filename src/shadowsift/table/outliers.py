@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowsift import limits
-from shadowsift.table.cells import read_blocks, read_cells, sample_rows, stored_cells
+from shadowsift.runtime import limits
+from shadowsift.table.cells import sample_rows, stored_cells
 from shadowsift.table.convert import replace_infinity
 from shadowsift.table.table import Table
-from shadowsift.table.target import Target
 
 _SAMPLE = 1_000
 _TAIL = 0.05
@@ -25,8 +24,8 @@ def clip_columns(table: Table) -> Table:
     if table.is_sparse:  # of a rarer column, the sample would show too little
         numeric = numeric[np.diff(table.values.indptr)[numeric] >= _TAIL * table.n_rows]
     fences = np.tile([[-np.inf], [np.inf]], table.n_columns)
-    for span, block in read_blocks(table, numeric, sample_rows(table.n_rows, _SAMPLE)):
-        fences[:, numeric[span]] = _fences(block)
+    for span, block in table.batches(numeric, sample_rows(table.n_rows, _SAMPLE)):
+        fences[:, numeric[span]] = find_fences(block)
     if table.is_sparse:
         values = table.values.copy()
         values.data = values.data.clip(*np.repeat(fences, np.diff(values.indptr), axis=1))
@@ -43,13 +42,6 @@ def clip_columns(table: Table) -> Table:
     return replace(table, values=values, stand_ins=stand_ins)
 
 
-def clip_target(target: Target) -> Target:
-    if target.n_classes:
-        return target
-    counted = target.values if target.weights is None else target.values[target.weights > 0]
-    return replace(target, values=target.values.clip(*_fences(counted[None])))
-
-
 def pull_in_infinities(table: Table) -> Table:
     """The table for Pearson's r, with each infinity at a moderate distance from its column's mean.
 
@@ -60,17 +52,17 @@ def pull_in_infinities(table: Table) -> Table:
         return table
     values = table.values
     if table.is_binned:
-        values = replace(values, typical=values.typical.copy(), moments=values.moments.copy())
+        values = replace(values, bins=copy.deepcopy(values.bins), moments=values.moments.copy())
     else:
         limits.require_memory(8 * values.size, "Copying X", "Use fewer rows or columns.")
         values = copy.deepcopy(values)
     for position, (below, above, _) in table.stand_ins.items():
-        column = read_cells(table, np.array([position]))[0]
+        column = table.column(position)
         mean, deviation = _mean_and_deviation(column[(below < column) & (column < above)])
         if deviation == 0:
             continue
         reach = _DEVIATIONS * deviation
-        held = values.typical[position] if table.is_binned else stored_cells(values, position)
+        held = values.bins.middles[position] if table.is_binned else stored_cells(values, position)
         for cells in (column, held):
             cells[cells == below] = max(mean - reach, below)
             cells[cells == above] = min(mean + reach, above)
@@ -87,7 +79,7 @@ def _mean_and_deviation(values: np.ndarray) -> tuple[float, float]:
     return float(unit * np.mean(values / unit)), float(unit * np.std(values / unit))
 
 
-def _fences(block: np.ndarray) -> np.ndarray:
+def find_fences(block: np.ndarray) -> np.ndarray:
     """(2, columns): the range of the middle 90% of the distinct values, tripled about its centre.
 
     That is five standard deviations of a normal column. Counting distinct values catches a code

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from shadowsift.table.cells import read_blocks, read_cells, sample_rows, scramble
+from shadowsift.table.cells import sample_rows, scramble
 from shadowsift.table.table import Table
 
 _MIN_ROWS = 20  # fewer are all different, or all the same, by chance
@@ -23,7 +23,7 @@ def find_identifiers(table: Table, among: np.ndarray | None = None) -> np.ndarra
     if table.is_sparse:
         numbers = numbers[np.diff(table.values.indptr)[numbers] >= table.n_rows - 1]
     suspects = list(among[table.n_levels[among] >= _MIN_ROWS])
-    for span, block in read_blocks(table, numbers, sample_rows(table.n_rows, _GLANCE_ROWS)):
+    for span, block in table.batches(numbers, sample_rows(table.n_rows, _GLANCE_ROWS)):
         whole = (block == np.rint(block)).all(axis=1)
         ordered = np.sort(block[whole], axis=1)
         suspects.extend(numbers[span][whole][(ordered[:, 1:] > ordered[:, :-1]).all(axis=1)])
@@ -31,13 +31,12 @@ def find_identifiers(table: Table, among: np.ndarray | None = None) -> np.ndarra
 
 
 def _is_identifier(table: Table, column: int) -> bool:
-    columns = np.array([column])
     if n_levels := table.n_levels[column]:
-        n_gaps = np.isnan(read_cells(table, columns)).sum() if table.has_gaps[column] else 0
+        n_gaps = np.isnan(table.column(column)).sum() if table.has_gaps[column] else 0
         return bool(n_levels >= _NEARLY_UNIQUE * (table.n_rows - n_gaps))
     # A sample clears most columns of a tall table without reading them.
-    for rows in (sample_rows(table.n_rows, 2_000), None):
-        values = read_cells(table, columns, rows)[0]
+    for rows in (sample_rows(table.n_rows, 2_000), slice(None)):
+        values = table.column(column, rows)
         counts_rows = np.ptp(values / 2) < table.n_rows or (values[1:] > values[:-1]).all()
         if not (counts_rows or _ID_NAME.search(table.names[column])):
             return False
@@ -57,18 +56,18 @@ def find_copied_columns(table: Table) -> list[np.ndarray]:
         if size < table.n_rows:
             hashes = _hash_columns(table, columns, sample_rows(table.n_rows, size))
             columns = columns[pd.Index(hashes).duplicated(keep=False)]
-    hashes = _hash_columns(table, columns, None)
+    hashes = _hash_columns(table, columns, slice(None))
     repeated = pd.Index(hashes).duplicated(keep=False) & (hashes != 0)
     columns, hashes = columns[repeated], hashes[repeated]
     groups = sorted(pd.Series(columns).groupby(hashes).indices.values(), key=min)
     varies = np.empty(len(groups), bool)
-    for span, block in read_blocks(table, columns[[group[0] for group in groups]]):
+    for span, block in table.batches(columns[[group[0] for group in groups]]):
         first = block[:, :1]
         varies[span] = ((block != first) & ~(np.isnan(block) & np.isnan(first))).any(axis=1)
     return [columns[group] for group, counted in zip(groups, varies, strict=True) if counted]
 
 
-def _hash_columns(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+def _hash_columns(table: Table, columns: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
     hashes = np.zeros(len(columns), np.uint64)
     if table.is_sparse:
         matrix = table.values
@@ -76,6 +75,6 @@ def _hash_columns(table: Table, columns: np.ndarray, rows: np.ndarray | None) ->
         np.cumsum(scramble(matrix.data, matrix.indices), out=totals[1:])
         # Rare words share their one or two rows by chance.
         return np.where(np.diff(matrix.indptr) > 2, np.diff(totals[matrix.indptr]), 0)[columns]
-    for span, block in read_blocks(table, columns, rows):
+    for span, block in table.batches(columns, rows):
         hashes[span] = scramble(block, np.arange(block.shape[1])).sum(axis=1)
     return hashes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shadowsift.table.cells import read_cells, sample_rows, spread_over
+from shadowsift.table.cells import sample_rows, spread_over
 from shadowsift.table.table import Table
 
 _COLUMNS = 32
@@ -38,7 +38,7 @@ def _measure_steps(table: Table) -> np.ndarray | None:
     total, n_counted = np.zeros(table.n_rows - 1), 0
     columns = spread_over(np.arange(table.n_columns), _COLUMNS)
     for column in columns:
-        values = read_cells(table, np.array([column]))[0]
+        values = table.column(column)
         ranks = np.searchsorted(np.sort(values[sample]), values)
         steps, chance = np.abs(np.diff(ranks)), np.abs(np.diff(ranks[sample]))
         if table.is_category[column]:

@@ -1,16 +1,45 @@
 """The one form in which algorithms see a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from shadowsift.table.coded import HiddenValues
+from shadowsift.runtime.executor import Held
+from shadowsift.runtime.threads import spans
 from shadowsift.table.infinity import StandIns
+
+Entry = TypeVar("Entry")
+
+NEEDS_NUMBERS = (
+    "A Dask data frame is only ever held as bins, which suit the filters and the Boruta selectors "
+    "with our own forest. For any other method, load it with X.compute(), or a sample of it; "
+    "joblib.parallel_config(backend='dask') still spreads the work."
+)
+_BLOCK_CELLS = 2**20  # a few megabytes, however large the table
+
+
+class HiddenValues:
+    """Stands where a table's array would, and refuses to be read as one."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def take(self, columns: np.ndarray) -> "HiddenValues":
+        raise NotImplementedError
+
+    def hold(self, table: "Table") -> Held["Table"]:
+        return Held(table)
+
+    def __getitem__(self, *where: object, **how: object) -> NoReturn:
+        raise TypeError(NEEDS_NUMBERS)
+
+    __array__ = __getitem__
 
 
 @dataclass(frozen=True)
@@ -30,6 +59,7 @@ class Table:
     frame: Any = None  # the caller's data frame, for models that take its types
     # By position, for the numeric columns that held infinity.
     stand_ins: Mapping[int, StandIns] = field(default_factory=dict)
+    levels: Mapping[int, np.ndarray] = field(default_factory=dict)  # by position: their names
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,15 +85,78 @@ class Table:
     def is_binned(self) -> bool:
         return isinstance(self.values, HiddenValues)
 
+    def level_names(self, column: int) -> np.ndarray:
+        """By number. Levels whose names are not known go by their numbers."""
+        return self.levels[column] if column in self.levels else np.arange(self.n_levels[column])
+
+    def block(self, columns: slice | np.ndarray, rows: slice | np.ndarray = slice(None)) -> Any:
+        """Some cells as (rows, columns), sparse if the table is. It may be a view.
+
+        Every other reader goes through this one. A binned cell reads as the middle of its bin.
+        """
+        values = self.values
+        if self.is_binned:
+            return values.decode(columns, rows)
+        if self.is_sparse:
+            is_whole = isinstance(rows, slice) and len(range(self.n_rows)[rows]) == self.n_rows
+            return values[:, columns] if is_whole else values[:, columns][rows]
+        if isinstance(columns, slice):
+            return values[rows, columns]
+        if not isinstance(rows, slice):
+            return values.T[np.ix_(columns, rows)].T
+        return values[rows].take(columns, 1) if values.flags.c_contiguous else values[rows, columns]
+
+    def cells(self, columns: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """A dense copy as (columns, rows), exact wherever a binned table knows the values."""
+        block = self.block(columns, rows)
+        cells = np.ascontiguousarray((block.toarray(order="F") if self.is_sparse else block).T)
+        for at, exact in enumerate(self.values.exact[columns] if self.is_binned else ()):
+            if exact is not None:
+                cells[at] = exact[rows]
+        return cells
+
+    def column(self, position: int, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return self.cells(np.array([position]), rows)[0]
+
+    def batches(
+        self, columns: np.ndarray, rows: slice | np.ndarray = slice(None)
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """`cells` a few columns at a time, each batch with its place in `columns`."""
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        for span in spans(len(columns), _BLOCK_CELLS // n_rows):
+            yield span, self.cells(columns[span], rows)
+
+    def hold(self) -> Held["Table"]:
+        """For work that reads cells, and must go to a table that is on a cluster."""
+        return self.values.hold(self) if self.is_binned else Held(self)
+
+    def with_numbers(self, columns: slice | np.ndarray) -> "Table":
+        """Some columns, with the values of `block` in place of any codes."""
+        return self._with_columns(columns, self.block(columns))
+
     def __getitem__(self, where: tuple[slice, np.ndarray]) -> "Table":
         """`table[:, positions]`, which is how a binned table passes along a chain."""
         rows, columns = where
         values = self.values.take(columns) if self.is_binned else self.values[rows, columns]
-        names = [self.names[column] for column in columns]
-        moves = enumerate(columns) if self.stand_ins else ()
-        stand_ins = {new: self.stand_ins[old] for new, old in moves if old in self.stand_ins}
-        n_levels, has_gaps = self.n_levels[columns], self.has_gaps[columns]
-        return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
+        return self._with_columns(columns, values)
+
+    def _with_columns(self, columns: slice | np.ndarray, values: Any) -> "Table":
+        if isinstance(columns, slice):
+            columns = np.arange(*columns.indices(self.n_columns))
+        names = [self.names[column] for column in columns.tolist()]
+        entries = take_entries(self.stand_ins, columns), take_entries(self.levels, columns)
+        return Table(values, names, self.n_levels[columns], self.has_gaps[columns], None, *entries)
+
+
+def take_entries(by_position: Mapping[int, Entry], columns: np.ndarray) -> dict[int, Entry]:
+    """The entries of some columns, under their new positions."""
+    moves = enumerate(columns.tolist()) if by_position else ()
+    return {new: by_position[old] for new, old in moves if old in by_position}
+
+
+def level_slots(levels: np.ndarray) -> np.ndarray:
+    """Level numbers from 1, and 0 for a gap."""
+    return np.fmax(levels + 1, 0).astype(np.intp)
 
 
 def find_columns(wanted: Any, names: Sequence[str], parameter: str) -> np.ndarray:

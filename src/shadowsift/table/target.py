@@ -1,60 +1,144 @@
 """The target, with the weights of its rows and the way in which they belong together."""
 
 import warnings
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from shadowsift import limits
+from shadowsift.runtime import limits
 from shadowsift.table.columns import Column, as_category, read_column
+from shadowsift.table.outliers import find_fences
 from shadowsift.table.rows import Rows
 
 _MAX_LABEL_SPAN = 30
 
 
-@dataclass(frozen=True)
-class Target:
-    values: np.ndarray  # class numbers from 0 (intp), or float64 for a regression
-    classes: np.ndarray | None = None  # the labels that the class numbers stand for
+@dataclass(frozen=True, kw_only=True)
+class Target(ABC):
+    """A subclass for each kind of target says how it is read, balanced, tamed and passed on."""
+
+    task: ClassVar[str]
+
+    values: np.ndarray
     weights: np.ndarray | None = None
     rows: Rows = field(default_factory=Rows)
-    # Each class's place, if the classes have an order or may have one, as whole numbers do.
-    class_ranks: np.ndarray | None = None
+
+    @classmethod
+    @abstractmethod
+    def read(cls, column: Column) -> Self: ...
 
     @property
     def groups(self) -> np.ndarray | None:
         return self.rows.groups
 
     @property
-    def task(self) -> str:
-        return "regression" if self.classes is None else "classification"
+    def n_strata(self) -> int:
+        return 1
 
     @property
-    def n_classes(self) -> int:
-        """0 for a regression."""
-        return 0 if self.classes is None else len(self.classes)
+    def strata(self) -> np.ndarray:
+        """For each row a number from 0. Folds, subsamples and searches for copies keep to them."""
+        return np.zeros(len(self.values), np.intp)
 
-    def labels(self) -> Any:
-        """The target as another selector should be given it: classes by name, and in order."""
-        if self.classes is None:
-            return self.values
-        names, ranks = np.array(self.classes.tolist()), self.class_ranks
-        if ranks is None or (names.dtype.kind in "biuf" and (np.diff(ranks) > 0).all()):
-            return names[self.values]
-        in_order = pd.Index(self.classes[np.argsort(ranks)].tolist())
-        return pd.Categorical.from_codes(ranks[self.values], in_order, ordered=True)
+    @property
+    def counted(self) -> np.ndarray:
+        """A mask of the rows that have weight."""
+        return np.ones(len(self.values), bool) if self.weights is None else self.weights > 0
 
-    def take(self, rows: np.ndarray) -> "Target":
+    def labels(self) -> np.ndarray | pd.Categorical:
+        """The target as another selector should be given it."""
+        return self.values
+
+    def without_outliers(self) -> Self:
+        """For a default model, from which one far value could hide every column."""
+        return self
+
+    def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
             values=self.values[rows],
             weights=None if self.weights is None else self.weights[rows],
             rows=self.rows.take(rows),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity(Target):
+    """The values are float64."""
+
+    task = "regression"
+
+    @classmethod
+    def read(cls, column: Column) -> Self:
+        if column.levels is None:
+            return cls(values=column.values.astype(np.float64))
+        try:
+            numbers = column.levels.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            if column.ranks is None:
+                raise ValueError(
+                    f"A regression needs numbers, but the target y holds text ({error}). "
+                    "Correct those values, or use task='classification'."
+                ) from None
+            numbers = column.ranks.astype(np.float64)
+        return cls(values=numbers[column.values.astype(np.intp)])
+
+    def without_outliers(self) -> Self:
+        return replace(self, values=self.values.clip(*find_fences(self.values[self.counted][None])))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes(Target):
+    """The values are class numbers from 0, as intp."""
+
+    task = "classification"
+
+    classes: np.ndarray  # the labels that the numbers stand for
+    ranks: np.ndarray | None  # each class's place, if they have an order or may, as numbers do
+
+    @classmethod
+    def read(cls, column: Column) -> Self:
+        ranks: np.ndarray | None
+        if column.levels is None:
+            classes = np.sort(pd.unique(column.values))
+            numbers, ranks = np.searchsorted(classes, column.values), np.arange(len(classes))
+        else:
+            classes, numbers, ranks = column.levels, column.values.astype(np.intp), column.ranks
+        _check_classes(len(classes), len(numbers))
+        return cls(values=numbers, classes=classes, ranks=ranks)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_strata(self) -> int:
+        return self.n_classes
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.values
+
+    def labels(self) -> np.ndarray | pd.Categorical:
+        names, ranks = np.array(self.classes.tolist()), self.ranks
+        if ranks is None or (names.dtype.kind in "biuf" and (np.diff(ranks) > 0).all()):
+            return names[self.values]
+        in_order = pd.Index(self.classes[np.argsort(ranks)].tolist())
+        return pd.Categorical.from_codes(ranks[self.values], in_order, ordered=True)
+
+
+TASKS: dict[str, type[Target]] = {Classes.task: Classes, Quantity.task: Quantity}
+
+
+def check_task(task: str) -> None:
+    """For functions; a selector checks its parameters itself."""
+    if task not in ("auto", *TASKS):
+        raise ValueError(f"task={task!r} is not 'auto', {' or '.join(map(repr, TASKS))}.")
 
 
 def infer_task(y: Any) -> str:
@@ -73,6 +157,7 @@ def as_target(
     """Validate `y`, and any weights, groups and times. Rows are matched by position."""
     if isinstance(y, Target):
         return y
+    check_task(task)
     if y is None:
         raise ValueError("This method requires y to be passed, but the target y is None.")
     column = _read_complete(y, "y", n_rows)
@@ -88,16 +173,8 @@ def as_target(
         None if groups is None else _numbered(_read_complete(groups, "groups", n_rows).values),
         None if time is None else _read_periods(time, n_rows),
     )
-    if (_infer_task(column) if task == "auto" else task) == "regression":
-        return Target(_as_quantity(column), None, weights, rows)
-    ranks: np.ndarray | None
-    if column.levels is None:
-        classes = np.sort(pd.unique(column.values))
-        numbers, ranks = np.searchsorted(classes, column.values), np.arange(len(classes))
-    else:
-        classes, numbers, ranks = column.levels, column.values.astype(np.intp), column.ranks
-    _check_classes(len(classes), n_rows)
-    return Target(numbers, classes, weights, rows, ranks)
+    kind = TASKS[_infer_task(column) if task == "auto" else task]
+    return replace(kind.read(column), weights=weights, rows=rows)
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:
@@ -152,20 +229,6 @@ def _check_classes(n_classes: int, n_rows: int) -> None:
             f"The target y has {n_classes:,} classes in {n_rows:,} rows, so a row is mostly a "
             f"class of its own. {remedy}"
         )
-
-
-def _as_quantity(column: Column) -> np.ndarray:
-    if column.levels is None:
-        return column.values.astype(np.float64)
-    try:
-        return column.levels.astype(np.float64)[column.values.astype(np.intp)]
-    except (TypeError, ValueError) as error:
-        if column.ranks is not None:
-            return column.ranks[column.values.astype(np.intp)].astype(np.float64)
-        raise ValueError(
-            f"A regression needs numbers, but the target y holds text ({error}). "
-            "Correct those values, or use task='classification'."
-        ) from None
 
 
 def _read_vector(data: Any, name: str) -> Column:

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, RealNotInt, draw_seed
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
-from shadowsift.models.workers import Tick, Workers, one_blas_thread
+from shadowsift.runtime.executor import Tick
+from shadowsift.runtime.threads import one_blas_thread
+from shadowsift.selection.result import name_curve_score
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
-from shadowsift.sklearn_private import Interval, RealNotInt
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 from shadowsift.wrappers.subsets.wide import wide_runs
 
@@ -127,8 +128,7 @@ class RecursiveElimination(Selector):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Eliminate columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
         target = self._examine_rows(table, target)
         seed, kept = draw_seed(self.random_state), self._always_kept
         count = requested_count(self.n_features_to_select, table.n_columns)
@@ -137,11 +137,11 @@ class RecursiveElimination(Selector):
             self._warn(f"{count} columns were asked for, but X has only {table.n_columns}.")
         sizes = self._sizes(table.n_columns, max(count or 0, int(kept.sum())))
         self.curve_ = None
-        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+        with self._start_executor() as workers:
             if count is None:
                 workers.say(f"scoring {len(sizes)} counts on each of {len(search.splits)} folds")
                 tasks = [(fold, sizes, kept) for fold in range(len(search.splits))]
-                paths = workers.map(_eliminate, search, tasks, is_quick(search))
+                paths = workers.fit_each(_eliminate, search, tasks, is_quick(search))
                 scores = np.array([path.scores[::-1] for path in paths])
                 means, errors = mean_and_error(scores)
                 self.curve_ = {
@@ -159,13 +159,14 @@ class RecursiveElimination(Selector):
             self._pass_over_rows("with a given count")
         selected = (path.last_step == len(sizes) - 1) & ~path.saved
         reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]
-        self._conclude(
+        return self._conclude(
             selected,
             path.importances,
             np.where(selected, f"among the last {sizes[-1]} left", reasons),
             ranking=len(sizes) - path.last_step,
+            curve=self.curve_,
+            curve_score=name_curve_score(self.scoring, self.estimator, target.task),
         )
-        return self
 
     def _sizes(self, n_columns: int, least: int) -> np.ndarray:
         """How many columns each model has. The last column goes in a step of its own."""

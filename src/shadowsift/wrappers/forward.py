@@ -6,17 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
-from shadowsift.models.encoding import dense_column
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, draw_seed
 from shadowsift.models.scoring import mean_and_error
-from shadowsift.models.workers import Tick, Workers
+from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.selection.result import Curve, name_curve_score
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
-from shadowsift.sklearn_private import Interval
+from shadowsift.stats.effective_rows import count_effective_rows
 from shadowsift.stats.folds import Split, holdout_split
-from shadowsift.table import Table
+from shadowsift.table import Classes, Table
 from shadowsift.table.dependence import merge_copies
-from shadowsift.wrappers.effective_rows import count_effective_rows
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
@@ -120,13 +119,12 @@ class ForwardSelection(Selector):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Add columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
         target = self._examine_rows(table, target)
         seed = draw_seed(self.random_state)
         count = requested_count(self.n_features_to_select, table.n_columns)
         search = Search.of(self, table, target, seed, scored=True)
-        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+        with self._start_executor() as workers:
             steps = _Steps(search, table, workers, np.flatnonzero(self._always_kept))
             selected = np.zeros(table.n_columns, bool)
             stopped = False
@@ -154,14 +152,15 @@ class ForwardSelection(Selector):
         added_at = np.full(table.n_columns, table.n_columns)
         added_at[steps.chosen] = np.arange(len(steps.chosen))
         refusal = "adds too little" if n_found != count else f"not among the first {count}"
-        self._conclude(
+        return self._conclude(
             selected,
             gains,
             np.where(selected, [f"added at step {at + 1}" for at in added_at], refusal),
             ranking=np.argsort(np.lexsort((-gains, added_at))) + 1,
             evidence={"standard_error": gain_errors},
+            curve=self.curve_,
+            curve_score=name_curve_score(self.scoring, self.estimator, target.task),
         )
-        return self
 
     def _helps(self, steps: "_Steps", column: int, count: int | None) -> bool:
         gain, error = mean_and_error(steps.gains[:, column])
@@ -173,7 +172,7 @@ class ForwardSelection(Selector):
 class _Steps:
     """The state of a forward search."""
 
-    def __init__(self, search: Search, table: Table, workers: Workers, first: np.ndarray) -> None:
+    def __init__(self, search: Search, table: Table, workers: Executor, first: np.ndarray) -> None:
         self.search, self.folds, self.workers = search, range(len(search.splits)), workers
         self.table, self.first = table, first
         self.chosen: list[int] = first.tolist()
@@ -201,13 +200,13 @@ class _Steps:
         others = [other for other in self.chosen if other != column]
         self.gains[:, column] = self.scores - self._scores(others, None)[:, 0]
 
-    def fair_curve(self) -> dict[str, np.ndarray]:
+    def fair_curve(self) -> Curve:
         """A second search: the scores in `curve` chose the columns, so they flatter even noise."""
         splits = self.search.splits
         inner = [_inner_split(self.search, train) for train, _ in splits]
         nested = replace(self.search, splits=splits + inner)
         tasks = [(fold, self.first, len(self.curve) - 1) for fold in self.folds]
-        later = self.workers.map(_search_alone, nested, tasks, is_quick(self.search))
+        later = self.workers.fit_each(_search_alone, nested, tasks, is_quick(self.search))
         means, errors = mean_and_error(np.column_stack([self.curve[0], later]))
         n_features = len(self.first) + np.arange(len(means))
         return {"n_features": n_features, "mean_score": means, "standard_error": errors}
@@ -216,14 +215,14 @@ class _Steps:
         """What the best of the candidates would gain if all were useless, as for least squares."""
         n_candidates = max(2, self.search.n_columns - len(self.chosen))
         headroom = self.search.scorer.headroom(self.scores.mean())
-        if self.search.target.n_classes:
+        if isinstance(self.search.target, Classes):
             # However well the classes part, the rows at their border stay open to chance.
             headroom = max(headroom, 2 / 3 * self.search.scorer.headroom(self.curve[0].mean()))
         rounding = 1e-9 * abs(self.scores.mean() - self.curve[0].mean())
         return float(2 * np.log(n_candidates) / self._n_rows(column) * headroom + rounding)
 
     def _n_rows(self, column: int) -> float:
-        values = dense_column(self.table, column)[self.tested]
+        values = self.table.column(column)[self.tested]
         return count_effective_rows(values, merge_copies(self.search.target).take(self.tested))
 
     def _scores(self, columns: list[int], candidates: np.ndarray | None) -> np.ndarray:
@@ -232,12 +231,12 @@ class _Steps:
         if candidates is not None:
             # Enough parts to keep the workers busy. A shortcut's do not depend on n_jobs, because
             # its rounding depends on the size of a batch.
-            n_parts = len(candidates) // 250 if has_shortcut(self.search) else self.workers.count
+            n_parts = len(candidates) // 250 if has_shortcut(self.search) else self.workers.capacity
             parts = np.array_split(candidates, np.clip(n_parts, 1, min(8, len(candidates))))
         base = np.array(sorted(columns), np.intp)
         tasks = [(fold, base, part) for fold in self.folds for part in parts]
         quick = is_quick(self.search) or (candidates is None and not columns)
-        found = self.workers.map(_score, self.search, tasks, quick)
+        found = self.workers.fit_each(_score, self.search, tasks, quick)
         return np.concatenate(found).reshape(len(self.folds), -1)
 
 
@@ -258,7 +257,7 @@ def _inner_split(search: Search, rows: np.ndarray) -> Split:
         train, test = holdout_split(target, search.adapter.seed)
     except ValueError:
         return rows, rows
-    lacks_a_class = target.n_classes and len(np.setxor1d(target.values[train], target.values[test]))
+    lacks_a_class = len(np.setxor1d(target.strata[train], target.strata[test])) > 0
     return (rows, rows) if lacks_a_class or len(test) < 2 else (rows[train], rows[test])
 
 

@@ -9,22 +9,26 @@ import numpy as np
 from scipy import special
 from sklearn.frozen import FrozenEstimator
 
-from shadowsift.estimator import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.estimator.parameters import (
+    SHARED_CONSTRAINTS,
+    Interval,
+    RealNotInt,
+    StrOptions,
+    draw_seed,
+)
 from shadowsift.models import Adapter, Scorer
 from shadowsift.models.boosting import sized_boosting, with_unit_weights
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import score_drops
-from shadowsift.models.workers import Job, Tick, Workers
+from shadowsift.runtime.executor import Tick
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
-from shadowsift.sklearn_private import Interval, RealNotInt, StrOptions
 from shadowsift.stats.folds import make_splits
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.shuffles import Shuffler
-from shadowsift.table import Table, Target
+from shadowsift.table import Quantity, Table, Target
 from shadowsift.table.convert import find_labelled
-from shadowsift.table.outliers import clip_target
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
@@ -137,8 +141,7 @@ class PermutationImportance(Selector):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Measure the columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table = self._read_table(X)
-        target = self._read_target(y, table, sample_weight, groups, time)
+        table, target = self._read(X, y, sample_weight, groups, time)
         target = self._examine_rows(table, target)
         seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
@@ -147,7 +150,7 @@ class PermutationImportance(Selector):
         order = np.argsort(input_groups, kind="stable")
         blocks = [order[block] for block in column_blocks(input_groups[order])[1]]
 
-        with Workers(type(self).__name__, self.n_jobs, self.verbose) as workers:
+        with self._start_executor() as workers:
             if isinstance(self.estimator, FrozenEstimator):
                 folds = [(job.adapter.model, np.arange(table.n_rows))]
             else:
@@ -155,15 +158,15 @@ class PermutationImportance(Selector):
                 if max(len(test) for _, test in splits) < 2:
                     raise ValueError("A fold of one row cannot be shuffled. Use fewer folds.")
                 workers.say(f"fitting {len(splits)} folds")
-                folds = workers.map(_fit_fold, job, splits)
+                folds = workers.fit_each(_fit_fold, job, splits)
             workers.say(f"shuffling {len(blocks)} columns or groups, {self.n_repeats} times each")
-            n_parts = min(len(blocks), max(1, workers.count // len(folds)))
+            n_parts = min(len(blocks), max(1, workers.capacity // len(folds)))
             tasks = [
                 (*fold, [seed, number], blocks[part[0] : part[-1] + 1])
                 for number, fold in enumerate(folds)
                 for part in np.array_split(np.arange(len(blocks)), n_parts)
             ]
-            found = workers.map(_shuffle_fold, job, tasks)
+            found = workers.fit_each(_shuffle_fold, job, tasks)
         drops = np.concatenate(found).reshape(len(folds), len(blocks), self.n_repeats)
         self._decide(drops, group_of, group_names)
         return self
@@ -176,8 +179,10 @@ class PermutationImportance(Selector):
             if model is None:
                 model, table = sized_boosting(table, target)
                 target = with_unit_weights(target)
-                if not target.n_classes and self.scoring is None:  # boosting works in float32
-                    target = clip_target(target)
+                if (
+                    isinstance(target, Quantity) and self.scoring is None
+                ):  # boosting works in float32
+                    target = target.without_outliers()
                     target = replace(target, values=target.values / np.ptp(target.values))
             adapter = Adapter.of(model, table, target, seed, keep_seeds=True, scoring=self.scoring)
         if self.estimator is None and self.scoring is None:
@@ -234,7 +239,7 @@ class PermutationImportance(Selector):
 
 
 @dataclass(frozen=True)
-class _Shuffling(Job):
+class _Shuffling:
     adapter: Adapter
     scorer: Scorer
     n_repeats: int

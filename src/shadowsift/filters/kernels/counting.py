@@ -6,7 +6,7 @@
 import numpy as np
 from numba import uint64
 
-from shadowsift.native.jit import kernel
+from shadowsift.runtime.native.jit import kernel
 
 
 @kernel

@@ -9,7 +9,7 @@ where the cells are taken to covary as they do in a large table.
 import numpy as np
 
 from shadowsift.filters.kernels.counting import merge_bins
-from shadowsift.native.jit import helper, kernel
+from shadowsift.runtime.native.jit import helper, kernel
 
 G, CHANCE_MEAN, CHANCE_VARIANCE, PEARSON, DEGREES, MOST_G = range(6)
 N_STATISTICS = 6

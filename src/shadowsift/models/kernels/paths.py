@@ -6,7 +6,7 @@ The nodes of all trees lie in one array. A leaf has `feature` -1. A split on a c
 
 import numpy as np
 
-from shadowsift.native.jit import helper, kernel
+from shadowsift.runtime.native.jit import helper, kernel
 
 NODE = np.dtype(
     [

@@ -13,7 +13,7 @@ import math
 import numpy as np
 from numba import intp
 
-from shadowsift.native.jit import helper, kernel, routine
+from shadowsift.runtime.native.jit import helper, kernel, routine
 
 SHAPES = ("trend", "gaps", "bend", "rare values", "ranges", "ranges")  # 8, and 24
 TREND, _GAPS, BEND, _RARE, _RANGES, _FINE_RANGES = range(len(SHAPES))

@@ -7,7 +7,7 @@ Row `r` adds `amounts[r]` to `sums[column, code, slots[r]]`, where `sums` is
 import numpy as np
 from numba import uint64
 
-from shadowsift.native.jit import helper, kernel
+from shadowsift.runtime.native.jit import helper, kernel
 
 _CACHED_ROWS = 4096
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from shadowsift.models.importances import term_sizes
-from shadowsift.models.workers import Tick
-from shadowsift.native.threads import spans
+from shadowsift.runtime.executor import Tick
+from shadowsift.runtime.threads import spans
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 MAX_UNKNOWNS = 4_000  # the side of the largest matrix that is inverted
@@ -83,7 +83,7 @@ class LinearFold(Refit, ABC):
             widths = np.searchsorted(self.owners, candidates, side="right") - starts
             for width in np.unique(widths):
                 alike = np.flatnonzero(widths == width)
-                depth = max(width, self.target.n_classes - 1)
+                depth = max(width, self.target.n_strata - 1)
                 for span in spans(len(alike), _BATCH_CELLS // (depth * len(self.search.adapter.y))):
                     scores[alike[span]] = self._score_batch(starts[alike[span]], width)
                     tick()

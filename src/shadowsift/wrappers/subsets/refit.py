@@ -11,15 +11,15 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from shadowsift.models import Adapter, ImportanceReader, Scorer
 from shadowsift.models.boosting import with_unit_weights
 from shadowsift.models.fitting import fit_in_place
-from shadowsift.models.workers import Job, Tick, at_most_threads
-from shadowsift.native.threads import count_threads
+from shadowsift.runtime.executor import Tick
+from shadowsift.runtime.threads import at_most_threads, count_threads
 from shadowsift.stats.folds import Split, make_splits
-from shadowsift.table import Table, Target
-from shadowsift.table.outliers import clip_columns, clip_target
+from shadowsift.table import Classes, Table, Target
+from shadowsift.table.outliers import clip_columns
 
 
 @dataclass(frozen=True)
-class Search(Job):
+class Search:
     """What a search over subsets of columns works on."""
 
     adapter: Adapter
@@ -45,10 +45,10 @@ class Search(Job):
     def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
         if (model := selector.estimator) is None:
-            model = LogisticRegression(max_iter=1000) if target.n_classes else Ridge()
+            model = LogisticRegression(max_iter=1000) if isinstance(target, Classes) else Ridge()
             table, target = clip_columns(table), with_unit_weights(target)
             if selector.scoring is None:  # the caller's score is of the caller's target
-                target = clip_target(target)
+                target = target.without_outliers()
         if not scored or (selector.estimator is None and selector.scoring is None):
             scorer = Scorer.smooth(model, target)
         else:

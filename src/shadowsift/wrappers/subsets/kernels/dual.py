@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.native.jit import helper, kernel
+from shadowsift.runtime.native.jit import helper, kernel
 
 _TOLERANCE = 1e-10
 _MAX_TRIES = 16

@@ -1,0 +1,115 @@
+"""The importance of real and shadow columns, from our forest or from any other model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from shadowsift.runtime.executor import Executor
+from shadowsift.stats.outcome import target_scores
+from shadowsift.stats.shuffles import Shadows
+from shadowsift.table import Quantity, Table, Target
+from shadowsift.table.binned import BinnedTable
+from shadowsift.table.dependence import merge_copies
+from shadowsift.trees import Forest
+from shadowsift.trees.engine import ROOT_TURNS, Engine
+from shadowsift.trees.forest import start_engine
+
+# A round that takes more works on all threads, so that only one is in memory at a time.
+_SMALL_ROUND_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class ForestImportance:
+    target: Target
+    engine: Engine
+    n_trees: int | str
+    root_turns: int
+
+    @property
+    def side_by_side(self) -> bool:
+        n_columns, n_rows = self.engine.binned.codes.shape
+        return self.engine.working_bytes(2 * n_columns) + 8 * n_rows <= _SMALL_ROUND_BYTES
+
+    def __call__(
+        self,
+        active: np.ndarray,
+        shadows: Shadows | None,
+        rng: np.random.Generator,
+        threads: Executor,
+    ) -> np.ndarray:
+        n_trees = self.n_trees
+        if isinstance(n_trees, str):
+            n_views = len(active) + (0 if shadows is None else len(shadows.columns))
+            n_trees = self.engine.count_trees(n_views, self.root_turns)
+        return self.engine.importances(active, shadows, int(n_trees), rng, threads)
+
+
+class ModelImportance:
+    """Fits a fresh copy of an outside estimator in each round."""
+
+    side_by_side = False  # the model has its own threads
+
+    def __init__(self, source: "ImportanceSource", table: Table, target: Target, seed: int) -> None:
+        # Imported here, since our own forest needs none of scikit-learn's models.
+        from shadowsift.models import Adapter
+
+        self.target, self._adapter = target, Adapter.of(source.estimator, table, target, seed)
+        self._n_estimators, self._getter = source.n_estimators, source.getter
+
+    def __call__(
+        self,
+        active: np.ndarray,
+        shadows: Shadows | None,
+        rng: np.random.Generator,
+        threads: Executor,
+    ) -> np.ndarray:
+        from shadowsift.models import ImportanceReader
+        from shadowsift.models.settings import set_tree_count
+        from shadowsift.models.shadows import beside_shadows
+
+        adapter, places = self._adapter, active
+        if shadows is not None:
+            adapter, places = beside_shadows(adapter, active, shadows, rng)
+        adapter = adapter.reseeded(int(rng.integers(2**31 - 1)))
+        set_tree_count(adapter.model, self._n_estimators, len(active))
+        return ImportanceReader(adapter.model, self._getter, threads.count).measure(adapter)[places]
+
+
+class ImportanceSource(NamedTuple):
+    """A selector's `estimator`, `n_estimators` and `importance_getter`, and how forests grow."""
+
+    estimator: BaseEstimator | None
+    n_estimators: int | str | None
+    getter: str | Callable[..., Any]
+    root_turns: int = ROOT_TURNS
+    on_scores: bool = False  # of a numeric target, as the tests of columns see it
+
+    def prepare(
+        self,
+        table: Table,
+        target: Target,
+        seed: int,
+        threads: Executor,
+        binned: BinnedTable | None = None,
+    ) -> ForestImportance | ModelImportance:
+        """The rows of `target` must have been examined. `binned` saves binning the table again."""
+        forest = Forest() if self.estimator is None else self.estimator
+        if not isinstance(forest, Forest):
+            return ModelImportance(self, table, target, seed)
+        if self.getter not in ("auto", "feature_importances_"):
+            raise ValueError(
+                "importance_getter needs an outside estimator. For our own forest, choose with "
+                "Forest(importance=...)."
+            )
+        # Copies of a row repeat its chance patterns, which no shuffle of single rows would match.
+        target = merge_copies(target)
+        if self.on_scores and isinstance(target, Quantity):
+            target = replace(target, values=target_scores(target.values, target.weights))
+        else:
+            target = target.without_outliers()
+        engine = start_engine(forest, table, target, seed, threads, binned)
+        n_trees = forest.n_estimators if self.n_estimators is None else self.n_estimators
+        return ForestImportance(target, engine, n_trees, self.root_turns)

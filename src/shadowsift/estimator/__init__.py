@@ -1,0 +1,1 @@
+"""What `Forest` and the selectors share: parameters, input, cloning and pickling."""

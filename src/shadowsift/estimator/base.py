@@ -1,0 +1,100 @@
+"""The base class of `Forest` and the selectors."""
+
+import inspect
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from shadowsift.estimator.cloning import clonable
+from shadowsift.estimator.parameters import (
+    SHARED_CONSTRAINTS,
+)
+from shadowsift.methods import PACKAGES, PickledByPublicName
+from shadowsift.table import Table, Target, as_table, as_target
+from shadowsift.table.output import as_header
+from shadowsift.table.target import check_task
+
+
+def settle_task(task: str, model: Any) -> str:
+    """`task`, or if that is "auto", the task of the model where it has one."""
+    check_task(task)
+    if isinstance(model, type):
+        raise TypeError(f"estimator is a class, not a model. Write {model.__name__}().")
+    kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
+    model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
+    if model_task and task not in ("auto", model_task):
+        raise ValueError(
+            f"task={task!r}, but the estimator {type(model).__name__} is a {kind}. "
+            "Change one of them."
+        )
+    return task if task != "auto" else model_task or getattr(model, "task", "auto")
+
+
+def named_categories(selector: Any) -> Any:
+    """The `categorical_features` of a selector, together with those of its `Forest`."""
+    model = getattr(selector, "estimator", None)
+    owners = [selector, model] if isinstance(model, TableEstimator) else [selector]
+    given: list[Any] = [getattr(owner, "categorical_features", None) for owner in owners]
+    given = [g for g in given if g is not None and not (isinstance(g, str) and g == "auto")]
+    if len(given) < 2:
+        return given[0] if given else "auto"
+    lists = [[columns] if isinstance(columns, str) else list(columns) for columns in given]
+    return [
+        at if isinstance(item, bool | np.bool_) else item
+        for items in lists
+        for at, item in enumerate(items)
+        if item is not False and item is not np.False_
+    ]
+
+
+class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
+    """A scikit-learn estimator that takes any table."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED_CONSTRAINTS
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("shadowsift.") and cls.__name__ in PACKAGES:
+            constraints = cls._parameter_constraints
+            cls._parameter_constraints = {n: constraints[n] for n in cls._get_param_names()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Add the parameters that an older pickle lacks, so that a refit does what its fit did."""
+        super().__setstate__(state)
+        parameters = inspect.signature(type(self).__init__).parameters
+        for name, parameter in parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(self, name):
+                setattr(self, name, False if name == "time_ordered" else parameter.default)
+
+    def __sklearn_clone__(self) -> Any:
+        return BaseEstimator.__sklearn_clone__(clonable(self))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _read_table(self, X: Any) -> Table:
+        """The first step of `fit`: check the parameters and `X`, and note the column names."""
+        self._validate_params()
+        table = as_table(X, named_categories(self))
+        named = table.values if table.frame is None else as_header(table.frame)
+        validate_data(self, named, skip_check_array=True)
+        return table
+
+    def _read_target(
+        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Target:
+        """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
+        target = as_target(y, table.n_rows, self._settle_task(), sample_weight, groups, time)
+        self.task_ = target.task
+        return target
+
+    def _settle_task(self) -> str:
+        return settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))

@@ -1,0 +1,41 @@
+"""The checks of parameters. These are the only names imported from scikit-learn's private parts."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
+
+from shadowsift.table.target import TASKS
+
+__all__ = ["SHARED_CONSTRAINTS", "HasMethods", "Interval", "RealNotInt", "StrOptions", "draw_seed"]
+
+# Parameters that mean the same wherever they appear. A class adds its own.
+SHARED_CONSTRAINTS: dict[str, list[Any]] = {
+    "categorical_features": [str, "array-like", None],
+    "cv": ["cv_object"],
+    "estimator": [HasMethods(["fit"]), None],
+    "keep": [str, Integral, "array-like", None],
+    "min_features": [Interval(Integral, 0, None, closed="left")],
+    "n_features_to_select": [
+        Interval(Integral, 1, None, closed="left"),
+        Interval(RealNotInt, 0, 1, closed="right"),
+        StrOptions({"auto"}),
+    ],
+    "n_jobs": [Integral, None],
+    "random_state": ["random_state", np.random.Generator],
+    "scoring": [str, callable, None],
+    "task": [StrOptions({"auto", *TASKS})],
+    "time_ordered": ["boolean", StrOptions({"auto"})],
+    "verbose": ["verbose"],
+}
+
+
+def draw_seed(random_state: Any) -> int:
+    """One integer from which a whole fit draws its random numbers."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,0 +1,239 @@
+"""From a file and the roles of its columns to X, y, groups and time, loaded or streamed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from shadowsift.estimator.base import named_categories
+from shadowsift.files.reader import Reader
+from shadowsift.files.source import Source, count_of, list_names, quote
+from shadowsift.files.streaming import Request, bin_file
+from shadowsift.runtime import limits
+from shadowsift.runtime.cluster import DaskExecutor
+from shadowsift.runtime.executor import Held
+from shadowsift.runtime.progress import Progress
+from shadowsift.selection.steps import named_steps
+from shadowsift.table import Table, as_target, infer_task
+from shadowsift.table.convert import find_categories
+from shadowsift.table.streamed.pieces import count_sample_rows
+
+_REDUCE_FIRST = (
+    "Reduce it first with select --out and the default method or a filter, which do not load it."
+)
+_KINDS = {
+    "b": "true/false",
+    "i": "numeric",
+    "u": "numeric",
+    "f": "numeric",
+    "M": "date",
+    "m": "time",
+}
+
+
+class ColumnRoles(Protocol):
+    """Names as the user typed them."""
+
+    @property
+    def target(self) -> str: ...
+    @property
+    def task(self) -> str: ...
+    @property
+    def ignore(self) -> Sequence[str] | None: ...
+    @property
+    def groups(self) -> str | None: ...
+    @property
+    def time(self) -> str | None: ...
+
+
+class Tell(Protocol):
+    def __call__(self, message: str = "", notes: Iterable[str] = ()) -> None: ...
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: pd.DataFrame | Table  # a table if it was binned
+    y: pd.Series
+    rows: dict[str, pd.Series]  # "groups" and "time", where given
+    task: str
+    task_inferred: bool
+
+    @property
+    def target(self) -> str:
+        return str(self.y.name)
+
+    def hold(self) -> Held[Any]:
+        return self.X.hold() if isinstance(self.X, Table) else Held(self.X)
+
+    def describe_task(self) -> str:
+        n_classes = f", {self.y.nunique():,} classes" if self.task == "classification" else ""
+        origin = " (inferred; --task overrides)" if self.task_inferred else ""
+        return f"{self.task}{n_classes}{origin}"
+
+    def facts(self, source: Source) -> dict[str, str]:
+        """What a report says about the data."""
+        facts = {"File": source.label, "Target": self.target, "Rows": f"{len(self.y):,}"}
+        for option, column in self.rows.items():
+            unit = " periods" * (option == "time")
+            facts[option.capitalize()] = f"{column.nunique():,}{unit}, by {column.name}"
+        return facts
+
+
+class _TooLarge(Exception):
+    """The file has shown itself to be one for streaming."""
+
+
+def load_problem(
+    source: Source,
+    roles: ColumnRoles,
+    tell: Tell,
+    needed: Sequence[str] = (),
+    selector: BaseEstimator | None = None,
+    cluster: DaskExecutor | None = None,
+) -> Problem:
+    """Read the table, and `tell` what was read. The `needed` columns must be candidates.
+
+    For a `selector` that can work on bins, a large file is streamed, as is any file on a cluster.
+    """
+    loader = _Loader(source, roles, tell, needed)
+    categories = _categories_for_bins(selector, loader.candidates)
+    if categories is None:
+        return loader.load(None)
+    if cluster is None:
+        with suppress(_TooLarge):
+            return loader.load(count_sample_rows(len(loader.candidates)))
+    return loader.stream(categories, cluster)
+
+
+class _Loader:
+    def __init__(
+        self, source: Source, roles: ColumnRoles, tell: Tell, needed: Sequence[str]
+    ) -> None:
+        self._source, self._task, self._tell = source, roles.task, tell
+        self._labels: dict[str, str] = {}  # the role of each column that is no candidate
+        for role in ("target", "groups", "time"):
+            if (wanted := getattr(roles, role)) is not None:
+                name = source.find(wanted, f"--{role}")
+                if (other := self._labels.setdefault(name, role)) != role:
+                    raise ValueError(f"{quote(name)} cannot be both the {other} and the {role}.")
+        ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
+        for name in source.options.text:
+            source.find(name, "--text")
+        for name in needed:
+            if name in self._labels or name in ignored:
+                role = f"the {self._labels[name]}" if name in self._labels else "ignored"
+                raise ValueError(
+                    f"{quote(name)} cannot be a candidate column, because it is {role}."
+                )
+        if index := source.index - {*self._labels, *needed, *ignored}:
+            source.notes["index"] = (
+                f"Left out {list_names(sorted(index))}, an index without a name."
+            )
+        others = {*self._labels, *ignored, *index}
+        self.candidates = [name for name in source.names if name not in others]
+
+    def load(self, most_rows: int | None) -> Problem:
+        source, wanted = self._source, {*self.candidates, *self._labels}
+
+        def on_rows(n_rows: int) -> None:
+            if most_rows is not None and n_rows > most_rows:
+                raise _TooLarge
+            progress.update(0, count_of(n_rows, "row"))
+
+        with Progress("Reading", None) as progress:
+            n_known = getattr(source, "n_rows", 0)  # only Parquet says so in advance
+            on_rows(n_known)
+            n_bytes = 8 * n_known * len(wanted)
+            limits.require_memory(n_bytes, f"Loading {source.label}", _REDUCE_FIRST)
+            frame = Reader(source, [name for name in source.names if name in wanted]).frame(on_rows)
+        self._tell_reading(len(frame), Counter(_KINDS.get(t.kind, "text") for t in frame.dtypes))
+        problem = self._split_labels(frame)
+        _require_columns(source, problem.X)
+        return problem
+
+    def stream(self, categories: set[str], cluster: DaskExecutor | None) -> Problem:
+        source, found = self._source, []
+
+        def on_labels(labels: pd.DataFrame) -> None:
+            problem = self._split_labels(labels)
+            as_target(problem.y, len(problem.y), problem.task, **problem.rows)  # before any pass
+            found.append((replace(problem, X=None), len(labels)))
+
+        where = "" if cluster is None else " on the cluster"
+        self._tell(f"Binning {source.label}{where} in two passes, keeping one byte for each cell.")
+        request = Request(source, self.candidates, [*self._labels], categories)
+        table = bin_file(request, on_labels, cluster)
+        ((problem, n_rows),) = found
+        kinds = Counter("text" if text else "numeric or date" for text in table.is_category)
+        self._tell_reading(n_rows, kinds + Counter({"target, groups or time": len(self._labels)}))
+        _require_columns(source, table)
+        return replace(problem, X=table)
+
+    def _split_labels(self, frame: pd.DataFrame) -> Problem:
+        """Of the rows that have a target."""
+        source, (target, *others) = self._source, self._labels
+        if target not in frame or (missing := frame[target].isna()).all():
+            raise ValueError(f"The target {quote(target)} is empty in every row. Choose another.")
+        if missing.any():
+            where = f"the first on {source.line_word} {missing.idxmax()}"
+            self._tell(
+                notes=[f"Left out {count_of(missing.sum(), 'row')} with no target, {where}."]
+            )
+            frame = frame[~missing]
+        _refuse_infinite_labels(source, frame.filter(self._labels))
+        rows = {
+            self._labels[name]: _complete_column(source, frame, name, self._labels[name])
+            for name in others
+        }
+        y, is_inferred = frame[target].reset_index(drop=True), self._task == "auto"
+        X = frame.drop(columns=[*self._labels])
+        return Problem(X, y, rows, infer_task(y) if is_inferred else self._task, is_inferred)
+
+    def _tell_reading(self, n_rows: int, kinds: Counter[str]) -> None:
+        source = self._source
+        types = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        form = [*source.form, *(["decimal comma"] if source.numbers.point == "," else [])]
+        size = f"{count_of(n_rows, 'row')}, {count_of(kinds.total(), 'column')}"
+        message = f"Read {source.label} ({', '.join(form)}): {size} ({types})."
+        self._tell(message, source.notes.values())
+
+
+def _categories_for_bins(
+    selector: BaseEstimator | None, candidates: Sequence[str]
+) -> set[str] | None:
+    """The columns to bin as categories; None unless one binning serves every step."""
+    steps = [] if selector is None else [step for _, step in named_steps(selector)]
+    if not (steps and candidates and all(step._works_on_bins() for step in steps)):
+        return None
+    first, *rest = ({*find_categories(named_categories(step), candidates)} for step in steps)
+    return {candidates[at] for at in first} if all(other == first for other in rest) else None
+
+
+def _require_columns(source: Source, X: pd.DataFrame | Table) -> None:
+    if X.shape[1] == 0:
+        raise ValueError(f"{source.label} has no column to choose from besides the target.")
+
+
+def _refuse_infinite_labels(source: Source, labels: pd.DataFrame) -> None:
+    for name, values in labels.select_dtypes("floating").items():
+        if (endless := np.isinf(values)).any():
+            raise ValueError(
+                f"Column {quote(name)} contains infinity on {source.line_word} {endless.idxmax()}, "
+                "which a target, a group or a time may not. Correct that row, or leave it out."
+            )
+
+
+def _complete_column(source: Source, frame: pd.DataFrame, name: str, option: str) -> pd.Series:
+    missing = frame[name].isna() if name in frame else pd.Series(True, frame.index)
+    if missing.any():
+        raise ValueError(
+            f"--{option} {quote(name)} is empty in {count_of(int(missing.sum()), 'row')}, the "
+            f"first on {source.line_word} {missing.idxmax()}. Give every row a "
+            f"{option.removesuffix('s')}."
+        )
+    return frame[name].reset_index(drop=True)

@@ -1,1 +1,0 @@
-"""What compiled kernels share: compilation, vectors, random numbers and threads."""

@@ -1,0 +1,72 @@
+"""Choose where work runs: beside its data, or as `joblib.parallel_config` says."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import joblib
+from sklearn import get_config
+
+from shadowsift.runtime.cluster import DaskExecutor, HeldByWorker
+from shadowsift.runtime.executor import Executor, Held, Item, Result, Shared, Tick, fit_elsewhere
+
+
+@contextmanager
+def start_executor(
+    n_jobs: int | None, title: str = "", verbose: int = 0, beside: Held[Any] | None = None
+) -> Iterator[Executor]:
+    """One job, and what is already a task on a cluster, stay in this process under any backend."""
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    is_dask, options = hasattr(backend, "client"), (n_jobs, title, verbose)
+    executor: Executor
+    if isinstance(beside, HeldByWorker):
+        executor = DaskExecutor(beside.executor.client, beside.executor.task_options, *options)
+    elif n_jobs == 1 or getattr(backend, "uses_threads", False) or (is_dask and _is_on_worker()):
+        executor = Executor(*options)
+    elif is_dask:
+        executor = DaskExecutor(backend.client, backend.submit_kwargs, *options)
+    else:
+        executor = _ProcessExecutor(*options)
+    # A model that uses joblib itself would send its rows to the cluster with every fit.
+    with joblib.parallel_config("threading") if is_dask else nullcontext(), executor:
+        yield executor
+
+
+def dask_frame_executor() -> Executor:
+    """For a Dask data frame: joblib's cluster, that of the current client, or Dask's threads."""
+    backend, _ = joblib.parallel.get_active_backend()
+    try:
+        from distributed import get_client
+
+        if hasattr(backend, "client") and not _is_on_worker():
+            return DaskExecutor(backend.client, backend.submit_kwargs)
+        return DaskExecutor(get_client())
+    except (ImportError, ValueError):
+        return Executor()
+
+
+class _ProcessExecutor(Executor):
+    """Only fits go to joblib's processes. Kernels release the GIL, and gain nothing by them."""
+
+    @property
+    def capacity(self) -> int:
+        return int(joblib.effective_n_jobs(self._n_jobs or 1))
+
+    def fit_each(
+        self,
+        task: Callable[[Shared, Item, Tick], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        quick: bool = False,
+    ) -> list[Result]:
+        from sklearn.utils.parallel import Parallel, delayed  # these pass on the warning filters
+
+        calls = (delayed(fit_elsewhere)(task, get_config(), shared, item) for item in items)
+        return Parallel(self._n_jobs)(calls)
+
+
+def _is_on_worker() -> bool:
+    """Whether this is already a task on a cluster, such as one fit of a grid search."""
+    from distributed.utils import thread_state
+
+    return hasattr(thread_state, "execution_state")

@@ -1,0 +1,1 @@
+"""What compiled kernels share: compilation, their cache, and vector instructions."""

@@ -1,0 +1,151 @@
+"""The result of one selector, or of a chain."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from shadowsift.methods import PickledByPublicName
+
+# Of the pickled form. A new field with a default needs no new version; any other change does.
+VERSION = 1
+
+
+class Rounds(TypedDict):
+    """As the Boruta classes' attributes of these names."""
+
+    importance_history: np.ndarray
+    shadow_history: np.ndarray
+    hits: np.ndarray
+    decided_at: np.ndarray
+
+
+class Curve(TypedDict):
+    """As the wrappers' `curve_`."""
+
+    n_features: np.ndarray
+    mean_score: np.ndarray
+    standard_error: np.ndarray
+
+
+class PenaltyPath(TypedDict):
+    """As `L1Selection`'s attributes of these names."""
+
+    alphas: np.ndarray
+    coef_path: np.ndarray
+    alpha: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(metaclass=PickledByPublicName):
+    """What a fit found: a selector's `selection_`. It holds plain arrays, and no rows of the data.
+
+    `summary()`, the plots, the report, the selection file and pickles are all made from it.
+
+    Attributes
+    ----------
+    method : str
+        The short name, such as "greedy"; the names of a chain are joined by commas.
+    names, selected, decisions, reasons, scores, ranks : ndarray of shape (n_features,)
+        The columns of `summary()`, in the order of the table.
+    order : ndarray of shape (n_features,)
+        The positions of the columns, best first.
+    evidence : dict of ndarray
+        The further columns of `summary()`.
+    task, dependence : str or None
+        As `task_` and `dependence_`; None where the method reads no target, or counts rows alike.
+    row_arguments : tuple of str
+        Which of "groups" and "time" the fit was given.
+    has_labels : bool
+        Whether the names are the labels of a pandas frame.
+    warnings : tuple of str
+        Those that the fit raised as `SelectionWarning`.
+    threshold, fdr, n_chance_picks : float or None
+        The cut-off on the scores, `CalibratedBoruta`'s limit on false picks, and `GreedyBoruta`'s
+        estimate of them.
+    rounds, path, curve : dict or None
+        The record of the Boruta classes, of `L1Selection`, and of the wrappers.
+    curve_score : str
+        The name of the score in `curve`.
+    steps : dict of Selection
+        Of a chain, each step that was given any column.
+
+    Examples
+    --------
+    >>> from shadowsift import VarianceFilter
+    >>> selection = VarianceFilter().fit([[0, 1], [0, 2]]).selection_
+    >>> selection
+    <Selection by variance: 1 of 2 columns>
+    >>> selection.reasons.tolist()
+    ['constant', 'varies']
+    """
+
+    method: str
+    names: np.ndarray
+    selected: np.ndarray
+    decisions: np.ndarray
+    reasons: np.ndarray
+    scores: np.ndarray
+    ranks: np.ndarray
+    order: np.ndarray
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)
+    task: str | None = None
+    dependence: str | None = None
+    row_arguments: tuple[str, ...] = ()
+    has_labels: bool = False
+    warnings: tuple[str, ...] = ()
+    threshold: float | None = None
+    fdr: float | None = None
+    n_chance_picks: float | None = None
+    rounds: Rounds | None = None
+    path: PenaltyPath | None = None
+    curve: Curve | None = None
+    curve_score: str = ""
+    steps: dict[str, "Selection"] = field(default_factory=dict)
+
+    @property
+    def n_selected(self) -> int:
+        return int(self.selected.sum())
+
+    @property
+    def by_step(self) -> dict[str, "Selection"]:
+        """The steps; one selector is a chain of one."""
+        return self.steps or {self.method: self}
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each column, best first, with the decision and its evidence."""
+        columns = {
+            "feature": self.names,
+            "selected": self.selected,
+            "decision": self.decisions,
+            "score": self.scores,
+            "rank": self.ranks,
+            "reason": self.reasons,
+            **self.evidence,
+        }
+        return pd.DataFrame(columns).iloc[self.order].reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        return f"<Selection by {self.method}: {self.n_selected:,} of {len(self.names):,} columns>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": VERSION, **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > VERSION:
+            raise ValueError(
+                f"This selection has version {state['version']}, and this release reads up to "
+                f"{VERSION}. Upgrade shadowsift."
+            )
+        known = {field.name: state[field.name] for field in fields(self) if field.name in state}
+        vars(self).update(vars(Selection(**known)))
+
+
+def name_curve_score(scoring: object, estimator: object, task: str | None) -> str:
+    """`curve_score` for a wrapper with these parameters."""
+    if isinstance(scoring, str):
+        return scoring
+    if scoring is not None or estimator is not None:
+        return "Score"
+    return "R²" if task == "regression" else "1 − Brier score"

@@ -1,0 +1,1 @@
+"""How strongly columns of any kind go together, and which of them repeat one another."""

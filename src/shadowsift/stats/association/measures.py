@@ -1,0 +1,154 @@
+"""Correlations between columns of any kind, over the rows in which both have a value.
+
+Two numbers get Pearson's r. A number and a category get the correlation ratio, and two categories
+Cramér's V; both are corrected for the number of levels, and have no sign.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
+from shadowsift.stats.association.scaled import Scaled
+from shadowsift.stats.kernels.levels import cross_levels
+from shadowsift.table import Table
+from shadowsift.table.table import level_slots
+
+_BLOCK_CELLS = 2**21
+_LEVEL_CELLS = 2**24
+_MIN_SHARED_ROWS = 20
+_NO_SPREAD = 1e-11  # of a column's sum of squares; less than this is rounding
+
+
+def correlate(
+    left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray, threads: Executor
+) -> np.ndarray:
+    """The correlation of each column `a` of `left` with each `b` of `right`; 0 where unknown."""
+    in_a, in_b = left.table.is_category[a], right.table.is_category[b]
+    if not (in_a.any() or in_b.any()):
+        return _pearson(left, a, right, b)
+    result = np.zeros((len(a), len(b)))
+    result[np.ix_(~in_a, ~in_b)] = _pearson(left, a[~in_a], right, b[~in_b])
+    result[np.ix_(in_a, in_b)] = _cramers_v(left.table, a[in_a], right.table, b[in_b], threads)
+    ratios = _correlation_ratios(left.table, a[in_a], right, b[~in_b], threads)
+    result[np.ix_(in_a, ~in_b)] = ratios
+    if left is not right or a is not b:
+        ratios = _correlation_ratios(right.table, b[in_b], left, a[~in_a], threads)
+    result[np.ix_(~in_a, in_b)] = ratios.T
+    return result
+
+
+def _enough_rows(n_rows: int) -> float:
+    """A handful of rows correlates by chance, so fewer than this count as no evidence."""
+    return min(_MIN_SHARED_ROWS, max(n_rows / 2, min(n_rows, 3)))
+
+
+def _product(first: Any, second: Any) -> np.ndarray:
+    product = first.T @ second
+    return product.toarray() if sparse.issparse(product) else product
+
+
+def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.ndarray:
+    """Sums over the shared rows are sums over all rows, less those at the other's gaps."""
+    n_rows = left.table.n_rows
+    if len(a) == 0 or len(b) == 0:
+        return np.zeros((len(a), len(b)))
+    is_sparse = left.table.is_sparse or right.table.is_sparse
+    height = n_rows if is_sparse else max(_BLOCK_CELLS // max(len(a), len(b)), 256)
+    # The first sums that are added give each its shape: a column, a row or a whole matrix.
+    count: Any = n_rows
+    joint: Any = 0
+    sums: list[Any] = [0, 0]
+    squares: list[Any] = [0, 0]
+    for rows in spans(n_rows, height):
+        x, x_gaps = left.read(rows, a)
+        y, y_gaps = (x, x_gaps) if left is right and a is b else right.read(rows, b)
+        joint = _product(x, y) + joint if rows.start else _product(x, y)
+        for side, (values, other_gaps) in enumerate([(x, y_gaps), (y, x_gaps)]):
+            for totals, power in ((sums, values), (squares, values * values)):
+                totals[side] += power.sum(axis=0)[:, None] - (
+                    0 if other_gaps is None else _product(power, other_gaps)
+                )
+        if x_gaps is not None:
+            count = count - x_gaps.sum(axis=0)[:, None]
+        if y_gaps is not None:
+            count = count - y_gaps.sum(axis=0)
+        if x_gaps is not None and y_gaps is not None:
+            count += _product(x_gaps, y_gaps)
+    known, count = count >= _enough_rows(n_rows), np.maximum(count, 1)
+    joint -= (sums[0] / count) * sums[1].T
+    for total, square in ((sums[0], squares[0]), (sums[1].T, squares[1].T)):
+        spread = square - total**2 / count
+        joint *= np.where(known & (spread > _NO_SPREAD), spread, np.inf) ** -0.5
+    return np.clip(joint, -1, 1, out=joint)
+
+
+def _rows_by_level(table: Table, column: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a level, sorted by it, and where each level starts among them."""
+    slots = level_slots(table.column(column))
+    ends = np.cumsum(np.bincount(slots))
+    order = np.argsort(slots.astype(np.min_scalar_type(len(ends))), kind="stable")
+    return order[ends[0] :].astype(np.uint32), ends - ends[0]
+
+
+def _correlation_ratios(
+    table: Table, categories: np.ndarray, right: Scaled, numbers: np.ndarray, threads: Executor
+) -> np.ndarray:
+    """The root of the adjusted R² of each number on the levels of each category."""
+    n_rows, result = table.n_rows, np.zeros((len(categories), len(numbers)))
+    if result.size == 0:
+        return result
+
+    def against(column: int, values: Any, squared: Any, gaps: Any) -> np.ndarray:
+        rows, starts = _rows_by_level(table, column)
+        members = sparse.csc_array((np.ones(len(rows)), rows, starts), (n_rows, len(starts) - 1))
+        sizes = np.diff(starts)[:, None] - (0 if gaps is None else _product(members, gaps))
+        sums, squares = _product(members, values), members.sum(axis=1) @ squared
+        count, n_levels = sizes.sum(axis=0), np.count_nonzero(sizes, axis=0)
+        total = squares - sums.sum(axis=0) ** 2 / np.maximum(count, 1)
+        within = squares - (sums**2 / np.maximum(sizes, 1)).sum(axis=0)
+        known = (count - n_levels >= _enough_rows(n_rows)) & (total > _NO_SPREAD) & (n_levels > 1)
+        with np.errstate(all="ignore"):
+            explained = 1 - within / total * (count - 1) / (count - n_levels)
+        return np.sqrt(np.where(known, explained, 0).clip(0, 1))
+
+    height = int(table.n_levels[categories].max()) if right.table.is_sparse else n_rows
+    for span in spans(len(numbers), 2 * _BLOCK_CELLS // height):
+        values, gaps = right.read(slice(None), numbers[span])
+        values = values if right.table.is_sparse else np.ascontiguousarray(values)
+        task = partial(against, values=values, squared=values * values, gaps=gaps)
+        result[:, span] = [*threads.map(task, categories)]
+    return result
+
+
+def _cramers_v(
+    left: Table, a: np.ndarray, right: Table, b: np.ndarray, threads: Executor
+) -> np.ndarray:
+    """With Bergsma's correction, which gives an ID column nothing."""
+    result = np.zeros((len(a), len(b)))
+    if result.size == 0:
+        return result
+    n_slots = int(right.n_levels[b].max()) + 1
+
+    def against(column: int, block: np.ndarray) -> np.ndarray:
+        crossed = np.empty((len(block), 4))
+        in_cell, in_level = np.zeros((2, n_slots), np.int64)
+        rows, starts = _rows_by_level(left, column)
+        cross_levels(rows, starts, block, in_cell, in_level, np.zeros(n_slots), crossed)
+        count, n_own, n_other, phi_square = crossed.T
+        fewer, more = np.minimum(n_own, n_other) - 1, np.maximum(n_own, n_other) - 1
+        known = (fewer > 0) & (count - more > _enough_rows(left.n_rows))
+        with np.errstate(all="ignore"):
+            reach = np.minimum(*(free - free**2 / (count - 1) for free in (fewer, more)))
+            explained = (phi_square - fewer * more / (count - 1)) / reach
+        return np.sqrt(np.where(known, explained, 0).clip(0, 1))
+
+    for span in spans(len(b), _LEVEL_CELLS // left.n_rows):
+        block = np.stack(
+            [level_slots(right.column(column)).astype(np.uint32) for column in b[span]]
+        )
+        result[:, span] = [*threads.map(partial(against, block=block), a)]
+    return result

@@ -1,0 +1,112 @@
+"""Read a table's numbers, or their ranks, in blocks that are ready to multiply."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
+from shadowsift.stats.moments import Moments
+from shadowsift.table import Table
+from shadowsift.table.cells import stored_cells
+
+_RANK_STEPS = 2**16 - 2
+
+
+class Scaled:
+    """Numeric columns with a sum of squares of 1 about their mean; a constant is all 0.
+
+    They are centred too, except for sparse columns with unstored cells, which would fill up.
+    """
+
+    def __init__(self, table: Table, moments: Moments, ranked: bool, threads: Executor) -> None:
+        self.table, self._source = table, table
+        self._zero_is_gap = ranked and not table.is_sparse
+        mean, deviation = moments.mean, moments.deviation
+        if ranked:
+            self._source, mean, deviation = _rank(table, threads)
+        # A power of two that keeps differences and norms of huge values in range.
+        self._unit = np.where(deviation > 1e150, 2.0**-500, 1)
+        self._shift, deviation = mean * self._unit, deviation * self._unit
+        if table.is_sparse:
+            stored = self._source.block(slice(None)).indptr
+            self._shift = np.where(np.diff(stored) == table.n_rows, self._shift, 0)
+        self._norm = np.where(deviation > 0, deviation * np.sqrt(moments.count), np.inf)
+
+    def read(self, rows: slice, columns: np.ndarray) -> tuple[Any, Any]:
+        """The values with 0 for a gap, and a matrix with 1 for each gap (None without any)."""
+        raw = self._source.block(columns, rows)
+        cells, owners = raw, columns
+        if self.table.is_sparse:
+            cells, owners = raw.data, np.repeat(columns, np.diff(raw.indptr))
+        values, gaps = cells * self._unit[owners], None
+        values -= self._shift[owners]
+        values /= self._norm[owners]
+        if self.table.has_gaps[columns].any():
+            missing = cells == 0 if self._zero_is_gap else np.isnan(cells)
+            values[missing] = 0
+            gaps = missing.astype(np.float64)
+        if self.table.is_sparse:
+            values = _with_cells(raw, values)
+            if gaps is not None:
+                gaps = _with_cells(raw, gaps).copy()
+                gaps.eliminate_zeros()
+        return values, gaps
+
+
+def _with_cells(matrix: Any, cells: np.ndarray) -> Any:
+    return sparse.csc_array((cells, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarray]:
+    """A table of ranks, with the mean and deviation of each column.
+
+    Dense ranks take two bytes, with 0 for a gap. They are exact up to 32,767 rows, and beyond
+    that round to 65,535 steps. Sparse ranks are moved so that zero stays zero.
+    """
+    n_rows, n_columns = table.n_rows, table.n_columns
+    mean, deviation = np.zeros((2, n_columns))
+    if table.is_sparse:
+        ranks = table.block(slice(None)).astype(np.float64)
+    else:
+        limits.require_memory(2 * n_rows * n_columns, "Ranking X", "Use method='pearson'.")
+        ranks = np.zeros((n_rows, n_columns), np.uint16, order="F")
+
+    def rank_sparse(column: int) -> None:
+        cells = stored_cells(ranks, column)
+        n_zeros, present = n_rows - len(cells), ~np.isnan(cells)
+        values = cells[present]
+        if len(values):
+            own = _doubled_ranks(values) - 2 * np.count_nonzero(values < 0) + 1
+            cells[present] = own = own + n_zeros * np.sign(values)
+            count = len(own) + n_zeros
+            mean[column] = centre = own.sum() / count
+            deviation[column] = np.sqrt(
+                (np.square(own - centre).sum() + n_zeros * centre**2) / count
+            )
+
+    def rank_dense(column: int) -> None:
+        values = np.ascontiguousarray(table.block(slice(column, column + 1))[:, 0])
+        present = ~np.isnan(values)
+        if present.any():
+            own = 1 + np.rint(_doubled_ranks(values[present]) * min(_RANK_STEPS / (2 * n_rows), 1))
+            ranks[:, column][present] = own
+            mean[column], deviation[column] = own.mean(), own.std()
+
+    rank_one, numeric = rank_sparse if table.is_sparse else rank_dense, ~table.is_category
+    batches = (
+        np.flatnonzero(numeric[span]) + span.start for span in spans(n_columns, 2**18 // n_rows)
+    )
+    # Short columns spend their time in Python, where threads only get in each other's way.
+    runner = threads if n_rows > 5000 and not table.is_sparse else threads.inline()
+    runner.run(lambda batch: [*map(rank_one, batch)], batches)
+    return replace(table, values=ranks), mean, deviation
+
+
+def _doubled_ranks(values: np.ndarray) -> np.ndarray:
+    """Twice the rank from 0, which keeps the mean rank of tied values whole."""
+    _, runs, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (2 * np.cumsum(sizes) - sizes - 1)[runs]

@@ -1,0 +1,64 @@
+"""A table as one-byte codes, for the forest, the tests and the filters."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+GAP = 0
+MAX_BINS = 255
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """Code 0 is a gap; codes 1 to `n_bins` rise with the value, unless the column is a category."""
+
+    # uint8, (columns, rows). Of a sparse table: a CSR array of the same shape, whose unstored
+    # cells have the code `zero_codes[column]`.
+    codes: Any
+    n_bins: np.ndarray
+    has_gaps: np.ndarray
+    is_category: np.ndarray
+    zero_codes: np.ndarray | None = None
+    # float32, (columns, codes), if asked for: each bin's middle value, from 0 for the lowest to 1.
+    places: np.ndarray | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.codes.shape[0])
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.codes.shape[1])
+
+    def dense_codes(self, columns: np.ndarray | slice) -> np.ndarray:
+        """The codes of some columns, (columns, rows)."""
+        part = self.codes[columns]
+        if self.zero_codes is None:
+            return part
+        codes = np.repeat(self.zero_codes[columns], self.n_rows).reshape(part.shape)
+        codes[np.repeat(np.arange(len(codes)), np.diff(part.indptr)), part.indices] = part.data
+        return codes
+
+    def take(self, columns: np.ndarray | slice) -> "BinnedTable":
+        kept = {name: part[columns] for name, part in vars(self).items() if part is not None}
+        return BinnedTable(**kept)
+
+    def codes_at(self, columns: np.ndarray | slice, rows: np.ndarray) -> np.ndarray:
+        """The codes of some columns at some rows, (columns, rows)."""
+        if self.zero_codes is None:
+            return (
+                self.codes[columns, rows]
+                if isinstance(columns, slice)
+                else self.codes[np.ix_(columns, rows)]
+            )
+        part = replace(
+            self, codes=self.codes[columns][:, rows], zero_codes=self.zero_codes[columns]
+        )
+        return part.dense_codes(slice(None))
+
+    def get_places(self) -> np.ndarray:
+        """`places`, or zeros if they were not kept."""
+        if self.places is None:
+            return np.zeros((self.n_columns, MAX_BINS + 1), np.float32)
+        return self.places

@@ -1,0 +1,1 @@
+"""Compiled loops that measure and bin columns."""

@@ -1,0 +1,54 @@
+"""Bin a Dask data frame."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dask import delayed, is_dask_collection
+from dask.dataframe import DataFrame, Series
+from dask.dataframe.dask_expr._expr import are_co_aligned
+
+from shadowsift.runtime.backends import dask_frame_executor
+from shadowsift.table.convert import check_shape, column_names, find_categories
+from shadowsift.table.streamed.partitions import bin_parts
+from shadowsift.table.streamed.pieces import make_groups
+from shadowsift.table.table import Table
+
+
+class _FramePartition:
+    def __init__(self, names: Sequence[str], first_row: int, frame: pd.DataFrame) -> None:
+        self._positions = {name: position for position, name in enumerate(names)}
+        self._frame, self._numbers = frame, first_row + np.arange(len(frame))
+
+    def read(self, names: Sequence[str]) -> Iterator[tuple[list[pd.Series], np.ndarray]]:
+        yield [self._frame.iloc[:, self._positions[name]] for name in names], self._numbers
+
+
+def bin_frame(
+    X: DataFrame, vectors: Sequence[Any], categorical_features: Any
+) -> tuple[Table, list[Any]]:
+    """The table, and in memory the `vectors`: the target and any weights, groups and times."""
+    executor, names = dask_frame_executor(), column_names(X)
+    categories = [names[at] for at in find_categories(categorical_features, names)]
+    heights = executor.compute(X.iloc[:, :1].map_partitions(len)).get().tolist()
+    check_shape((sum(heights), len(names)))
+
+    # A shuffled frame orders its rows anew each time, so its target must be read along with it.
+    carried = {
+        f"\0{key}": vector
+        for key, vector in enumerate(vectors)
+        if isinstance(vector, Series) and are_co_aligned(X.expr, vector.expr)
+    }
+    partitions = (X.assign(**carried) if carried else X).to_delayed()
+    parts = [
+        delayed(functools.partial(_FramePartition, [*names, *carried], first_row))(partition)
+        for first_row, partition in zip(np.cumsum([1, *heights[:-1]]), partitions, strict=True)
+    ]
+    groups = make_groups(names, categories, max(heights))
+    table, labels = bin_parts(parts, heights, groups, executor, [*carried])
+    loaded = [labels.get(f"\0{key}", vector) for key, vector in enumerate(vectors)]
+    loaded = [vector.compute() if is_dask_collection(vector) else vector for vector in loaded]
+    return replace(table, frame=pd.DataFrame(columns=X.columns)), loaded

@@ -1,0 +1,160 @@
+"""Share out a forest's trees over tiles of the table and over threads."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from shadowsift.runtime.executor import Executor
+from shadowsift.stats.shuffles import Shadows
+from shadowsift.table import Classes, Target
+from shadowsift.table.binned import BinnedTable
+from shadowsift.trees.bit_growth import BitGrower
+from shadowsift.trees.row_growth import RowGrower
+from shadowsift.trees.samples import Sample, draw_samples, is_tall, standardise
+from shadowsift.trees.scratch import new_stream
+from shadowsift.trees.settings import Settings
+from shadowsift.trees.views import Views
+
+ROOT_TURNS = 20
+TILE_BYTES = 2**26
+_BLOCK_CYCLES = 2e7
+_MAX_BLOCKS = 64
+_MAX_BINNED_TARGET_DEPTH = 8
+_AUTO_CYCLES = 4e8
+
+
+class Engine:
+    """Scores columns, with or without shadows, on one binned table and target.
+
+    A *tile* is a sample of the rows and a share of the columns, small enough to hold in working
+    form; most tables are one tile. A tile's trees grow in *blocks*, each with its own random
+    stream. Both depend on the table and the settings alone, never on the number of threads.
+    """
+
+    def __init__(self, binned: BinnedTable, target: Target, settings: Settings, seed: int) -> None:
+        self.binned = binned
+        self._settings = settings
+        self._unit = 1.0 if isinstance(target, Classes) else standardise(target.values)[1]
+        split = settings.max_samples == "auto" and is_tall(target)
+        samples = draw_samples(target, split, np.random.default_rng(seed))
+        n_splits = _count_splits(binned, split)
+        self._growers = [self._choose_grower(sample, n_splits) for sample in samples]
+
+    def count_trees(self, n_columns: int, root_turns: int = ROOT_TURNS) -> int:
+        """Enough trees that each column is tried at `root_turns` roots; fewer on huge tables."""
+        affordable = _AUTO_CYCLES / (n_columns * self._growers[0].cycles_per_try)
+        turns = min(root_turns, max(affordable, 1))
+        return max(100, math.ceil(turns * n_columns / self._settings.count_tries(n_columns)))
+
+    def working_bytes(self, n_columns: int) -> int:
+        return n_columns * self._growers[0].bytes_per_view
+
+    def importances(
+        self,
+        columns: np.ndarray,
+        shadows: Shadows | None,
+        n_trees: int,
+        rng: np.random.Generator,
+        threads: Executor,
+    ) -> np.ndarray:
+        """The importance of each of `columns`, then of each shadow."""
+        n_views = len(columns) + (0 if shadows is None else len(shadows.columns))
+        n_tries = self._settings.count_tries(n_views)
+        # A table that is tall enough for samples may have left little memory.
+        tile_bytes = TILE_BYTES if len(self._growers) == 1 else TILE_BYTES // 4
+        n_parts = math.ceil(self.working_bytes(n_views) / tile_bytes)
+        n_parts = max(1, min(n_parts, n_views // (2 * n_tries), n_trees, len(columns)))
+        n_samples = min(len(self._growers), max(1, n_trees // n_parts))
+        tile_trees = iter(_shares(n_trees, n_samples * n_parts))
+
+        sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
+        for sample in rng.permutation(len(self._growers))[:n_samples]:
+            grower = self._growers[sample]
+            if shadows is not None and len(self._growers) > 1:
+                shadows = shadows.within(grower.members(), rng)
+            for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
+                views = Views(self.binned, real, own_shadows, grower.rows)
+                count = next(tile_trees)
+                sums[:, members] += _grow_tile(grower, views, count, n_tries, rng, threads)
+                counts[members] += count
+        return self._summarise(sums / counts, counts)
+
+    def _summarise(self, moments: np.ndarray, n_trees: np.ndarray) -> np.ndarray:
+        mean, mean_square = moments
+        if self._settings.importance == "gain":
+            return mean / (mean.sum() or 1.0)
+        if self._settings.importance == "permutation":
+            return mean * self._unit * self._unit
+        error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n_trees)
+        # Where every tree loses the same, the score is large but finite.
+        error = np.maximum(error, 1e-6 * np.abs(mean))
+        return np.divide(mean, error, out=np.zeros_like(mean), where=error > 0)
+
+    def _choose_grower(self, sample: Sample, n_splits: int) -> BitGrower | RowGrower:
+        settings = self._settings
+        on_rows = RowGrower(sample, settings)
+        limits_leaves = settings.min_leaf > 1 or settings.min_split > 2
+        if (
+            settings.best_cuts
+            or settings.bootstrap
+            or settings.count_samples(len(sample.rows)) < len(sample.rows)
+            or settings.importance != "gain"
+            or (limits_leaves and (sample.weights != 1).any())
+            or (not sample.n_classes and settings.max_depth > _MAX_BINNED_TARGET_DEPTH)
+        ):
+            return on_rows
+        on_bits = BitGrower(sample, settings, n_splits)
+        return on_bits if on_bits.cycles_per_try <= on_rows.cycles_per_try else on_rows
+
+
+def _count_splits(binned: BinnedTable, in_samples: bool) -> int:
+    """How many random splits of each column a tile holds."""
+    if (binned.n_bins + binned.has_gaps).max() <= 2:
+        return 1
+    n_cells = binned.n_rows * binned.n_columns
+    if binned.zero_codes is not None and binned.codes.nnz < 0.05 * n_cells:
+        return 2
+    if in_samples:  # each of which draws its own
+        return 4
+    return 16 if n_cells <= 2**17 else 8
+
+
+def _shares(total: int, n_parts: int) -> list[int]:
+    return [(total + part) // n_parts for part in range(n_parts)]
+
+
+def _deal_columns(
+    columns: np.ndarray, shadows: Shadows | None, n_parts: int, rng: np.random.Generator
+) -> list[tuple[Any, np.ndarray, Shadows | None]]:
+    """Random parts: their positions among all views, their columns, and those columns' shadows."""
+    if n_parts == 1:
+        return [(slice(None), columns, shadows)]
+    part_of = rng.permutation(len(columns)) % n_parts
+    parts: list[tuple[Any, np.ndarray, Shadows | None]] = []
+    for part in range(n_parts):
+        real = np.flatnonzero(part_of == part)
+        if shadows is None:
+            parts.append((real, columns[real], None))
+            continue
+        own = np.flatnonzero(np.resize(part_of, len(shadows.columns)) == part)
+        parts.append((np.concatenate([real, len(columns) + own]), columns[real], shadows.take(own)))
+    return parts
+
+
+def _grow_tile(
+    grower: Any,
+    views: Views,
+    n_trees: int,
+    n_tries: int,
+    rng: np.random.Generator,
+    threads: Executor,
+) -> np.ndarray:
+    """The sums of the trees' importances and of their squares, (2, views)."""
+    n_tries = min(n_tries, len(views))
+    prepared = grower.prepare(views, rng, threads)
+    n_blocks = math.ceil(n_trees * n_tries * grower.cycles_per_try / _BLOCK_CYCLES)
+    n_blocks = min(n_blocks + (n_blocks > 1 and n_blocks % 2), n_trees, _MAX_BLOCKS)
+    blocks = [(count, new_stream(rng)) for count in _shares(n_trees, max(n_blocks, 1))]
+    grown = threads.map(lambda b: grower.grow(prepared, b[0], n_tries, b[1], threads.stop), blocks)
+    return sum(grown, np.zeros((2, len(views))))

@@ -1,0 +1,181 @@
+"""Grow trees on lists of rows, which serves every setting."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowsift.runtime.executor import Executor
+from shadowsift.runtime.threads import spans
+from shadowsift.trees.kernels.row_forest import DETOURS_AT_ONCE, grow_row_trees
+from shadowsift.trees.samples import Sample
+from shadowsift.trees.scratch import new_decks
+from shadowsift.trees.settings import Settings
+from shadowsift.trees.views import Views
+
+_CHUNK_BYTES = 2**22
+
+
+class CodedColumns(NamedTuple):
+    codes: np.ndarray  # (views, rows)
+    n_bins: np.ndarray
+    has_gaps: np.ndarray
+    is_category: np.ndarray
+
+
+class GrowthRules(NamedTuple):
+    n_trees: int
+    n_tries: int
+    n_samples: int
+    max_depth: int
+    min_leaf: int
+    min_split: int
+    criterion: int
+    best_cuts: bool
+    bootstrap: bool
+
+
+class Tree(NamedTuple):
+    nodes: np.ndarray  # (nodes, the fields in `kernels.row_trees`)
+    left_codes: np.ndarray  # (nodes, 4): a bitset of the codes that go left
+    gains: np.ndarray
+    predictions: np.ndarray
+    weights: np.ndarray  # per row; 0 if it is out of the bag
+    members: np.ndarray
+    spare: np.ndarray
+
+
+class Node(NamedTuple):
+    """The node being split, in the terms of `kernels.gains`."""
+
+    weights: np.ndarray
+    bounds: np.ndarray
+    totals: np.ndarray
+
+
+class SplitSearch(NamedTuple):
+    decks: np.ndarray
+    dealt: np.ndarray
+    candidates: np.ndarray
+    cells: np.ndarray  # (rows, lanes)
+    sides: np.ndarray  # (rows, lanes): 1 for left
+    labels: np.ndarray  # (lanes + 1, codes)
+    ranges: np.ndarray  # (2, lanes)
+    span: np.ndarray  # the least and the greatest code in any lane
+    drawn: np.ndarray  # (1, lanes): thresholds
+    sums: np.ndarray
+    histogram: np.ndarray
+    tally: np.ndarray
+    levels: np.ndarray
+    means: np.ndarray
+
+
+class Bag(NamedTuple):
+    """For permutation importance."""
+
+    rows: np.ndarray  # those out of the bag
+    donors: np.ndarray  # the same, shuffled; a column reads them from its own shift on
+    losses: np.ndarray  # per row, with nothing permuted
+    detours: np.ndarray
+    moving: np.ndarray  # the detours that have not reached a leaf
+    shifts: np.ndarray
+    last_met: np.ndarray
+    rises: np.ndarray
+
+
+class RowGrower:
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        self._sample = sample
+        self._settings = settings
+        self.rows = sample.rows
+        self.bytes_per_view = len(sample.rows)
+        self._n_samples = settings.count_samples(len(sample.rows))
+        depth = min(settings.max_depth, 1.5 * math.log2(self._n_samples + 1))
+        n_nodes = min(2**depth, self._n_samples / 2)
+        per_cell, per_node = (3, 150) if settings.best_cuts else (2, 40)
+        self.cycles_per_try = int(depth * self._n_samples * per_cell + n_nodes * per_node)
+
+    def members(self) -> np.ndarray:
+        return self.rows
+
+    def prepare(self, views: Views, rng: np.random.Generator, threads: Executor) -> CodedColumns:
+        codes = np.empty((len(views), views.n_rows), np.uint8)
+        chunks = spans(len(views), _CHUNK_BYTES // views.n_rows)
+        threads.run(lambda span: views.gather(span, codes[span]), chunks)
+        return CodedColumns(codes, views.n_bins, views.has_gaps, views.is_category)
+
+    def grow(
+        self, table: CodedColumns, n_trees: int, n_tries: int, stream: np.ndarray, stop: np.ndarray
+    ) -> np.ndarray:
+        sample, settings = self._sample, self._settings
+        n_columns, n_rows = table.codes.shape
+        n_outputs = max(sample.n_classes, 2)
+        n_nodes = min(2 * n_rows, 2 ** min(settings.max_depth + 1, 40))
+        rules = GrowthRules(
+            n_trees,
+            n_tries,
+            self._n_samples,
+            settings.max_depth,
+            settings.min_leaf,
+            settings.min_split,
+            settings.criterion,
+            settings.best_cuts,
+            settings.bootstrap,
+        )
+        tree = Tree(
+            nodes=np.empty((n_nodes, 5), np.int32),
+            left_codes=np.empty((n_nodes, 4), np.uint64),
+            gains=np.empty(n_nodes),
+            predictions=np.empty(n_nodes),
+            weights=np.empty(n_rows),
+            members=np.empty(n_rows, np.uint32),
+            spare=np.empty(n_rows, np.uint32),
+        )
+        node = Node(
+            weights=np.empty((2, n_rows), np.float32),
+            bounds=np.zeros(n_outputs + 1, np.intp),
+            totals=np.empty(n_outputs, np.float32),
+        )
+        search = SplitSearch(
+            decks=new_decks(n_columns),
+            dealt=np.empty(n_tries, np.uint64),
+            candidates=np.empty(2 * n_tries, np.intp),
+            cells=np.zeros((n_rows, 8), np.uint8),
+            sides=np.empty((n_rows, 8), np.uint8),
+            labels=np.tile(np.arange(256, dtype=np.uint8), (9, 1)),
+            ranges=np.empty((2, 8), np.uint8),
+            span=np.empty(2, np.uint8),
+            drawn=np.zeros((1, 8), np.uint8),
+            sums=np.empty(8 * n_outputs, np.float32),
+            histogram=np.zeros(256 * 8 * n_outputs, np.float32),
+            tally=np.zeros(256, np.intp),
+            levels=np.empty(256, np.uint8),
+            means=np.zeros((3, 256)),
+        )
+        bag = None
+        if settings.importance != "gain":
+            bag = Bag(
+                rows=np.empty(n_rows, np.uint32),
+                donors=np.empty(n_rows, np.uint32),
+                losses=np.empty(n_rows),
+                detours=np.empty((DETOURS_AT_ONCE + n_rows, 4), np.uint32),
+                moving=np.empty(DETOURS_AT_ONCE + n_rows, np.uint32),
+                shifts=np.empty(n_columns, np.intp),
+                last_met=np.empty(n_columns, np.intp),
+                rises=np.zeros(n_columns),
+            )
+        importance = np.zeros((2, n_columns))
+        grow_row_trees(
+            table,
+            sample.target,
+            sample.weights,
+            rules,
+            tree,
+            node,
+            search,
+            bag,
+            stream,
+            stop,
+            importance,
+        )
+        return importance
