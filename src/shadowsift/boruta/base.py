@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
+from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
@@ -27,13 +27,6 @@ from shadowsift.table import Table, Target
 from shadowsift.table.dependence import examine_rows
 from shadowsift.trees.forest import count_jobs
 
-BORUTA_CONSTRAINTS: dict[str, list[Any]] = {
-    **SHARED_CONSTRAINTS,
-    "alpha": [Interval(Real, 0, 1, closed="right")],
-    "importance_getter": [str, callable],
-    "n_estimators": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
-    "perc": [Interval(Real, 0, 100, closed="right")],
-}
 Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
@@ -75,6 +68,12 @@ class BorutaBase(_BorutaPyOutput, Selector):
     """A subclass supplies the rule, and words its verdict."""
 
     __metadata_request__transform: ClassVar = {"weak": UNUSED, "return_df": UNUSED}
+    _parameter_constraints: ClassVar = {
+        "alpha": [Interval(Real, 0, 1, closed="right")],
+        "importance_getter": [str, callable],
+        "n_estimators": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
+        "perc": [Interval(Real, 0, 100, closed="right")],
+    }
 
     estimator: Any
     n_estimators: int | str | None
@@ -166,7 +165,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
         rest = np.flatnonzero(~confirmed & ~weak)
         rest = rest[np.lexsort((-scores[rest], order_of_rest[rest], decisions[rest] != TENTATIVE))]
         ranking = np.where(confirmed, 1, 2)
-        ranking[rest] = np.arange(len(rest)) + 2 + weak.any()
+        ranking[rest] = np.arange(len(rest)) + (3 if weak.any() else 2)
         self.support_weak_ = weak
         return self._selection(
             confirmed,

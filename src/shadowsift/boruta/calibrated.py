@@ -1,18 +1,19 @@
 """Boruta with a limit on false picks."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase, Setup
+from shadowsift.boruta.base import BorutaBase, Setup
 from shadowsift.boruta.evidence import gather_evidence
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule
+from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.parameters import Interval, StrOptions
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
@@ -27,6 +28,7 @@ _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
 _ROOT_TURNS = 10  # half the usual trees in a round, since the mean over all rounds decides
 
 
+@with_parameters
 class CalibratedBoruta(BorutaBase):
     """Confirms relevant columns so that, on average, at most a share `fdr` of them are noise.
 
@@ -51,14 +53,12 @@ class CalibratedBoruta(BorutaBase):
         True says that the rows are a series, and False that their order means nothing. "auto"
         takes them for one if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
-        As for every selector.
+        As for every `Selector`.
 
     Attributes
     ----------
     p_values_, q_values_ : ndarray of shape (n_features,)
         A column is confirmed if its q-value is at most `fdr`.
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
     support_weak_ : ndarray of shape (n_features,)
         Tentative columns: not confirmed, but with a hit in the rounds that Greedy would play, or of
         use to a model only beside a related column.
@@ -75,42 +75,25 @@ class CalibratedBoruta(BorutaBase):
     array([3, 7])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **BORUTA_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int | str | None = "auto"
+    fdr: float = 0.05
+    n_rounds: int | str = "auto"
+    importance_getter: Any = "auto"
+    time_ordered: bool | str = "auto"
+    keep: Any = None
+    min_features: int = 0
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "fdr": [Interval(Real, 0, 1, closed="neither")],
         "n_rounds": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int | str | None = "auto",
-        fdr: float = 0.05,
-        n_rounds: int | str = "auto",
-        importance_getter: Any = "auto",
-        time_ordered: bool | str = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.fdr = fdr
-        self.n_rounds = n_rounds
-        self.importance_getter = importance_getter
-        self.time_ordered = time_ordered
-        self.keep = keep
-        self.min_features = min_features
-        self.task = task
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _validate_params(self) -> None:
         super()._validate_params()

@@ -1,18 +1,21 @@
 """Boruta as published, with BorutaPy's interface."""
 
+from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.rounds import TENTATIVE
 from shadowsift.boruta.rules import ClassicRule
+from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 
 
+@with_parameters
 class Boruta(BorutaBase):
     """Confirms columns that beat their shuffled copies in significantly more than half the rounds.
 
@@ -42,7 +45,7 @@ class Boruta(BorutaBase):
         True says that the rows are a series, so shadows are slid in time instead of shuffled.
         "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
-        As for every selector.
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -66,52 +69,31 @@ class Boruta(BorutaBase):
     array([ True,  True,  True,  True])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **BORUTA_CONSTRAINTS,
+    estimator: Any = None
+    n_estimators: int | str | None = "auto"
+    perc: float = 100
+    alpha: float = 0.05
+    two_step: bool = True
+    max_iter: int = 100
+    random_state: Any = None
+    verbose: int = 0
+    early_stopping: bool = False
+    n_iter_no_change: int = 20
+    _: KW_ONLY
+    importance_getter: Any = "auto"
+    time_ordered: bool | str = False
+    keep: Any = None
+    min_features: int = 0
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    n_jobs: int | None = -1
+
+    _parameter_constraints: ClassVar = {
         "two_step": ["boolean"],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "early_stopping": ["boolean"],
         "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int | str | None = "auto",
-        perc: float = 100,
-        alpha: float = 0.05,
-        two_step: bool = True,
-        max_iter: int = 100,
-        random_state: Any = None,
-        verbose: int = 0,
-        early_stopping: bool = False,
-        n_iter_no_change: int = 20,
-        *,
-        importance_getter: Any = "auto",
-        time_ordered: bool | str = False,
-        keep: Any = None,
-        min_features: int = 0,
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.perc = perc
-        self.alpha = alpha
-        self.two_step = two_step
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.n_iter_no_change = n_iter_no_change
-        self.importance_getter = importance_getter
-        self.time_ordered = time_ordered
-        self.keep = keep
-        self.min_features = min_features
-        self.task = task
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _make_rule(self, n_columns: int) -> ClassicRule:
         patience = self.n_iter_no_change if self.early_stopping else None

@@ -1,18 +1,21 @@
 """Greedy Boruta: a few rounds, and one hit is enough."""
 
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift.boruta.base import BORUTA_CONSTRAINTS, BorutaBase
+from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.chance import expected_chance_picks
 from shadowsift.boruta.rules import GreedyRule, greedy_rounds
+from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.parameters import StrOptions
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.stats.samplers import MIN_SHADOWS
 
 
+@with_parameters
 class GreedyBoruta(BorutaBase):
     """Confirms every column that beats the shadows once in K rounds.
 
@@ -41,7 +44,7 @@ class GreedyBoruta(BorutaBase):
         True says that the rows are a series, so shadows are slid in time instead of shuffled.
         "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state, verbose
-        As for every selector.
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -61,49 +64,29 @@ class GreedyBoruta(BorutaBase):
     (4, 8)
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **BORUTA_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int | str | None = "auto"
+    perc: float = 100
+    alpha: float = 0.05
+    correction: str = "rounds"
+    two_step: bool | None = None
+    bonferroni: bool | None = None
+    importance_getter: Any = "auto"
+    time_ordered: bool | str = False
+    keep: Any = None
+    min_features: int = 0
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    n_jobs: int | None = -1
+    random_state: Any = None
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "correction": [StrOptions({"rounds", "features", "none"})],
         "two_step": ["boolean", None],
         "bonferroni": ["boolean", None],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_estimators: int | str | None = "auto",
-        perc: float = 100,
-        alpha: float = 0.05,
-        correction: str = "rounds",
-        two_step: bool | None = None,
-        bonferroni: bool | None = None,
-        importance_getter: Any = "auto",
-        time_ordered: bool | str = False,
-        keep: Any = None,
-        min_features: int = 0,
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.perc = perc
-        self.alpha = alpha
-        self.correction = correction
-        self.two_step = two_step
-        self.bonferroni = bonferroni
-        self.importance_getter = importance_getter
-        self.time_ordered = time_ordered
-        self.keep = keep
-        self.min_features = min_features
-        self.task = task
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     @property
     def max_iter(self) -> int:

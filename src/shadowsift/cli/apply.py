@@ -10,9 +10,10 @@ from shadowsift.cli.terminal import tell
 from shadowsift.files.names import match_names, nearest_name
 from shadowsift.files.opening import open_source
 from shadowsift.files.options import ReadOptions
-from shadowsift.files.source import Source, count_of, list_names, quote
+from shadowsift.files.source import Source
 from shadowsift.files.writers import output_format, write_columns
 from shadowsift.selection.file import load_selection
+from shadowsift.wording import count_of, list_names, quote
 
 # Of the options that a selection was made with, these hold for any file, and these for one with
 # the same separator. The others tell how one file was saved, and hold for a file of its name.

@@ -12,10 +12,10 @@ from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import DEFAULT_METHODS
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.files.source import count_of
 from shadowsift.runtime.commands import command_line
 from shadowsift.selection.file import FORMAT, records, to_json
 from shadowsift.selection.steps import named_steps
+from shadowsift.wording import count_of
 
 _MOST_SHOWN = 30
 # The columns of the table of scores: heading and format.

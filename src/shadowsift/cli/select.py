@@ -19,7 +19,7 @@ from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.evaluation import Note, find_notes
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.files.source import Source, count_of
+from shadowsift.files.source import Source
 from shadowsift.files.writers import output_format, write_columns
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import connect
@@ -27,6 +27,7 @@ from shadowsift.runtime.commands import command_line
 from shadowsift.selection import Selection
 from shadowsift.selection.file import parameters_of, selection_document
 from shadowsift.selection.steps import selection_of
+from shadowsift.wording import count_of
 
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
@@ -141,7 +142,7 @@ def _with_column_names(settings: dict[str, Any], source: Source, kept: list[str]
                 value = value.split(",")
             wanted = value if isinstance(value, list | tuple) else [value]
             names = [source.find(str(name), f"--set {setting}:") for name in wanted]
-            matched[setting] = names + kept * setting.endswith("keep")
+            matched[setting] = names + kept if setting.endswith("keep") else names
     return matched
 
 

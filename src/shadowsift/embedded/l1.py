@@ -1,5 +1,6 @@
 """Selection by an L1 penalty."""
 
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
 from shadowsift.runtime.threads import one_blas_thread
@@ -18,6 +20,7 @@ from shadowsift.stats.folds import make_splits
 from shadowsift.table.outliers import clip_columns
 
 
+@with_parameters
 class L1Selection(Selector):
     """Keep the columns to which a lasso, or an L1 logistic regression, gives a coefficient.
 
@@ -42,19 +45,13 @@ class L1Selection(Selector):
         True says that the rows are a series, so each fold trains on rows earlier than it tests.
         "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
         are alike.
-    task : {"auto", "classification", "regression"}, default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to treat as categories.
-    keep : list, default=None
-    min_features : int, default=0
-    n_jobs : int, default=-1
     random_state : int, generator or None, default=0
         Deals the folds.
-    verbose : int, default=0
+    task, categorical_features, keep, min_features, n_jobs, verbose
+        As for every `Selector`.
 
     Attributes
     ----------
-    support_ : ndarray of bool, (n_columns,)
     ranking_ : ndarray of int, (n_columns,)
         The kept columns by score, then the others by how near they came to entering the model.
     scores_ : ndarray, (n_columns,)
@@ -64,9 +61,6 @@ class L1Selection(Selector):
         The alphas tried, falling.
     coef_path_ : ndarray, (n_alphas, n_columns)
         The standardised coefficients; the size of the term where a column has several.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -77,39 +71,23 @@ class L1Selection(Selector):
     array([1, 4])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    _: KW_ONLY
+    alpha: float | str = "auto"
+    n_features_to_select: int | float | str = "auto"
+    cv: Any = 5
+    scoring: Any = None
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "alpha": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
     }
-
-    def __init__(
-        self,
-        *,
-        alpha: float | str = "auto",
-        n_features_to_select: int | float | str = "auto",
-        cv: Any = 5,
-        scoring: Any = None,
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.n_features_to_select = n_features_to_select
-        self.cv = cv
-        self.scoring = scoring
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

@@ -1,7 +1,7 @@
 """Stability selection."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,8 +14,9 @@ from sklearn.utils.validation import has_fit_parameter
 from shadowsift.chains import pass_time_order
 from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
+from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.cloning import unfitted
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, HasMethods, Interval, draw_seed
+from shadowsift.estimator.parameters import HasMethods, Interval, draw_seed
 from shadowsift.models import Adapter
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
@@ -35,6 +36,7 @@ from shadowsift.table.output import as_indexable
 _ALPHA_FACTORS = (0.75, 2.0)
 
 
+@with_parameters
 class StabilitySelection(Selector):
     """Select on many subsamples of the rows, and keep the columns that are chosen most of the time.
 
@@ -56,26 +58,16 @@ class StabilitySelection(Selector):
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, so a subsample is made of whole stretches. "auto" does
         so if `fit` is given `time`, or if neighbouring rows are alike. `selector` is told too.
-    task : {"auto", "classification", "regression"}, default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to treat as categories.
-    keep : list, default=None
-    min_features : int, default=0
-    n_jobs : int, default=-1
     random_state : int, generator or None, default=0
-    verbose : int, default=0
+    task, categorical_features, keep, min_features, n_jobs, verbose
+        As for every `Selector`.
 
     Attributes
     ----------
-    support_ : ndarray of bool, (n_columns,)
-    ranking_ : ndarray of int, (n_columns,)
     scores_ : ndarray, (n_columns,)
         The share of the subsamples in which each column was chosen.
     threshold_ : float
         `threshold`; with a count, the least frequency that was kept.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -86,44 +78,27 @@ class StabilitySelection(Selector):
     array([0., 1., 0., 0., 1., 0.])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    selector: Any = None
+    _: KW_ONLY
+    n_resamples: int = 50
+    sample_fraction: float = 0.8
+    threshold: float = 0.8
+    n_features_to_select: int | float | str = "auto"
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "selector": [HasMethods(["fit", "get_support"]), Pipeline, None],
         "n_resamples": [Interval(Integral, 1, None, closed="left")],
         "sample_fraction": [Interval(Real, 0, 1, closed="right")],
         "threshold": [Interval(Real, 0, 1, closed="right")],
     }
-
-    def __init__(
-        self,
-        selector: Any = None,
-        *,
-        n_resamples: int = 50,
-        sample_fraction: float = 0.8,
-        threshold: float = 0.8,
-        n_features_to_select: int | float | str = "auto",
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.selector = selector
-        self.n_resamples = n_resamples
-        self.sample_fraction = sample_fraction
-        self.threshold = threshold
-        self.n_features_to_select = n_features_to_select
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
@@ -158,7 +133,7 @@ class StabilitySelection(Selector):
                     "subsample."
                 )
         reasons = [
-            f"{'it or a near-copy ' * shared}chosen in {score:.0%} of subsamples"
+            f"{'it or a near-copy ' if shared else ''}chosen in {score:.0%} of subsamples"
             for score, shared in zip(scores, pooled.tolist(), strict=True)
         ]
         return self._conclude(selected, scores, reasons, ranking=ranking, threshold=threshold)

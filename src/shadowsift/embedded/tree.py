@@ -1,5 +1,6 @@
 """Selection by the importances of one fitted model."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from shadowsift.boruta.importance import ImportanceSource
 from shadowsift.boruta.rounds import Game
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, draw_seed
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import draw_seed
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selector import Selector
@@ -18,6 +20,7 @@ from shadowsift.table.rows import Rows
 from shadowsift.trees.forest import Forest, count_jobs
 
 
+@with_parameters
 class TreeImportance(Selector):
     """Keeps the columns that one forest, or any given model, finds most important.
 
@@ -37,7 +40,7 @@ class TreeImportance(Selector):
         True says that the rows are a series, so the copies are slid in time instead of shuffled.
         "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep, min_features, task, categorical_features, n_jobs, random_state
-        As for every selector.
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -45,8 +48,6 @@ class TreeImportance(Selector):
         The importances.
     threshold_ : float
         The best copy's importance, or that of the last column kept.
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -57,35 +58,21 @@ class TreeImportance(Selector):
     array([False, False,  True,  True])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    n_features_to_select: int | float | str = "auto"
+    importance_getter: Any = "auto"
+    time_ordered: bool | str = "auto"
+    keep: Any = None
+    min_features: int = 0
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    n_jobs: int | None = -1
+    random_state: Any = None
+
+    _parameter_constraints: ClassVar = {
         "importance_getter": [str, callable],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_features_to_select: int | float | str = "auto",
-        importance_getter: Any = "auto",
-        time_ordered: bool | str = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.importance_getter = importance_getter
-        self.time_ordered = time_ordered
-        self.keep = keep
-        self.min_features = min_features
-        self.task = task
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

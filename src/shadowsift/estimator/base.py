@@ -1,7 +1,9 @@
 """The base class of `Forest` and the selectors."""
 
 import inspect
-from typing import Any, ClassVar
+from collections import ChainMap
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,10 +14,12 @@ from shadowsift.estimator.cloning import clonable
 from shadowsift.estimator.parameters import (
     SHARED_CONSTRAINTS,
 )
-from shadowsift.methods import PACKAGES, PickledByPublicName
+from shadowsift.methods import PickledByPublicName
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.output import as_header
 from shadowsift.table.target import check_task
+
+Ours = TypeVar("Ours", bound="TableEstimator")
 
 
 def settle_task(task: str, model: Any) -> str:
@@ -55,18 +59,12 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = SHARED_CONSTRAINTS
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith("shadowsift.") and cls.__name__ in PACKAGES:
-            constraints = cls._parameter_constraints
-            cls._parameter_constraints = {n: constraints[n] for n in cls._get_param_names()}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Add the parameters that an older pickle lacks, so that a refit does what its fit did."""
         super().__setstate__(state)
         parameters = inspect.signature(type(self).__init__).parameters
         for name, parameter in parameters.items():
-            if parameter.default is not parameter.empty and not hasattr(self, name):
+            if parameter.default is not parameter.empty and name not in vars(self):
                 setattr(self, name, False if name == "time_ordered" else parameter.default)
 
     def __sklearn_clone__(self) -> Any:
@@ -98,3 +96,15 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
 
     def _settle_task(self) -> str:
         return settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))
+
+
+@dataclass_transform(eq_default=False)
+def with_parameters(kind: type[Ours]) -> type[Ours]:
+    """Make a class's annotated attributes its parameters, as `dataclass` does.
+
+    Each is checked by the nearest `_parameter_constraints` among the class and its bases.
+    """
+    kind = dataclass(repr=False, eq=False)(kind)
+    known = ChainMap(*(vars(base).get("_parameter_constraints", {}) for base in kind.__mro__))
+    kind._parameter_constraints = {name: known[name] for name in kind._get_param_names()}
+    return kind

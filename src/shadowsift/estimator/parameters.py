@@ -1,15 +1,28 @@
-"""The checks of parameters. These are the only names imported from scikit-learn's private parts."""
+"""The types and checks of parameters. No other file imports scikit-learn's private names."""
 
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
 from shadowsift.table.target import TASKS
 
-__all__ = ["SHARED_CONSTRAINTS", "HasMethods", "Interval", "RealNotInt", "StrOptions", "draw_seed"]
+__all__ = ["HasMethods", "Interval", "RealNotInt", "StrOptions"]
+
+
+class Fittable(Protocol):
+    """A model in scikit-learn's manner, from any library."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+
+
+Randomness: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Scoring: TypeAlias = str | Callable[..., float] | None
+ImportanceGetter: TypeAlias = str | Callable[..., ArrayLike]
 
 # Parameters that mean the same wherever they appear. A class adds its own.
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {

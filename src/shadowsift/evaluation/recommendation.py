@@ -7,6 +7,7 @@ from shadowsift.methods import METHODS
 from shadowsift.runtime.commands import command_line
 from shadowsift.table import Table, as_table, as_target
 from shadowsift.table.dependence import check_time_ordered, require_time_order
+from shadowsift.wording import count_of
 
 GOALS = ("understand", "predict", "screen")
 _FEW_ROWS = 200
@@ -79,7 +80,7 @@ def recommend(
 
 def _choose(table: Table, task: str, goal: str) -> tuple[str, str]:
     n_rows, n_columns = table.n_rows, table.n_columns
-    shape = f"{n_rows:,} rows and {n_columns:,} column{'s' * (n_columns != 1)}"
+    shape = f"{n_rows:,} rows and {count_of(n_columns, 'column')}"
     if goal == "understand":
         reason = (
             "Calibrated Boruta looks for every relevant column, including those that act only "
@@ -117,8 +118,8 @@ def _name_of(column: Any, placeholder: str) -> str:
 
 def _python(method: str, task: str, given: list[str], time_ordered: bool | str) -> str:
     fit_arguments = "X, y" + "".join(f", {name}={name}" for name in given)
-    options = [f'task="{task}"'] * (task != "auto")
-    options += [f"time_ordered={time_ordered}"] * (time_ordered != "auto")
+    chosen = {"task": task, "time_ordered": time_ordered}.items()
+    options = [f"{name}={value!r}".replace("'", '"') for name, value in chosen if value != "auto"]
     if method == "calibrated":
         arguments = ", ".join([*options, "random_state=0"])
         return (

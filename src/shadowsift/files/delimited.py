@@ -19,7 +19,8 @@ from shadowsift.files.numerals import find_usual_numbers
 from shadowsift.files.options import ReadOptions
 from shadowsift.files.records import Records, split_records, unquote
 from shadowsift.files.sheet import Sheet, without_lines
-from shadowsift.files.source import Batch, count_of
+from shadowsift.files.source import Batch
+from shadowsift.wording import count_of
 
 MAX_LINE_LENGTH = 100_000_000  # characters; room for the most columns that a table may have
 BLOCK_LENGTH = 2**23  # characters that make a batch, unless the file is very wide

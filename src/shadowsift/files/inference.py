@@ -12,7 +12,8 @@ from shadowsift.files.cells import GAPS, contains, matches, normalize, spread, t
 from shadowsift.files.dates import SHORT_YEAR, Dates, Times
 from shadowsift.files.names import find_twins
 from shadowsift.files.numerals import LETTERS, SMALL_PAIR, Numbers
-from shadowsift.files.source import Source, list_names, quote
+from shadowsift.files.source import Source
+from shadowsift.wording import list_names, quote
 
 # A column with this share of numbers or dates, and more distinct ones than a category has, is a
 # measurement with a slip in it. Reading it as text would lose its order, so we stop.

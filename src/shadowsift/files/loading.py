@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from shadowsift.estimator.base import named_categories
 from shadowsift.files.reader import Reader
-from shadowsift.files.source import Source, count_of, list_names, quote
+from shadowsift.files.source import Source
 from shadowsift.files.streaming import Request, bin_file
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import DaskExecutor
@@ -22,6 +22,7 @@ from shadowsift.selection.steps import named_steps
 from shadowsift.table import Table, as_target, infer_task
 from shadowsift.table.convert import find_categories
 from shadowsift.table.streamed.pieces import count_sample_rows
+from shadowsift.wording import count_of, list_names, quote
 
 _REDUCE_FIRST = (
     "Reduce it first with select --out and the default method or a filter, which do not load it."
@@ -79,7 +80,7 @@ class Problem:
         """What a report says about the data."""
         facts = {"File": source.label, "Target": self.target, "Rows": f"{len(self.y):,}"}
         for option, column in self.rows.items():
-            unit = " periods" * (option == "time")
+            unit = " periods" if option == "time" else ""
             facts[option.capitalize()] = f"{column.nunique():,}{unit}, by {column.name}"
         return facts
 

@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 from shadowsift.files.names import require_distinct
 from shadowsift.files.options import ReadOptions
 from shadowsift.files.parquet_folder import Part, find_parts, key_type
-from shadowsift.files.source import Batch, Source, count_of, list_names
+from shadowsift.files.source import Batch, Source
+from shadowsift.wording import count_of, list_names
 
 BATCH_CELLS = 2**22
 # Small buffers, so that a large row group is not held in memory. In nanoseconds, Spark's

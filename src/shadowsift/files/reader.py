@@ -18,8 +18,9 @@ from shadowsift.files.inference import (
     find_quantity,
 )
 from shadowsift.files.names import match_names
-from shadowsift.files.source import Batch, Source, quote
+from shadowsift.files.source import Batch, Source
 from shadowsift.runtime import limits
+from shadowsift.wording import quote
 
 Result = TypeVar("Result")
 

@@ -21,9 +21,10 @@ from shadowsift.files.head import (
     take_head,
 )
 from shadowsift.files.names import require_distinct
-from shadowsift.files.source import Batch, Source, count_of, quote
+from shadowsift.files.source import Batch, Source
 from shadowsift.files.totals import are_called_totals, prove_totals, stands_out
 from shadowsift.runtime import limits
+from shadowsift.wording import count_of, quote
 
 
 class Sheet(Source):

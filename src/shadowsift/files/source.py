@@ -10,6 +10,7 @@ import pyarrow as pa
 from shadowsift.files.names import match_name, match_names, nearest_name
 from shadowsift.files.numerals import Numbers
 from shadowsift.files.options import ReadOptions
+from shadowsift.wording import list_names
 
 
 class Batch(NamedTuple):
@@ -63,16 +64,3 @@ class Source(ABC):
     def positions(self, names: Sequence[str]) -> list[int]:
         position_of = {name: position for position, name in enumerate(self.names)}
         return [position_of[name] for name in names]
-
-
-def list_names(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(map(quote, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def quote(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

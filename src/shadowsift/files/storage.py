@@ -13,7 +13,8 @@ from shadowsift.files.cells import is_text, matches, trim, without, without_gaps
 from shadowsift.files.dates import SHORT_YEAR
 from shadowsift.files.inference import Choice, ColumnRule
 from shadowsift.files.reader import Reader
-from shadowsift.files.source import Batch, Source, quote
+from shadowsift.files.source import Batch, Source
+from shadowsift.wording import quote
 
 _INTEGER = r"^(0|-?[1-9]\d*)$"
 _FLOAT = r"(?i)^[-−–(]?([\d.,'\x{2019}\pZ]+(e[-+]?\d\d?)?[-−)]?|\+?(inf(inity)?|∞))$"

@@ -12,7 +12,7 @@ import pyarrow as pa
 from shadowsift.files.parquet import Parquet
 from shadowsift.files.reader import Reader
 from shadowsift.files.row_groups import RowGroups
-from shadowsift.files.source import Batch, Source, count_of
+from shadowsift.files.source import Batch, Source
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import DaskExecutor
 from shadowsift.runtime.executor import Executor
@@ -23,6 +23,7 @@ from shadowsift.table.streamed.codes import Codes
 from shadowsift.table.streamed.outline import Outline
 from shadowsift.table.streamed.pieces import Group, Piece, count_sample_rows, make_groups, to_pandas
 from shadowsift.table.streamed.survey import Survey
+from shadowsift.wording import count_of
 
 _MOST_THREADS = 2  # each holds Arrow's buffers, when the codes have left little room
 

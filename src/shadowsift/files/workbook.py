@@ -24,7 +24,8 @@ from shadowsift.files.names import match_name
 from shadowsift.files.numerals import Numbers, find_usual_numbers
 from shadowsift.files.options import ReadOptions
 from shadowsift.files.sheet import Sheet
-from shadowsift.files.source import Batch, list_names, quote
+from shadowsift.files.source import Batch
+from shadowsift.wording import list_names, quote
 
 
 class Workbook(Sheet):

@@ -15,9 +15,10 @@ import xlsxwriter
 from python_calamine import CellError
 from xlsxwriter.exceptions import XlsxFileError
 
-from shadowsift.files.source import Source, quote
+from shadowsift.files.source import Source
 from shadowsift.files.storage import typed_batches
 from shadowsift.files.workbook import Workbook
+from shadowsift.wording import quote
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767  # Excel's
 _MOST_DIGITS = 15

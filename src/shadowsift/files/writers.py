@@ -13,8 +13,9 @@ from shadowsift.files.atomic import atomic_path
 from shadowsift.files.compression import CODECS
 from shadowsift.files.delimited import Delimited
 from shadowsift.files.records import spell
-from shadowsift.files.source import Source, quote
+from shadowsift.files.source import Source
 from shadowsift.files.storage import typed_batches
+from shadowsift.wording import quote
 
 _FORMATS = {
     ".csv": "csv",

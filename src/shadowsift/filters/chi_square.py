@@ -1,11 +1,12 @@
 """Pearson's test of each column's contingency table with the target."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
+from shadowsift.estimator.base import with_parameters
 from shadowsift.filters import binnings
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.contingency import cross
@@ -17,6 +18,7 @@ from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import Classes, Table, Target
 
 
+@with_parameters
 class ChiSquareFilter(Filter):
     """Keep the columns that a chi-square test of independence relates to the target.
 
@@ -35,15 +37,8 @@ class ChiSquareFilter(Filter):
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, which the p-values allow for, as for `groups` in
         `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    task : "auto", "classification" or "regression", default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to read as categories, by name or position.
-    keep : list, default=None
-        Columns that are always kept, by name or position.
-    min_features : int, default=0
-        Add the best-ranked columns until this many are kept.
-    n_jobs : int, default=-1
-        Threads; -1 is every core.
+    task, categorical_features, keep, min_features, n_jobs
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -55,9 +50,6 @@ class ChiSquareFilter(Filter):
         rows, so the correction starts from the larger of it and the G-test's.
     support_, ranking_ : ndarray of shape (n_features_in_,)
         Ranks follow significance, which allows for the number of levels; the statistic does not.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -69,30 +61,18 @@ class ChiSquareFilter(Filter):
     ([True, False], '1.9e-22')
     """
 
-    _parameter_constraints: ClassVar = {**SHARED_CONSTRAINTS, "alpha": ALPHA, "n_bins": N_BINS}
+    _: KW_ONLY
+    alpha: float = 0.05
+    n_bins: int | str = "auto"
+    n_features_to_select: int | float | str = "auto"
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.05,
-        n_bins: int | str = "auto",
-        n_features_to_select: int | float | str = "auto",
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.alpha = alpha
-        self.n_bins = n_bins
-        self.n_features_to_select = n_features_to_select
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
+    _parameter_constraints: ClassVar = {"alpha": ALPHA, "n_bins": N_BINS}
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Test each column of `X` against `y`."""

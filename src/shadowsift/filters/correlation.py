@@ -1,5 +1,6 @@
 """Keep one of each set of strongly correlated columns."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval, StrOptions
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.binnings import as_column
 from shadowsift.filters.relevance import measure_relevance
@@ -24,6 +26,7 @@ from shadowsift.table.binning import bin_table
 from shadowsift.table.outliers import pull_in_infinities
 
 
+@with_parameters
 class CorrelationFilter(Filter):
     """Of each pair of strongly correlated columns, keep the one that tells more of the target.
 
@@ -44,15 +47,12 @@ class CorrelationFilter(Filter):
         First drop the columns whose absolute correlation with the target is below this.
     n_features_to_select : int, float or "auto", default="auto"
         Of the columns that remain, keep this count, or this share of all columns, best first.
-    task : "auto", "classification" or "regression", default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to read as categories, by name or position.
     keep : list, default=None
         Columns that are always kept, by name or position. They go first, so their partners drop.
-    min_features : int, default=0
-        Add the best-ranked columns until this many are kept.
     n_jobs : int, default=-1
         Threads; -1 is every core. Matrix products use NumPy's own.
+    task, categorical_features, min_features
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -63,8 +63,6 @@ class CorrelationFilter(Filter):
         The position of the kept column that each one repeats, or -1.
     target_correlations_ : ndarray of shape (n_features_in_,)
         NaN without a target. More than two classes count as a category.
-    support_, ranking_ : ndarray of shape (n_features_in_,)
-    n_features_ : int
 
     Examples
     --------
@@ -76,35 +74,22 @@ class CorrelationFilter(Filter):
     ([False, True, True], [1, -1, -1])
     """
 
+    _: KW_ONLY
+    threshold: float = 0.9
+    method: str = "pearson"
+    target_threshold: float | None = None
+    n_features_to_select: int | float | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+
     _parameter_constraints: ClassVar = {
-        **SHARED_CONSTRAINTS,
         "threshold": [Interval(Real, 0, 1, closed="both")],
         "method": [StrOptions({"pearson", "spearman"})],
         "target_threshold": [Interval(Real, 0, 1, closed="both"), None],
     }
-
-    def __init__(
-        self,
-        *,
-        threshold: float = 0.9,
-        method: str = "pearson",
-        target_threshold: float | None = None,
-        n_features_to_select: int | float | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.threshold = threshold
-        self.method = method
-        self.target_threshold = target_threshold
-        self.n_features_to_select = n_features_to_select
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns of `X` that repeat others; `y` decides which of a pair stays."""

@@ -1,11 +1,12 @@
 """Minimum redundancy, maximum relevance."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
+from shadowsift.estimator.base import with_parameters
 from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.picking import Picker
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
@@ -15,6 +16,7 @@ from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
 
 
+@with_parameters
 class MRMR(Filter):
     """Pick columns one by one that tell much of the target and little of each other.
 
@@ -32,15 +34,10 @@ class MRMR(Filter):
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, which the p-values allow for, as for `groups` in
         `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    task : "auto", "classification" or "regression", default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to read as categories, by name or position.
     keep : list, default=None
         Columns that are always kept, by name or position. They are the first picks.
-    min_features : int, default=0
-        Add the best-ranked columns until this many are kept.
-    n_jobs : int, default=-1
-        Threads; -1 is every core.
+    task, categorical_features, min_features, n_jobs
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -50,10 +47,6 @@ class MRMR(Filter):
         The order of the picks, then the other columns by score.
     p_values_, q_values_ : ndarray of shape (n_features_in_,)
         As in `MutualInfoFilter`.
-    support_ : ndarray of shape (n_features_in_,)
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -64,28 +57,17 @@ class MRMR(Filter):
     [True, False, True, False]
     """
 
-    _parameter_constraints: ClassVar = {**SHARED_CONSTRAINTS, "alpha": ALPHA}
+    _: KW_ONLY
+    n_features_to_select: int | float | str = "auto"
+    alpha: float = 0.05
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
 
-    def __init__(
-        self,
-        *,
-        n_features_to_select: int | float | str = "auto",
-        alpha: float = 0.05,
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.alpha = alpha
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
+    _parameter_constraints: ClassVar = {"alpha": ALPHA}
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Pick columns of `X` for `y`."""

@@ -1,12 +1,14 @@
 """Mutual information between each column and the target."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, StrOptions, draw_seed
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.neighbours import neighbour_information
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
@@ -16,6 +18,7 @@ from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
 
 
+@with_parameters
 class MutualInfoFilter(Filter):
     """Keep the columns that tell more of the target than chance would, in any shape.
 
@@ -38,17 +41,10 @@ class MutualInfoFilter(Filter):
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, which the p-values allow for, as for `groups` in
         `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    task : "auto", "classification" or "regression", default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to read as categories, by name or position.
-    keep : list, default=None
-        Columns that are always kept, by name or position.
-    min_features : int, default=0
-        Add the best-ranked columns until this many are kept.
-    n_jobs : int, default=-1
-        Threads; -1 is every core.
     random_state : int, Generator or None, default=None
         Breaks ties between distances for `method="knn"`. The binned estimate is not random.
+    task, categorical_features, keep, min_features, n_jobs
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -59,10 +55,6 @@ class MutualInfoFilter(Filter):
         Of the G-test of independence, before and after the correction for many columns.
     threshold_ : float
         Only if `threshold` is given.
-    support_, ranking_ : ndarray of shape (n_features_in_,)
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -74,45 +66,28 @@ class MutualInfoFilter(Filter):
     ['x0', 'x2']
     """
 
+    _: KW_ONLY
+    method: str = "binned"
+    n_bins: int | str = "auto"
+    alpha: float = 0.05
+    threshold: float | None = None
+    n_features_to_select: int | float | str = "auto"
+    n_neighbors: int = 3
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = None
+
     _parameter_constraints: ClassVar = {
-        **SHARED_CONSTRAINTS,
         "method": [StrOptions({"binned", "knn"})],
         "n_bins": N_BINS,
         "alpha": ALPHA,
         "threshold": [Interval(Real, 0, None, closed="left"), None],
         "n_neighbors": [Interval(Integral, 1, None, closed="left")],
     }
-
-    def __init__(
-        self,
-        *,
-        method: str = "binned",
-        n_bins: int | str = "auto",
-        alpha: float = 0.05,
-        threshold: float | None = None,
-        n_features_to_select: int | float | str = "auto",
-        n_neighbors: int = 3,
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.method = method
-        self.n_bins = n_bins
-        self.alpha = alpha
-        self.threshold = threshold
-        self.n_features_to_select = n_features_to_select
-        self.n_neighbors = n_neighbors
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
         """Measure what each column of `X` tells of `y`."""

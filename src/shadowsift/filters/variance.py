@@ -1,12 +1,14 @@
 """Drop columns that hardly vary."""
 
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.contingency import largest_bins
 from shadowsift.runtime.executor import Executor
@@ -17,6 +19,7 @@ from shadowsift.table.binning import bin_table
 from shadowsift.table.table import level_slots
 
 
+@with_parameters
 class VarianceFilter(Filter):
     """Drop constant columns, and if asked those of low variance or with one dominant value.
 
@@ -32,14 +35,8 @@ class VarianceFilter(Filter):
         such as 0.999. It must be above 0.5.
     n_features_to_select : int, float or "auto", default="auto"
         Of the columns that remain, keep this count, or this share of all columns, by variance.
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to read as categories, by name or position.
-    keep : list, default=None
-        Columns that are always kept, by name or position.
-    min_features : int, default=0
-        Add the best-ranked columns until this many are kept.
-    n_jobs : int, default=-1
-        Threads; -1 is every core.
+    categorical_features, keep, min_features, n_jobs
+        As for every `Selector`.
 
     Attributes
     ----------
@@ -48,8 +45,6 @@ class VarianceFilter(Filter):
         half the chance that two rows differ, which for two levels is that of a 0/1 column.
     threshold_ : float
         The cut-off on `scores_`.
-    support_, ranking_ : ndarray of shape (n_features_in_,)
-    n_features_ : int
 
     Examples
     --------
@@ -59,30 +54,19 @@ class VarianceFilter(Filter):
     ([74.25, 0.0], [True, False])
     """
 
+    _: KW_ONLY
+    threshold: float = 0.0
+    near_constant: float | None = None
+    n_features_to_select: int | float | str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+
     _parameter_constraints: ClassVar = {
-        **SHARED_CONSTRAINTS,
         "threshold": [Interval(Real, 0, None, closed="left")],
         "near_constant": [Interval(Real, 0.5, 1, closed="right"), None],
     }
-
-    def __init__(
-        self,
-        *,
-        threshold: float = 0.0,
-        near_constant: float | None = None,
-        n_features_to_select: int | float | str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.threshold = threshold
-        self.near_constant = near_constant
-        self.n_features_to_select = n_features_to_select
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""

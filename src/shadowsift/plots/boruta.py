@@ -98,7 +98,7 @@ def plot_decisions(selection: Selection, ax: Any = None) -> Any:
         ax.set_yscale("symlog", linthresh=1, linscale=0.4)
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.set_ylim(bottom=0)
-    ax.set(xlabel="Round", ylabel="Columns" + " (log scale)" * (n_columns > 100))
+    ax.set(xlabel="Round", ylabel="Columns (log scale)" if n_columns > 100 else "Columns")
     set_title(ax, "Decisions by round", handles)
     return ax
 

@@ -17,6 +17,7 @@ from shadowsift.plots.style import (
     shorten,
     write_beside,
 )
+from shadowsift.wording import count_of
 
 
 def plot_comparison(comparison: Any, ax: Any = None, kind: str = "scores") -> Any:
@@ -47,7 +48,7 @@ def _plot_scores(comparison: Any, ax: Any) -> Any:
         handles.append(ax.axvline(comparison.chance, color=GREY, ls=":", label="no column"))
     name_rows(ax, scores.index)
     pairs = zip(scores["score"], scores["n_features"], strict=True)
-    write_beside(ax, [f"{score:#.3g} with {n:,} column{'s' * (n != 1)}" for score, n in pairs])
+    write_beside(ax, [f"{score:#.3g} with {count_of(n, 'column')}" for score, n in pairs])
     ax.set_xlabel(f"Held-out {comparison.scoring.replace('_', ' ')}, higher is better", **literal())
     set_title(ax, "A model on each method's columns", handles)
     return ax

@@ -40,7 +40,7 @@ def plot_curve(selection: Selection, ax: Any = None) -> Any:
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
-    ax.set_xlabel("Columns" + " (log scale)" * int(is_wide))
+    ax.set_xlabel("Columns (log scale)" if is_wide else "Columns")
     # These folds may have chosen the count, so the peak flatters a little.
     ax.set_ylabel(f"{selection.curve_score} during the search")
     set_title(ax, f"{title_of(selection)}: score against the number of columns", handles)
@@ -72,8 +72,8 @@ def plot_l1_path(selection: Selection, ax: Any = None) -> Any:
     named = [column for column in selection.order[:_MAX_NAMED_PATHS] if support[column]]
     _name_ends(ax, path[-1, named], selection.names[named])
     ax.set(xlabel="Penalty alpha, weakening to the right", ylabel="Standardised coefficient")
-    title = "L1Selection: coefficient paths"
-    set_title(ax, title + f" (the largest {_MAX_PATHS})" * (len(shown) > _MAX_PATHS), handles)
+    part = f" (the largest {_MAX_PATHS})" if len(shown) > _MAX_PATHS else ""
+    set_title(ax, f"L1Selection: coefficient paths{part}", handles)
     return ax
 
 

@@ -17,6 +17,7 @@ from shadowsift.selection import Selection
 from shadowsift.selection.file import parameters_of
 from shadowsift.selection.steps import is_chain, named_steps, selection_of
 from shadowsift.selector import Selector
+from shadowsift.wording import count_of
 
 _HEADERS = {
     "feature": "column",
@@ -65,7 +66,8 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     names = summary.groupby("decision")["feature"].agg(list).to_dict()
     n_selected, n_columns = int(summary["selected"].sum()), len(summary)
     verb = "confirmed" if "confirmed" in names and "forced" not in names else "selected"
-    answer = f"{n_selected:,} of {_columns(n_columns)} {'is' if n_selected == 1 else 'are'} {verb}."
+    columns = count_of(n_columns, "column")
+    answer = f"{n_selected:,} of {columns} {'is' if n_selected == 1 else 'are'} {verb}."
     labels = {
         "confirmed": "Confirmed",
         "kept": "Kept",
@@ -106,7 +108,9 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     }
     return Content(
         title="Which columns matter",
-        answer=answer if n_selected else f"None of the {_columns(n_columns)} is selected.",
+        answer=answer
+        if n_selected
+        else f"None of the {columns} is selected.",
         lists=[(label, kind, names[kind]) for kind, label in labels.items() if kind in names],
         explanation=explanation or ["The method found no column worth keeping on these rows."],
         sections=sections,
@@ -119,22 +123,20 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
 
 def _comparison_content(comparison: Any) -> Content:
     scores, selections, best = comparison.scores, comparison.selections, comparison.best
-    n_columns, n_folds = len(selections), comparison.fold_scores.shape[1]
+    columns, n_folds = count_of(len(selections), "column"), comparison.fold_scores.shape[1]
     lists = []
     if not _beats_a_guess(comparison):
         answer = "No choice of columns predicts clearly better than a guess."
         explanation = []
     elif best in selections:
-        answer = (
-            f"{scores['n_features'][best]:,} of {_columns(n_columns)} will do, as chosen by {best}."
-        )
+        answer = f"{scores['n_features'][best]:,} of {columns} will do, as chosen by {best}."
         lists.append((f"Kept by {best}", "kept", list(selections.index[selections[best]])))
         explanation = [
             "No method keeps fewer and still scores within a standard error of the best.",
             _held_out(comparison, best),
         ]
     else:
-        answer = f"A model does best with all {_columns(n_columns)}."
+        answer = f"A model does best with all {columns}."
         explanation = [_held_out(comparison, scores["score"].iloc[1:].idxmax())]
     explanation.append(_guess(comparison))
     if selections.shape[1] > 1 and (agreed := list(selections.index[selections.all(axis=1)])):
@@ -204,10 +206,6 @@ def _scoring(comparison: Any) -> str:
 
 def _worded(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=lambda name: _HEADERS.get(name, name.replace("_", " ")))
-
-
-def _columns(count: int) -> str:
-    return f"{count:,} column{'s' * (count != 1)}"
 
 
 def _meaning(step: Selection) -> str:

@@ -34,9 +34,39 @@ class SelectionWarning(UserWarning):
 
 
 class Selector(SelectorMixin, TableEstimator):
-    """A subclass's `fit` calls `_read` or `_read_table`, decides, and calls `_conclude`.
+    """What every selector has. Each class lists its own parameters and attributes.
 
-    All that a fit finds is in `selection_`. The private attributes last only until then.
+    A subclass's `fit` calls `_read` or `_read_table`, decides, and calls `_conclude`. The private
+    attributes that these set last only until then.
+
+    Parameters
+    ----------
+    keep : list, default=None
+        Columns that are always kept, by name or position, or as a mask.
+    min_features : int, default=0
+        Add the best-ranked columns until this many are kept.
+    task : {"auto", "classification", "regression"}, default="auto"
+    categorical_features : "auto" or list, default="auto"
+        Numeric columns to treat as categories. Text always is.
+    n_jobs : int or None, default=-1
+        Threads; -1 is every core.
+    random_state : int, RandomState, Generator or None
+        An integer gives the same result every time. Methods without chance lack it.
+    verbose : int, default=0
+        Print the progress to standard error, where a method has this parameter.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The result as plain data.
+    support_, scores_, ranking_ : ndarray of shape (n_features_in_,)
+        Whether each column is kept. A higher score and a lower rank are better.
+    n_features_ : int
+        The number that are kept.
+    task_ : str
+        Of a method that read a target.
+    dependence_ : str
+        Of a method with `time_ordered`: what was allowed for about the rows; empty if nothing.
     """
 
     keep: ColumnChoice

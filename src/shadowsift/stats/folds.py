@@ -1,15 +1,23 @@
 """Divide rows for cross-validation, and draw subsamples."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from shadowsift.table import Target
 
 Split = tuple[np.ndarray, np.ndarray]
+
+
+class Splitter(Protocol):
+    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[Split]: ...
+
+
+Folds: TypeAlias = int | Splitter | Iterable[Split] | None
 
 _STRETCHES_PER_FOLD = 2  # few and long, since the rows at each border resemble those across it
 _STRETCHES_TO_DRAW_FROM = 20

@@ -39,7 +39,8 @@ def combine_tests(log_p: np.ndarray, shares: np.ndarray) -> Combined:
         if not voters.any():
             break
         votes[voters] = np.exp(combined.log_p[voters, None] - combined.by_test[voters])
-        voted = _as_shares(start + np.maximum(votes.sum(axis=0) - votes, 0) * (start > 0))
+        of_others = np.maximum(votes.sum(axis=0) - votes, 0)
+        voted = _as_shares(start + np.where(start > 0, of_others, 0))
         combined = _harmonic_mean(log_p, _UNMOVED * start + (1 - _UNMOVED) * voted)
     return combined
 

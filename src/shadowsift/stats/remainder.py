@@ -103,7 +103,7 @@ def _basis(column: BinnedTable, curved: bool, outcome: Outcome) -> np.ndarray:
         commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
         return (codes == commonest[1:]).astype(float)
     functions = [z, z * z / 2, (z**3 - 3 * z) / 6] if curved else [z]
-    return np.column_stack(functions + [codes == GAP] * bool(counts[GAP]))
+    return np.column_stack([*functions, codes == GAP] if counts[GAP] else functions)
 
 
 def _fit(design: np.ndarray, values: np.ndarray, weights: np.ndarray, logistic: bool) -> np.ndarray:

@@ -14,6 +14,7 @@ from shadowsift.runtime import limits
 from shadowsift.table.columns import Column, as_category, read_column
 from shadowsift.table.outliers import find_fences
 from shadowsift.table.rows import Rows
+from shadowsift.wording import count_of
 
 _MAX_LABEL_SPAN = 30
 
@@ -165,8 +166,8 @@ def as_target(
     counted = column.values if weights is None else column.values[weights > 0]
     if counted.min() == counted.max():
         raise ValueError(
-            f"The target y is constant: it has one class or value in its {len(counted)} "
-            f"sample{'s' * (len(counted) != 1)}{'' if weights is None else ' with weight'}, so no "
+            "The target y is constant: it has one class or value in its "
+            f"{count_of(len(counted), 'sample')}{'' if weights is None else ' with weight'}, so no "
             "column can explain it. Choose another target, or add rows with other values."
         )
     rows = Rows(

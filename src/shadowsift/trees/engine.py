@@ -154,7 +154,9 @@ def _grow_tile(
     n_tries = min(n_tries, len(views))
     prepared = grower.prepare(views, rng, threads)
     n_blocks = math.ceil(n_trees * n_tries * grower.cycles_per_try / _BLOCK_CYCLES)
-    n_blocks = min(n_blocks + (n_blocks > 1 and n_blocks % 2), n_trees, _MAX_BLOCKS)
+    if n_blocks > 1:  # an even number, so that two threads end together
+        n_blocks += n_blocks % 2
+    n_blocks = min(n_blocks, n_trees, _MAX_BLOCKS)
     blocks = [(count, new_stream(rng)) for count in _shares(n_trees, max(n_blocks, 1))]
     grown = threads.map(lambda b: grower.grow(prepared, b[0], n_tries, b[1], threads.stop), blocks)
     return sum(grown, np.zeros((2, len(views))))

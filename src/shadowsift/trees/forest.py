@@ -1,16 +1,15 @@
 """The public face of the forest."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator.base import TableEstimator, with_parameters
 from shadowsift.estimator.parameters import (
-    SHARED_CONSTRAINTS,
     Interval,
     RealNotInt,
     StrOptions,
@@ -42,6 +41,7 @@ _NOT_SUPPORTED = (
 )
 
 
+@with_parameters
 class Forest(TableEstimator):
     """A forest on binned columns that measures their importance and makes no predictions.
 
@@ -90,8 +90,25 @@ class Forest(TableEstimator):
     array([False, False,  True,  True])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    n_estimators: int | str = "auto"
+    _: KW_ONLY
+    max_depth: int | None = 5
+    max_features: int | float | str | None = "sqrt"
+    splitter: str = "random"
+    importance: str = "gain"
+    criterion: str = "auto"
+    max_bins: int = MAX_BINS
+    bootstrap: bool | str = "auto"
+    max_samples: int | float | str | None = "auto"
+    min_samples_leaf: int | float = 1
+    min_samples_split: int | float = 2
+    class_weight: dict[Any, float] | str | None = None
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    n_jobs: int | None = -1
+    random_state: Any = None
+
+    _parameter_constraints: ClassVar = {
         "n_estimators": [_COUNT, StrOptions({"auto"})],
         "max_depth": [_COUNT, None],
         "max_features": [_COUNT, _FRACTION, StrOptions({"sqrt", "log2"}), None],
@@ -105,43 +122,6 @@ class Forest(TableEstimator):
         "min_samples_split": [Interval(Integral, 2, None, closed="left"), _FRACTION],
         "class_weight": [dict, StrOptions({"balanced", "balanced_subsample"}), None],
     }
-
-    def __init__(
-        self,
-        n_estimators: int | str = "auto",
-        *,
-        max_depth: int | None = 5,
-        max_features: int | float | str | None = "sqrt",
-        splitter: str = "random",
-        importance: str = "gain",
-        criterion: str = "auto",
-        max_bins: int = MAX_BINS,
-        bootstrap: bool | str = "auto",
-        max_samples: int | float | str | None = "auto",
-        min_samples_leaf: int | float = 1,
-        min_samples_split: int | float = 2,
-        class_weight: dict[Any, float] | str | None = None,
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.max_features = max_features
-        self.splitter = splitter
-        self.importance = importance
-        self.criterion = criterion
-        self.max_bins = max_bins
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.min_samples_leaf = min_samples_leaf
-        self.min_samples_split = min_samples_split
-        self.class_weight = class_weight
-        self.task = task
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     @classmethod
     def from_estimator(cls, forest: Any) -> Self:
@@ -158,7 +138,8 @@ class Forest(TableEstimator):
             )
         given = forest.get_params()
         lacking = [name for name in _NOT_SUPPORTED if np.any(given.get(name))]
-        lacking += ["criterion"] * (given["criterion"] not in _CRITERIA)
+        if given["criterion"] not in _CRITERIA:
+            lacking.append("criterion")
         if lacking:
             raise ValueError(
                 f"Forest has nothing like {lacking[0]}={given[lacking[0]]!r}. Leave that setting "

@@ -43,7 +43,7 @@ class Views:
         codes, zero_codes = self._binned.codes, self._binned.zero_codes
         views = self.columns[span], self._order_of[span], self._shifts[span]
         if zero_codes is None:
-            rotated = np.empty(codes.shape[1] * (2 * self.n_rows > codes.shape[1]), np.uint8)
+            rotated = np.empty(codes.shape[1] if 2 * self.n_rows > codes.shape[1] else 0, np.uint8)
             gather_views(codes, *views, self._orders, rotated, out)
         else:
             matrix = codes.indptr, codes.indices, codes.data, zero_codes

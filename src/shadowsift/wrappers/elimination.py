@@ -1,12 +1,14 @@
 """Recursive feature elimination."""
 
 from contextlib import nullcontext
+from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, RealNotInt, draw_seed
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval, RealNotInt, draw_seed
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import one_blas_thread
@@ -17,6 +19,7 @@ from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fol
 from shadowsift.wrappers.subsets.wide import wide_runs
 
 
+@with_parameters
 class RecursiveElimination(Selector):
     """Fit a model, drop its least important columns, and repeat.
 
@@ -46,29 +49,21 @@ class RecursiveElimination(Selector):
         True says that the rows are a series, so each fold trains on rows earlier than it tests.
         "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
         are alike.
-    task : {"auto", "classification", "regression"}, default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to treat as categories.
     keep : list, default=None
         Columns that are never dropped.
-    min_features : int, default=0
-    n_jobs : int, default=-1
     random_state : int, generator or None, default=0
         Deals the folds, and seeds an estimator that has no seed.
-    verbose : int, default=0
+    task, categorical_features, min_features, n_jobs, verbose
+        As for every `Selector`.
 
     Attributes
     ----------
-    support_ : ndarray of bool, (n_columns,)
     ranking_ : ndarray of int, (n_columns,)
         1 for the kept columns, 2 for those dropped last, and so on.
     scores_ : ndarray, (n_columns,)
         Each column's importance in the last model that had it.
     curve_ : dict of ndarray, or None
         `n_features` (rising), `mean_score` and `standard_error`; None if the count was given.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -79,8 +74,24 @@ class RecursiveElimination(Selector):
     array([1, 4])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    step: int | float = 1
+    step_fraction: float | None = None
+    n_features_to_select: int | float | str = "auto"
+    cv: Any = 5
+    scoring: Any = None
+    importance_getter: Any = "auto"
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "step": [
             Interval(Integral, 1, None, closed="left"),
             Interval(RealNotInt, 0, 1, closed="neither"),
@@ -88,41 +99,6 @@ class RecursiveElimination(Selector):
         "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
         "importance_getter": [str, callable],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        step: int | float = 1,
-        step_fraction: float | None = None,
-        n_features_to_select: int | float | str = "auto",
-        cv: Any = 5,
-        scoring: Any = None,
-        importance_getter: Any = "auto",
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.step = step
-        self.step_fraction = step_fraction
-        self.n_features_to_select = n_features_to_select
-        self.cv = cv
-        self.scoring = scoring
-        self.importance_getter = importance_getter
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

@@ -1,12 +1,13 @@
 """Forward selection."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.parameters import SHARED_CONSTRAINTS, Interval, draw_seed
+from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator.parameters import Interval, draw_seed
 from shadowsift.models.scoring import mean_and_error
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection.result import Curve, name_curve_score
@@ -19,6 +20,7 @@ from shadowsift.table.dependence import merge_copies
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
+@with_parameters
 class ForwardSelection(Selector):
     """Start from a model without columns, and keep adding the one that raises the score most.
 
@@ -44,20 +46,15 @@ class ForwardSelection(Selector):
         True says that the rows are a series, so each fold trains on rows earlier than it tests.
         "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
         are alike.
-    task : {"auto", "classification", "regression"}, default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to treat as categories.
     keep : list, default=None
         Columns that are in the model from the start.
-    min_features : int, default=0
-    n_jobs : int, default=-1
     random_state : int, generator or None, default=0
         Deals the folds, and seeds an estimator that has no seed.
-    verbose : int, default=0
+    task, categorical_features, min_features, n_jobs, verbose
+        As for every `Selector`.
 
     Attributes
     ----------
-    support_ : ndarray of bool, (n_columns,)
     ranking_ : ndarray of int, (n_columns,)
         The order in which columns were added, then the rest by their last gain.
     scores_ : ndarray, (n_columns,)
@@ -66,9 +63,6 @@ class ForwardSelection(Selector):
         `n_features`, `mean_score` and `standard_error` at each step, including the one refused.
         Each fold chooses its own columns for it, from its training rows alone. None if a count or
         `tol` was given.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -79,41 +73,24 @@ class ForwardSelection(Selector):
     array([1, 4])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    tol: float | None = None
+    n_features_to_select: int | float | str = "auto"
+    cv: Any = 5
+    scoring: Any = None
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "tol": [Interval(Real, None, None, closed="neither"), None],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        tol: float | None = None,
-        n_features_to_select: int | float | str = "auto",
-        cv: Any = 5,
-        scoring: Any = None,
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.tol = tol
-        self.n_features_to_select = n_features_to_select
-        self.cv = cv
-        self.scoring = scoring
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

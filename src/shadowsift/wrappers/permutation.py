@@ -1,7 +1,7 @@
 """Permutation importance on held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 from sklearn.frozen import FrozenEstimator
 
+from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.parameters import (
-    SHARED_CONSTRAINTS,
     Interval,
     RealNotInt,
     StrOptions,
@@ -34,6 +34,7 @@ _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
 
 
+@with_parameters
 class PermutationImportance(Selector):
     """Measure how far a model's score on held-out rows falls when a column is shuffled.
 
@@ -61,26 +62,16 @@ class PermutationImportance(Selector):
         True says that the rows are a series, so each fold trains on rows earlier than it tests.
         "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
         are alike. Columns are then slid along instead of shuffled.
-    task : {"auto", "classification", "regression"}, default="auto"
-    categorical_features : "auto" or list, default="auto"
-        Numeric columns to treat as categories.
-    keep : list, default=None
-    min_features : int, default=0
-    n_jobs : int, default=-1
     random_state : int, generator or None, default=0
-    verbose : int, default=0
+    task, categorical_features, keep, min_features, n_jobs, verbose
+        As for every `Selector`.
 
     Attributes
     ----------
-    support_ : ndarray of bool, (n_columns,)
-    ranking_ : ndarray of int, (n_columns,)
     scores_ : ndarray, (n_columns,)
         The mean fall in the score. `summary()` adds its `spread` and `p_value`, and the `group`.
     importances_ : ndarray, (n_columns, n_repeats)
         The fall in each repeat, averaged over the folds.
-    n_features_ : int
-    dependence_ : str
-        How the rows belong together, as far as that was allowed for; empty if they do not.
 
     Examples
     --------
@@ -92,8 +83,23 @@ class PermutationImportance(Selector):
     ['x4', 'x1']
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SHARED_CONSTRAINTS,
+    estimator: Any = None
+    _: KW_ONLY
+    n_repeats: int = 10
+    feature_groups: Any = None
+    n_features_to_select: int | float | str = "auto"
+    cv: Any = 3
+    scoring: Any = None
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+    categorical_features: Any = "auto"
+    keep: Any = None
+    min_features: int = 0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: int = 0
+
+    _parameter_constraints: ClassVar = {
         "n_repeats": [Interval(Integral, 1, None, closed="left")],
         "feature_groups": [
             "array-like",
@@ -103,39 +109,6 @@ class PermutationImportance(Selector):
             None,
         ],
     }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_repeats: int = 10,
-        feature_groups: Any = None,
-        n_features_to_select: int | float | str = "auto",
-        cv: Any = 3,
-        scoring: Any = None,
-        time_ordered: bool | str = "auto",
-        task: str = "auto",
-        categorical_features: Any = "auto",
-        keep: Any = None,
-        min_features: int = 0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_repeats = n_repeats
-        self.feature_groups = feature_groups
-        self.n_features_to_select = n_features_to_select
-        self.cv = cv
-        self.scoring = scoring
-        self.time_ordered = time_ordered
-        self.task = task
-        self.categorical_features = categorical_features
-        self.keep = keep
-        self.min_features = min_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

@@ -63,7 +63,7 @@ def find_partners(
         values = np.tril(correlate(scaled, block, scaled, block, threads), -1)
         for position in np.flatnonzero((np.abs(values) > limit).any(axis=1)):
             is_kept = (partners[block] < 0) | stays[block]
-            match(block[position, None], block, values[position, None] * is_kept)
+            match(block[position, None], block, np.where(is_kept, values[position, None], 0))
         kept = np.concatenate([kept, block[(partners[block] < 0) | stays[block]]])
     return partners, correlations
 

@@ -44,7 +44,7 @@ def _child(tree: Any, node: int, code: int) -> int:
 @helper
 def _loss(prediction: float, actual: float, criterion: int) -> float:
     return (
-        (prediction - actual) ** 2 if criterion == SQUARED_ERROR else 1.0 * (prediction != actual)
+        (prediction - actual) ** 2 if criterion == SQUARED_ERROR else 1.0 if prediction != actual else 0.0
     )
 
 
@@ -110,7 +110,7 @@ def _add_permutation_losses(
     for row in range(len(target)):
         rows[n_rows] = donors[n_rows] = row
         n_rows += tree.weights[row] == 0
-        weight += row_weights[row] * (tree.weights[row] == 0)
+        weight += row_weights[row] if tree.weights[row] == 0 else 0.0
     if n_rows == 0:
         return
     shuffle(donors, n_rows, stream)
