@@ -13,7 +13,7 @@ import shadowsift
 
 # Lowest first. A part may import from earlier lines only.
 LAYERS = [
-    "methods runtime version wording",
+    "commands methods runtime version wording",
     "datasets selection table",
     "estimator plots stats",
     "selector trees",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.estimator.base import named_categories
@@ -18,6 +18,7 @@ from shadowsift.selection.steps import deciding_steps, method_name, named_steps,
 from shadowsift.selector import SelectionWarning, Selector
 from shadowsift.table import Table, as_table
 from shadowsift.table.dependence import check_time_ordered
+from shadowsift.table.table import RowValues, TableLike
 
 _TIME_SERIES_FOLDS = 5
 # Without a method in front, these reach every step. Any other name must fit one step only.
@@ -35,7 +36,7 @@ def build_selector(
     seed: int | None = 0,
     keep: Iterable[str | int] = (),
     time_ordered: bool | str = "auto",
-) -> Any:
+) -> BaseEstimator:
     """The selector with this short name, or a `Pipeline` for several names joined by commas.
 
     Parameters
@@ -95,7 +96,7 @@ def parse_methods(methods: str) -> list[str]:
     return names
 
 
-def pass_time_order(step: Any, time_ordered: bool | str) -> None:
+def pass_time_order(step: BaseEstimator, time_ordered: bool | str) -> None:
     """Tell a step what the caller said of the order of the rows. "auto" says nothing.
 
     For True, a step without the parameter has its count of folds turned into a time-series `cv`.
@@ -113,7 +114,13 @@ def pass_time_order(step: Any, time_ordered: bool | str) -> None:
         step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
 
 
-def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None, time: Any = None) -> Any:
+def fit_selector(
+    selector: BaseEstimator,
+    X: TableLike,
+    y: RowValues,
+    groups: RowValues | None = None,
+    time: RowValues | None = None,
+) -> BaseEstimator:
     """Fit a selector or a chain in place, and return it.
 
     Unlike `Pipeline.fit`, this gives `groups` and `time` to each step that takes them, keeps the
@@ -146,7 +153,7 @@ def fit_selector(selector: Any, X: Any, y: Any, groups: Any = None, time: Any = 
     return selector
 
 
-def support_of(selector: Any) -> np.ndarray:
+def support_of(selector: BaseEstimator) -> np.ndarray:
     """A mask of the original columns that a fitted selector or chain keeps."""
     first, *rest = (step.get_support() for _, step in deciding_steps(selector))
     mask = first.copy()
@@ -155,7 +162,7 @@ def support_of(selector: Any) -> np.ndarray:
     return mask
 
 
-def summarize(selector: Any) -> pd.DataFrame:
+def summarize(selector: BaseEstimator) -> pd.DataFrame:
     """The `summary()` of a fitted selector or chain: a row for each original column, best first.
 
     In a chain, `step` names the step that dropped the column, or the last step if it is kept.
@@ -167,7 +174,7 @@ def summarize(selector: Any) -> pd.DataFrame:
     return selection_of(selector).summary()
 
 
-def _warn_of_unused(selector: Any, what: str) -> None:
+def _warn_of_unused(selector: BaseEstimator, what: str) -> None:
     warnings.warn(
         f"{method_name(selector)} does not use {what}: it counts every row alike. The methods that "
         "test against chance or hold rows out, such as calibrated and mutual-info, do.",
@@ -182,7 +189,7 @@ def _suggest(name: str, known: Iterable[str], what: str) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else f"The {what} are {', '.join(known)}."
 
 
-def _apply_setting(steps: dict[str, Any], setting: str, value: Any) -> None:
+def _apply_setting(steps: dict[str, Any], setting: str, value: object) -> None:
     prefix, _, name = setting.rpartition(".")
     prefix = prefix.lower().replace("_", "-")
     if prefix and prefix not in steps:
@@ -208,14 +215,14 @@ def _apply_setting(steps: dict[str, Any], setting: str, value: Any) -> None:
         step.set_params(**{name: clone(value) if hasattr(value, "get_params") else value})
 
 
-def _settings_of(step: Any) -> list[str]:
+def _settings_of(step: BaseEstimator) -> list[str]:
     names = list(step.get_params())
     if method_of(type(step)).has_forest and step.estimator is None:
         names += [f"estimator__{name}" for name in load("Forest")().get_params()]
     return names
 
 
-def _require_names(step: Any) -> None:
+def _require_names(step: BaseEstimator) -> None:
     given = {"keep": getattr(step, "keep", None), "categorical_features": named_categories(step)}
     for parameter, columns in given.items():
         if columns is not None and not all(isinstance(item, str) for item in _as_list(columns)):
@@ -225,11 +232,11 @@ def _require_names(step: Any) -> None:
             )
 
 
-def _as_list(columns: Any) -> list[Any]:
+def _as_list(columns: Any) -> list[BaseEstimator]:
     return [columns] if isinstance(columns, str | Integral) else list(columns)
 
 
-def _named_table(step: Selector, X: Any, names: np.ndarray, dropped: set[str]) -> Table:
+def _named_table(step: Selector, X: TableLike, names: np.ndarray, dropped: set[str]) -> Table:
     """`X` under its original names, whichever of the step's categories are already gone."""
     categories = named_categories(step)
     if isinstance(categories, str) and categories == "auto":

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from shadowsift import commands
 from shadowsift.cli import process
 from shadowsift.cli.terminal import show
-from shadowsift.runtime import commands
 from shadowsift.runtime.executor import Executor
 
 

@@ -5,16 +5,23 @@ import sys
 from functools import partial
 from numbers import Integral, Real
 from operator import itemgetter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
+from shadowsift.estimator.parameters import (
+    ImportanceGetter,
+    Interval,
+    Randomness,
+    StrOptions,
+    draw_seed,
+)
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
@@ -25,8 +32,13 @@ from shadowsift.selector import Selector
 from shadowsift.stats.samplers import NullSampler, ShuffledApart
 from shadowsift.table import Table, Target
 from shadowsift.table.dependence import examine_rows
+from shadowsift.table.table import RowValues, TableLike
 from shadowsift.trees.forest import count_jobs
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shadowsift.plots.style import Canvas
 Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
@@ -37,13 +49,13 @@ class _BorutaPyOutput:
     support_: np.ndarray
     support_weak_: np.ndarray
 
-    def transform(self, X: Any, weak: bool = False, return_df: bool = False) -> Any:
+    def transform(self, X: TableLike, weak: bool = False, return_df: bool = False) -> Any:
         """The selected columns of `X`, and with `weak` those of `support_weak_` too.
 
         A data frame stays a data frame; `return_df` makes one of an array.
         """
         check_is_fitted(self)
-        selector: Any = copy.copy(self)
+        selector: BaseEstimator = copy.copy(self)
         selector.support_ = self.support_ | self.support_weak_ if weak else self.support_
         reduced = Selector.transform(selector, X)
         if return_df and isinstance(X, pd.DataFrame):
@@ -54,8 +66,8 @@ class _BorutaPyOutput:
 
     def fit_transform(
         self: Any,
-        X: Any,
-        y: Any = None,
+        X: TableLike,
+        y: RowValues | None = None,
         weak: bool = False,
         return_df: bool = False,
         **options: Any,
@@ -75,16 +87,21 @@ class BorutaBase(_BorutaPyOutput, Selector):
         "perc": [Interval(Real, 0, 100, closed="right")],
     }
 
-    estimator: Any
+    estimator: BaseEstimator
     n_estimators: int | str | None
-    importance_getter: Any
+    importance_getter: ImportanceGetter
     time_ordered: bool | str
     n_jobs: int | None
-    random_state: Any
+    random_state: Randomness
     verbose: int
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Decide on every column of `X`.
 
@@ -111,7 +128,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
         )
         return self._adopt(self._judge(rule, record.decisions, rounds))
 
-    def plot(self, ax: Any = None, kind: str = "importance") -> Any:
+    def plot(self, ax: "Canvas" = None, kind: str = "importance") -> "Axes":
         """Draw each column's "importance" against the shadows, or the "decisions" by round."""
         from shadowsift.plots import plot_selector
 

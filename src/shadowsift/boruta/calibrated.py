@@ -3,7 +3,7 @@
 import math
 from dataclasses import KW_ONLY, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +14,13 @@ from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, StrOptions
+from shadowsift.estimator.parameters import (
+    Fittable,
+    ImportanceGetter,
+    Interval,
+    Randomness,
+    StrOptions,
+)
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
@@ -22,6 +28,7 @@ from shadowsift.selection.result import Rounds
 from shadowsift.stats.samplers import ShuffledTogether
 from shadowsift.table import Table, Target
 from shadowsift.table.binning import bin_table
+from shadowsift.table.table import ColumnChoice
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
@@ -75,19 +82,19 @@ class CalibratedBoruta(BorutaBase):
     array([3, 7])
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     n_estimators: int | str | None = "auto"
     fdr: float = 0.05
     n_rounds: int | str = "auto"
-    importance_getter: Any = "auto"
+    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = "auto"
-    keep: Any = None
+    keep: ColumnChoice = None
     min_features: int = 0
     task: str = "auto"
-    categorical_features: Any = "auto"
+    categorical_features: ColumnChoice = "auto"
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: Randomness = None
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.rounds import TENTATIVE
 from shadowsift.boruta.rules import ClassicRule
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval
+from shadowsift.estimator.parameters import Fittable, ImportanceGetter, Interval, Randomness
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
+from shadowsift.table.table import ColumnChoice
 
 
 @with_parameters
@@ -69,23 +70,23 @@ class Boruta(BorutaBase):
     array([ True,  True,  True,  True])
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     n_estimators: int | str | None = "auto"
     perc: float = 100
     alpha: float = 0.05
     two_step: bool = True
     max_iter: int = 100
-    random_state: Any = None
+    random_state: Randomness = None
     verbose: int = 0
     early_stopping: bool = False
     n_iter_no_change: int = 20
     _: KW_ONLY
-    importance_getter: Any = "auto"
+    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = False
-    keep: Any = None
+    keep: ColumnChoice = None
     min_features: int = 0
     task: str = "auto"
-    categorical_features: Any = "auto"
+    categorical_features: ColumnChoice = "auto"
     n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {

@@ -1,7 +1,7 @@
 """Greedy Boruta: a few rounds, and one hit is enough."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.chance import expected_chance_picks
 from shadowsift.boruta.rules import GreedyRule, greedy_rounds
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import StrOptions
+from shadowsift.estimator.parameters import Fittable, ImportanceGetter, Randomness, StrOptions
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.stats.samplers import MIN_SHADOWS
+from shadowsift.table.table import ColumnChoice
 
 
 @with_parameters
@@ -64,7 +65,7 @@ class GreedyBoruta(BorutaBase):
     (4, 8)
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     n_estimators: int | str | None = "auto"
     perc: float = 100
@@ -72,14 +73,14 @@ class GreedyBoruta(BorutaBase):
     correction: str = "rounds"
     two_step: bool | None = None
     bonferroni: bool | None = None
-    importance_getter: Any = "auto"
+    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = False
-    keep: Any = None
+    keep: ColumnChoice = None
     min_features: int = 0
     task: str = "auto"
-    categorical_features: Any = "auto"
+    categorical_features: ColumnChoice = "auto"
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: Randomness = None
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {

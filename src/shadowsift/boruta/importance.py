@@ -1,12 +1,12 @@
 """The importance of real and shadow columns, from our forest or from any other model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows
@@ -83,7 +83,7 @@ class ImportanceSource(NamedTuple):
 
     estimator: BaseEstimator | None
     n_estimators: int | str | None
-    getter: str | Callable[..., Any]
+    getter: ImportanceGetter
     root_turns: int = ROOT_TURNS
     on_scores: bool = False  # of a numeric target, as the tests of columns see it
 

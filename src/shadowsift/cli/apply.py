@@ -56,7 +56,7 @@ def _earlier_options(record: Any, selection: str) -> dict[str, Any]:
     return options
 
 
-def _is_option(name: str, value: Any) -> bool:
+def _is_option(name: str, value: object) -> bool:
     if name in _ABOUT_COLUMNS:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
     choices = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}.get(name, [value])

@@ -8,11 +8,11 @@ from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
+from shadowsift.commands import command_line
 from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import DEFAULT_METHODS
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.runtime.commands import command_line
 from shadowsift.selection.file import FORMAT, records, to_json
 from shadowsift.selection.steps import named_steps
 from shadowsift.wording import count_of

@@ -1,9 +1,9 @@
 """The held-out score on the page of `select`, for tables on which it is quick."""
 
 import warnings
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation import Comparison, compare
 from shadowsift.files.loading import Problem
@@ -17,7 +17,7 @@ _REMEDY = "shadowsift compare gives it, with the same --method."
 
 
 def score_held_out(
-    problem: Problem, selector: Any, seconds: float, seed: int, time_ordered: bool | str
+    problem: Problem, selector: BaseEstimator, seconds: float, seed: int, time_ordered: bool | str
 ) -> Comparison | str:
     """What `compare` gives for a selection that took `seconds`, or the reason to do without."""
     if len(problem.y) < MIN_ROWS:

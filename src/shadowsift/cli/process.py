@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from shadowsift.cli.terminal import tell
-from shadowsift.runtime.commands import read_escapes
+from shadowsift.commands import read_escapes
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 

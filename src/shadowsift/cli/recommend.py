@@ -5,10 +5,10 @@ import textwrap
 
 from shadowsift.cli.arguments import Reading, Roles
 from shadowsift.cli.terminal import printable, show, tell
+from shadowsift.commands import command_line
 from shadowsift.evaluation import recommend
 from shadowsift.files.loading import load_problem
 from shadowsift.files.opening import open_source
-from shadowsift.runtime.commands import command_line
 from shadowsift.selection.file import to_json
 
 

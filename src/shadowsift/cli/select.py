@@ -10,20 +10,21 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.held_out import score_held_out
 from shadowsift.cli.terminal import Line, show, show_table, tell
-from shadowsift.evaluation import Note, find_notes
+from shadowsift.commands import command_line
+from shadowsift.evaluation import Comparison, Note, find_notes
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
 from shadowsift.files.writers import output_format, write_columns
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import connect
-from shadowsift.runtime.commands import command_line
 from shadowsift.selection import Selection
 from shadowsift.selection.file import parameters_of, selection_document
 from shadowsift.selection.steps import selection_of
@@ -154,7 +155,12 @@ def _describe_reading(reading: Reading, file: str, source: Source) -> dict[str, 
 
 
 def _report(
-    selector: Any, source: Source, problem: Problem, notes: list[Note], command: str, held_out: Any
+    selector: BaseEstimator,
+    source: Source,
+    problem: Problem,
+    notes: list[Note],
+    command: str,
+    held_out: Comparison | str,
 ) -> str:
     from shadowsift.report import render_report
 
@@ -208,7 +214,7 @@ def _tally(summary: pd.DataFrame, word: str = "") -> str:
     return ", ".join(f"{count:,} {word}{decision}" for decision, count in counts.items())
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:#.3g}".rstrip(".")
     return str(value)

@@ -1,7 +1,7 @@
 """What the generators share: checks, the mask, and the step from a score to a target."""
 
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,13 @@ ArrayData = tuple[np.ndarray, np.ndarray, np.ndarray]
 FrameData = tuple[pd.DataFrame, np.ndarray, np.ndarray]
 
 
-def require_count(name: str, value: Any, least: int) -> None:
+def require_count(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def require_between(
-    name: str, value: Any, low: float, high: float = np.inf, *, closed: bool = False
+    name: str, value: object, low: float, high: float = np.inf, *, closed: bool = False
 ) -> None:
     number = float(value) if isinstance(value, Real) else np.nan
     if not (low <= number <= high if closed else low < number < high):

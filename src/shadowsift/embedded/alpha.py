@@ -7,12 +7,14 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from shadowsift.embedded.lasso import LassoProblem
+from shadowsift.estimator.parameters import Scoring
 from shadowsift.models import Scorer
 from shadowsift.models.labels import model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.folds import Split
 from shadowsift.table import Classes, Target
+from shadowsift.table.table import Matrix
 
 _N_ALPHAS = 49
 _LEAST_SHARE = 1e-4
@@ -23,7 +25,7 @@ _STAGE = 7
 class Lassos:
     """What the fits on folds and resamples share."""
 
-    X: Any
+    X: Matrix
     owners: np.ndarray
     target: Target
     y: np.ndarray  # the labels that the scorer expects
@@ -32,7 +34,12 @@ class Lassos:
 
     @classmethod
     def of(
-        cls, X: Any, owners: np.ndarray, target: Target, splits: list[Split], scoring: Any = None
+        cls,
+        X: Matrix,
+        owners: np.ndarray,
+        target: Target,
+        splits: list[Split],
+        scoring: Scoring = None,
     ) -> Self:
         like = LogisticRegression() if isinstance(target, Classes) else LinearRegression()
         scorer = Scorer.of(scoring, like, target) if scoring else Scorer.smooth(like, target)

@@ -2,22 +2,23 @@
 
 from dataclasses import KW_ONLY
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
+from shadowsift.estimator.parameters import Interval, Randomness, Scoring, StrOptions, draw_seed
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
 from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection.result import PenaltyPath
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
-from shadowsift.stats.folds import make_splits
+from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.table.outliers import clip_columns
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -74,15 +75,15 @@ class L1Selection(Selector):
     _: KW_ONLY
     alpha: float | str = "auto"
     n_features_to_select: int | float | str = "auto"
-    cv: Any = 5
-    scoring: Any = None
+    cv: Folds = 5
+    scoring: Scoring = None
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = 0
+    random_state: Randomness = 0
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
@@ -90,7 +91,12 @@ class L1Selection(Selector):
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Fit the path. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table, target = self._read(X, y, sample_weight, groups, time)

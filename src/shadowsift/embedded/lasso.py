@@ -5,7 +5,7 @@ the absolute coefficients. More than two classes are fitted one against the rest
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse, special
@@ -16,6 +16,7 @@ from sklearn.linear_model import Lasso, lasso_path
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.linear import centred_gram
 from shadowsift.table import Classes, Target
+from shadowsift.table.table import Matrix
 
 _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
 _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
@@ -26,13 +27,13 @@ _MAX_GRAM_SIDE = 1_000
 
 @dataclass(frozen=True)
 class LassoProblem:
-    X: Any  # standardised inputs
+    X: Matrix  # standardised inputs
     outputs: np.ndarray  # (outputs, rows): the target, or an indicator for each fitted class
     shares: np.ndarray  # the rows' weights, adding up to 1
     is_logistic: bool
 
     @classmethod
-    def of(cls, X: Any, target: Target, rows: np.ndarray | None = None) -> Self:
+    def of(cls, X: Matrix, target: Target, rows: np.ndarray | None = None) -> Self:
         if rows is not None:
             X, target = X[rows], target.take(rows)
         if isinstance(target, Classes) and not sparse.issparse(X):
@@ -139,7 +140,7 @@ class LassoProblem:
 
 
 def _lasso(
-    X: Any, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray, start: np.ndarray
+    X: Matrix, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
     """(alphas, 1 + inputs): the minima of half the weighted squared error plus the penalty."""
     total = weights.sum()

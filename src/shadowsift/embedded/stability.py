@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -16,7 +16,7 @@ from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.cloning import unfitted
-from shadowsift.estimator.parameters import HasMethods, Interval, draw_seed
+from shadowsift.estimator.parameters import Fittable, HasMethods, Interval, Randomness, draw_seed
 from shadowsift.models import Adapter
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
@@ -32,6 +32,7 @@ from shadowsift.stats.folds import make_splits, subsample
 from shadowsift.table import Table, Target, take_rows
 from shadowsift.table.outliers import clip_columns
 from shadowsift.table.output import as_indexable
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 _ALPHA_FACTORS = (0.75, 2.0)
 
@@ -78,7 +79,7 @@ class StabilitySelection(Selector):
     array([0., 1., 0., 0., 1., 0.])
     """
 
-    selector: Any = None
+    selector: Fittable | None = None
     _: KW_ONLY
     n_resamples: int = 50
     sample_fraction: float = 0.8
@@ -86,11 +87,11 @@ class StabilitySelection(Selector):
     n_features_to_select: int | float | str = "auto"
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = 0
+    random_state: Randomness = 0
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
@@ -101,7 +102,12 @@ class StabilitySelection(Selector):
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Count the selections. Each of `groups`, or each stretch of `time`, is drawn whole."""
         table, target = self._read(X, y, sample_weight, groups, time)
@@ -171,7 +177,7 @@ class StabilitySelection(Selector):
         return scores, pooled
 
     def _selector_votes(
-        self, X: Any, table: Table, target: Target, seeds: list[int], workers: Executor
+        self, X: TableLike, table: Table, target: Target, seeds: list[int], workers: Executor
     ) -> np.ndarray:
         selector = unfitted(self.selector)
         steps = _steps(selector)
@@ -206,9 +212,9 @@ class StabilitySelection(Selector):
 
 @dataclass(frozen=True)
 class _SelectorResamples:
-    X: Any
+    X: TableLike
     target: Target
-    selector: Any
+    selector: BaseEstimator
     fraction: float
 
 
@@ -258,24 +264,24 @@ def _selector_vote(job: _SelectorResamples, seed: int, tick: Tick) -> np.ndarray
     return vote
 
 
-def _steps(selector: Any) -> list[Any]:
+def _steps(selector: BaseEstimator) -> list[BaseEstimator]:
     return steps_of(selector) if isinstance(selector, Pipeline) else [selector]
 
 
-def _takes(step: Any, name: str) -> bool:
+def _takes(step: BaseEstimator, name: str) -> bool:
     """Whether `fit` takes the parameter, itself or on behalf of the estimator inside."""
     inner = final_step(step)
     passes_on = not isinstance(step, Selector) and has_fit_parameter(inner, name)
     return has_fit_parameter(step, name) or passes_on
 
 
-def _inherit(step: Any, **settings: Any) -> None:
+def _inherit(step: BaseEstimator, **settings: Any) -> None:
     """Hand our settings to one of our selectors where it has none of its own."""
     own = step.get_params(deep=False) if isinstance(step, Selector) else {}
     step.set_params(**{k: v for k, v in settings.items() if str(own.get(k)) == "auto"})
 
 
-def _task_of(selector: Any) -> str:
+def _task_of(selector: BaseEstimator) -> str:
     for step in [] if selector is None else _steps(selector):
         model = final_step(step)
         if getattr(step, "task", "auto") != "auto":

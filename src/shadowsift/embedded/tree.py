@@ -2,14 +2,14 @@
 
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from shadowsift.boruta.importance import ImportanceSource
 from shadowsift.boruta.rounds import Game
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import draw_seed
+from shadowsift.estimator.parameters import Fittable, ImportanceGetter, Randomness, draw_seed
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selector import Selector
@@ -17,6 +17,7 @@ from shadowsift.selector.cutoff import requested_count, top_scores
 from shadowsift.stats.samplers import ShuffledApart, no_shadows
 from shadowsift.table import Table, Target
 from shadowsift.table.rows import Rows
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 from shadowsift.trees.forest import Forest, count_jobs
 
 
@@ -58,24 +59,29 @@ class TreeImportance(Selector):
     array([False, False,  True,  True])
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     n_features_to_select: int | float | str = "auto"
-    importance_getter: Any = "auto"
+    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = "auto"
-    keep: Any = None
+    keep: ColumnChoice = None
     min_features: int = 0
     task: str = "auto"
-    categorical_features: Any = "auto"
+    categorical_features: ColumnChoice = "auto"
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: Randomness = None
 
     _parameter_constraints: ClassVar = {
         "importance_getter": [str, callable],
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         table, target = self._read(X, y, sample_weight, groups, time)
         select = partial(self._select, target, draw_seed(self.random_state))

@@ -17,12 +17,13 @@ from shadowsift.estimator.parameters import (
 from shadowsift.methods import PickledByPublicName
 from shadowsift.table import Table, Target, as_table, as_target
 from shadowsift.table.output import as_header
+from shadowsift.table.table import RowValues, TableLike
 from shadowsift.table.target import check_task
 
 Ours = TypeVar("Ours", bound="TableEstimator")
 
 
-def settle_task(task: str, model: Any) -> str:
+def settle_task(task: str, model: BaseEstimator) -> str:
     """`task`, or if that is "auto", the task of the model where it has one."""
     check_task(task)
     if isinstance(model, type):
@@ -37,7 +38,7 @@ def settle_task(task: str, model: Any) -> str:
     return task if task != "auto" else model_task or getattr(model, "task", "auto")
 
 
-def named_categories(selector: Any) -> Any:
+def named_categories(selector: BaseEstimator) -> Any:
     """The `categorical_features` of a selector, together with those of its `Forest`."""
     model = getattr(selector, "estimator", None)
     owners = [selector, model] if isinstance(model, TableEstimator) else [selector]
@@ -67,7 +68,7 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
             if parameter.default is not parameter.empty and name not in vars(self):
                 setattr(self, name, False if name == "time_ordered" else parameter.default)
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> BaseEstimator:
         return BaseEstimator.__sklearn_clone__(clonable(self))
 
     def __sklearn_tags__(self) -> Tags:
@@ -78,7 +79,7 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
         tags.target_tags.required = True
         return tags
 
-    def _read_table(self, X: Any) -> Table:
+    def _read_table(self, X: TableLike) -> Table:
         """The first step of `fit`: check the parameters and `X`, and note the column names."""
         self._validate_params()
         table = as_table(X, named_categories(self))
@@ -87,7 +88,12 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
         return table
 
     def _read_target(
-        self, y: Any, table: Table, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        y: RowValues,
+        table: Table,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
         target = as_target(y, table.n_rows, self._settle_task(), sample_weight, groups, time)

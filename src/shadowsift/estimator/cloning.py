@@ -5,36 +5,36 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 
-def comes_from(model: Any, package: str) -> bool:
+def comes_from(model: BaseEstimator, package: str) -> bool:
     """Whether the class of `model`, or one of its bases, belongs to `package`."""
     return any(kind.__module__.partition(".")[0] == package for kind in type(model).__mro__)
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def settings_of(model: Any) -> dict[str, Any]:
+def settings_of(model: BaseEstimator) -> dict[str, Any]:
     """The model's own parameters. A frozen one shows none: its insides are the caller's."""
     is_open = is_estimator(model) and not isinstance(model, FrozenEstimator)
     return model.get_params(deep=False) if is_open else {}
 
 
-def children(model: Any) -> list[Any]:
+def children(model: BaseEstimator) -> list[BaseEstimator]:
     """The estimators among its parameters, also in lists of steps and in a search's grid."""
     return list(_estimators_in(settings_of(model)))
 
 
-def parts(model: Any) -> list[Any]:
+def parts(model: BaseEstimator) -> list[BaseEstimator]:
     """The model and all estimators inside it, in an order that its clones share."""
     return [model, *(part for child in children(model) for part in parts(child))]
 
 
-def _estimators_in(value: Any) -> Iterator[Any]:
+def _estimators_in(value: object) -> Iterator[BaseEstimator]:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _estimators_in(item)
@@ -42,11 +42,11 @@ def _estimators_in(value: Any) -> Iterator[Any]:
         yield value
 
 
-def unfitted(estimator: Any) -> Any:
+def unfitted(estimator: BaseEstimator) -> BaseEstimator:
     return clone(clonable(estimator), safe=False)
 
 
-def clonable(estimator: Any) -> Any:
+def clonable(estimator: BaseEstimator) -> BaseEstimator:
     """`estimator`, or if it holds a CatBoost model, a copy that scikit-learn can clone."""
     if not any(map(_is_bare_catboost, parts(estimator))):
         return estimator
@@ -57,7 +57,7 @@ def clonable(estimator: Any) -> Any:
 
 
 class _MendedCatBoost:
-    def __sklearn_clone__(self: Any) -> Any:
+    def __sklearn_clone__(self: Any) -> BaseEstimator:
         # `clone` would refuse a list or a dict as a parameter, because `get_params` copies them.
         return type(self)(**self.get_params())
 
@@ -65,7 +65,7 @@ class _MendedCatBoost:
         return type(self).__bases__[1], (), self.__getstate__()
 
 
-def _is_bare_catboost(model: Any) -> bool:
+def _is_bare_catboost(model: BaseEstimator) -> bool:
     return comes_from(model, "catboost") and not isinstance(model, _MendedCatBoost)
 
 
@@ -83,7 +83,7 @@ def _on_own_threads(method: Callable[..., Any]) -> Callable[..., Any]:
     """These methods would take every core, whatever the model's `thread_count`."""
 
     @functools.wraps(method)
-    def limited(model: Any, *values: Any, **options: Any) -> Any:
+    def limited(model: BaseEstimator, *values: Any, **options: Any) -> Any:
         if count := model.get_params().get("thread_count"):
             options.setdefault("thread_count", count)
         return method(model, *values, **options)

@@ -11,8 +11,6 @@ from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, St
 
 from shadowsift.table.target import TASKS
 
-__all__ = ["HasMethods", "Interval", "RealNotInt", "StrOptions"]
-
 
 class Fittable(Protocol):
     """A model in scikit-learn's manner, from any library."""
@@ -45,7 +43,7 @@ SHARED_CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: Randomness) -> int:
     """One integer from which a whole fit draws its random numbers."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from shadowsift import chains
 from shadowsift.estimator.base import settle_task
-from shadowsift.estimator.parameters import draw_seed
+from shadowsift.estimator.parameters import Fittable, Randomness, Scoring, draw_seed
 from shadowsift.evaluation.folds import Study, run_folds
 from shadowsift.methods import METHODS
 from shadowsift.models import Adapter, Scorer
@@ -22,12 +22,17 @@ from shadowsift.models.settings import seeded
 from shadowsift.runtime.backends import start_executor
 from shadowsift.selection.steps import method_name, named_steps
 from shadowsift.selector import SelectionWarning
-from shadowsift.stats.folds import make_splits
+from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.table import Classes, Table, Target, as_table, as_target
-from shadowsift.table.convert import find_labelled
+from shadowsift.table.choices import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shadowsift.plots.style import Canvas
 ALL_COLUMNS = "all columns"
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.is_compared)
 
@@ -91,7 +96,7 @@ class Comparison:
         )
         return scores[close].sort_values(["n_features", "score"], ascending=[True, False]).index[0]
 
-    def plot(self, ax: Any = None, kind: str = "scores") -> Any:
+    def plot(self, ax: "Canvas" = None, kind: str = "scores") -> "Axes":
         """Draw the "scores", the "selections" or the "agreement", and return the axes."""
         from shadowsift.plots import plot_comparison
 
@@ -107,20 +112,20 @@ class Comparison:
 
 
 def compare(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: RowValues,
     methods: Any = None,
     *,
     task: str = "auto",
-    groups: Any = None,
-    time: Any = None,
+    groups: RowValues | None = None,
+    time: RowValues | None = None,
     time_ordered: bool | str = "auto",
-    cv: Any = 5,
-    scoring: Any = None,
-    relevant: Any = None,
-    estimator: Any = None,
-    categorical_features: Any = "auto",
-    random_state: Any = 0,
+    cv: Folds = 5,
+    scoring: Scoring = None,
+    relevant: ColumnChoice = None,
+    estimator: Fittable | None = None,
+    categorical_features: ColumnChoice = "auto",
+    random_state: Randomness = 0,
     n_jobs: int | None = -1,
 ) -> Comparison:
     """Compare selectors by what they keep, and by how well a model does on those columns.
@@ -262,7 +267,7 @@ def _labelled(methods: Any) -> dict[str, Any]:
 
 def _prepared(
     method: Any, defaults: dict[str, Any], time_ordered: bool | str, n_jobs: int | None
-) -> Any:
+) -> BaseEstimator:
     """A new selector in which whatever was left open is settled, alike for every fold."""
     selector = chains.build_selector(method, seed=None) if isinstance(method, str) else method
     named_steps(selector)
@@ -285,7 +290,13 @@ def _default_scoring(target: Target) -> str:
 
 
 def _study(
-    X: Any, table: Table, target: Target, splits: list, estimator: Any, scoring: Any, seed: int
+    X: TableLike,
+    table: Table,
+    target: Target,
+    splits: list,
+    estimator: BaseEstimator,
+    scoring: Scoring,
+    seed: int,
 ) -> Study:
     if (model := estimator) is None:
         model = default_boosting(target.task, table.is_sparse)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from shadowsift.chains import fit_selector, support_of
 from shadowsift.models import Adapter, Scorer
@@ -13,20 +12,21 @@ from shadowsift.models.containers import subset_rows
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection.steps import named_steps
 from shadowsift.stats.folds import Split
+from shadowsift.table.table import TableLike
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     """Everything that the folds share, in one object so that a cluster receives it once."""
 
-    X: Any  # as the caller gave it, for the selectors
+    X: TableLike  # as the caller gave it, for the selectors
     splits: list[Split]
     adapter: Adapter
     scorer: Scorer
 
 
 def run_folds(
-    study: Study, selectors: Sequence[Any], workers: Executor
+    study: Study, selectors: Sequence[BaseEstimator], workers: Executor
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's selections, (selectors, folds, columns), and scores, (selectors + 2, folds).
 
@@ -46,7 +46,7 @@ def run_folds(
     return supports[2:], np.array([[scores[key] for key in row] for row in keys])
 
 
-def _select(study: Study, task: tuple[int, Any], tick: Tick) -> np.ndarray:
+def _select(study: Study, task: tuple[int, BaseEstimator], tick: Tick) -> np.ndarray:
     """The columns that a copy of a selector keeps on a fold's training rows."""
     train, selector = study.splits[task[0]][0], clone(task[1])
     for _, step in named_steps(selector):

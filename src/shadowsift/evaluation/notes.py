@@ -1,16 +1,17 @@
 """Notes that save a user from a mistake."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from shadowsift.evaluation.leaks import find_leaks
 from shadowsift.evaluation.redundancy import find_redundant_groups
 from shadowsift.table import as_table, as_target
+from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
-from shadowsift.table.table import find_columns
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
 
@@ -28,7 +29,9 @@ class Note(NamedTuple):
     text: str
 
 
-def find_notes(X: Any, y: Any, selected: Any, task: str = "auto") -> list[Note]:
+def find_notes(
+    X: TableLike, y: RowValues, selected: ColumnChoice, task: str = "auto"
+) -> list[Note]:
     """Likely leaks, ID-like columns, duplicates, and selected columns that say the same thing.
 
     Parameters

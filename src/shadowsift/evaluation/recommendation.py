@@ -3,10 +3,11 @@
 import os
 from typing import Any, NamedTuple
 
+from shadowsift.commands import command_line
 from shadowsift.methods import METHODS
-from shadowsift.runtime.commands import command_line
 from shadowsift.table import Table, as_table, as_target
 from shadowsift.table.dependence import check_time_ordered, require_time_order
+from shadowsift.table.table import RowValues, TableLike
 from shadowsift.wording import count_of
 
 GOALS = ("understand", "predict", "screen")
@@ -27,12 +28,12 @@ class Recommendation(NamedTuple):
 
 
 def recommend(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: RowValues,
     goal: str = "understand",
     *,
-    groups: Any = None,
-    time: Any = None,
+    groups: RowValues | None = None,
+    time: RowValues | None = None,
     time_ordered: bool | str = "auto",
     task: str = "auto",
     file: str | os.PathLike[str] | None = None,

@@ -20,7 +20,7 @@ from shadowsift.runtime.executor import Held
 from shadowsift.runtime.progress import Progress
 from shadowsift.selection.steps import named_steps
 from shadowsift.table import Table, as_target, infer_task
-from shadowsift.table.convert import find_categories
+from shadowsift.table.choices import find_categories
 from shadowsift.table.streamed.pieces import count_sample_rows
 from shadowsift.wording import count_of, list_names, quote
 

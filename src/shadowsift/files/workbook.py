@@ -137,7 +137,7 @@ def _cells_of(sheet: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _as_text(cell: Any, mark: str = ".") -> str | None:
+def _as_text(cell: object, mark: str = ".") -> str | None:
     if cell is None or isinstance(cell, str):
         return cell or None
     if isinstance(cell, float):

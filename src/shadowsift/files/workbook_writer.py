@@ -101,7 +101,7 @@ def _write_cell(sheet: Any, at: tuple[int, int], value: Any, formats: dict, name
             sheet.write_string(*at, text)
 
 
-def _is_exact_number(value: Any) -> bool:
+def _is_exact_number(value: object) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, Decimal):
@@ -109,7 +109,7 @@ def _is_exact_number(value: Any) -> bool:
     return isinstance(value, int) and abs(value) < 10**_MOST_DIGITS
 
 
-def _is_in_calendar(value: Any) -> bool:
+def _is_in_calendar(value: object) -> bool:
     """Excel has no time zones, nothing below a millisecond, and wrong days before March 1900."""
     too_early = isinstance(value, dt.date) and (value.year, value.month) < (1900, 3)
     too_fine = re.search(r"\.\d{3}0*[1-9]", str(value))

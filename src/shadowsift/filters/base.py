@@ -1,7 +1,6 @@
 """What the filters share: how a requested count is met, and the words for a test's verdict."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ NO_CONTRAST = "constant, or a different label in every row"
 class Filter(Selector):
     """A selector that judges columns without fitting a model."""
 
-    n_features_to_select: Any
+    n_features_to_select: int | float | str
 
     def _requested_count(self) -> int | None:
         return requested_count(self.n_features_to_select, self.n_features_in_)

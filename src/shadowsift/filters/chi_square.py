@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import Classes, Table, Target
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -67,14 +68,21 @@ class ChiSquareFilter(Filter):
     n_features_to_select: int | float | str = "auto"
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {"alpha": ALPHA, "n_bins": N_BINS}
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: RowValues,
+        *,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
+    ) -> Self:
         """Test each column of `X` against `y`."""
         table, target = self._read(X, y, groups=groups, time=time)
         return self._conclude_beside(table, partial(self._select, target))

@@ -24,6 +24,7 @@ from shadowsift.stats.moments import Moments, column_moments
 from shadowsift.table import Table, Target
 from shadowsift.table.binning import bin_table
 from shadowsift.table.outliers import pull_in_infinities
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -80,8 +81,8 @@ class CorrelationFilter(Filter):
     target_threshold: float | None = None
     n_features_to_select: int | float | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
 
@@ -91,7 +92,7 @@ class CorrelationFilter(Filter):
         "target_threshold": [Interval(Real, 0, 1, closed="both"), None],
     }
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: RowValues | None = None) -> Self:
         """Find the columns of `X` that repeat others; `y` decides which of a pair stays."""
         if y is None and self.target_threshold is not None:
             raise ValueError("target_threshold needs a target. Pass y, or leave it at None.")

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -62,14 +63,21 @@ class MRMR(Filter):
     alpha: float = 0.05
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {"alpha": ALPHA}
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: RowValues,
+        *,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
+    ) -> Self:
         """Pick columns of `X` for `y`."""
         table, target = self._read(X, y, groups=groups, time=time)
         return self._conclude_beside(table, partial(self._select, target))

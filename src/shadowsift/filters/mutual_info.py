@@ -3,12 +3,12 @@
 from dataclasses import KW_ONLY
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, StrOptions, draw_seed
+from shadowsift.estimator.parameters import Interval, Randomness, StrOptions, draw_seed
 from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
 from shadowsift.filters.neighbours import neighbour_information
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
@@ -16,6 +16,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -75,11 +76,11 @@ class MutualInfoFilter(Filter):
     n_neighbors: int = 3
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: Randomness = None
 
     _parameter_constraints: ClassVar = {
         "method": [StrOptions({"binned", "knn"})],
@@ -89,7 +90,14 @@ class MutualInfoFilter(Filter):
         "n_neighbors": [Interval(Integral, 1, None, closed="left")],
     }
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: RowValues,
+        *,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
+    ) -> Self:
         """Measure what each column of `X` tells of `y`."""
         table, target = self._read(X, y, groups=groups, time=time)
         return self._conclude_beside(table, partial(self._select, target))

@@ -16,7 +16,7 @@ from shadowsift.selection import Selection
 from shadowsift.stats.moments import column_moments
 from shadowsift.table import Table
 from shadowsift.table.binning import bin_table
-from shadowsift.table.table import level_slots
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike, level_slots
 
 
 @with_parameters
@@ -58,8 +58,8 @@ class VarianceFilter(Filter):
     threshold: float = 0.0
     near_constant: float | None = None
     n_features_to_select: int | float | str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
 
@@ -68,7 +68,7 @@ class VarianceFilter(Filter):
         "near_constant": [Interval(Real, 0.5, 1, closed="right"), None],
     }
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: RowValues | None = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""
         return self._conclude_beside(self._read_table(X), self._select)
 

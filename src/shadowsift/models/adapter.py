@@ -1,12 +1,14 @@
 """An outside estimator together with what it is fitted on."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from shadowsift.estimator.cloning import children, settings_of, unfitted
+from shadowsift.estimator.parameters import Scoring
 from shadowsift.models import fitting
 from shadowsift.models.containers import subset_columns, subset_rows, with_constants
 from shadowsift.models.inputs import model_input
@@ -16,6 +18,7 @@ from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.stats.folds import make_splits
 from shadowsift.table import Classes, Table, Target
 from shadowsift.table.output import as_indexable
+from shadowsift.table.table import ModelData
 
 _VALIDATION_FOLDS = 5  # a model that stops early holds out one of them
 # CatBoost's error where other models predict the mean, as when a search tries a constant column.
@@ -29,8 +32,8 @@ class Adapter:
     The columns of `X` are the model's *inputs*. A column of the table may make several of them.
     """
 
-    model: Any  # seeded, and never fitted itself
-    X: Any  # an array, a sparse matrix, a data frame or, for our own estimators, a Table
+    model: BaseEstimator  # seeded, and never fitted itself
+    X: ModelData  # an array, a sparse matrix, a data frame or, for our own estimators, a Table
     y: np.ndarray
     target: Target
     owners: np.ndarray  # per input, the column whose importance it adds to; never falls
@@ -43,12 +46,12 @@ class Adapter:
     @classmethod
     def of(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         table: Table,
         target: Target,
         seed: int,
         keep_seeds: bool = False,
-        scoring: Any = None,
+        scoring: Scoring = None,
     ) -> Self:
         """With `keep_seeds`, the integer seeds that the estimator already has stay."""
         model = seeded(estimator, seed, keep_seeds)
@@ -60,7 +63,7 @@ class Adapter:
         )
 
     @classmethod
-    def of_fitted(cls, model: Any, X: Any, target: Target) -> Self:
+    def of_fitted(cls, model: BaseEstimator, X: ModelData, target: Target) -> Self:
         """For a model that the caller has fitted, on their own columns and labels."""
         X, y = as_indexable(X), target.values
         if isinstance(target, Classes):
@@ -103,7 +106,7 @@ class Adapter:
     def reseeded(self, seed: int) -> Self:
         return replace(self, model=seeded(self.model, seed), seed=seed)
 
-    def fit(self, n_threads: int = 1) -> Any:
+    def fit(self, n_threads: int = 1) -> BaseEstimator:
         """A fitted clone of the model, which uses at most `n_threads`."""
         model, train, validation = unfitted(self.model), self, None
         self.references.write(model, self.origins)
@@ -125,7 +128,7 @@ class Adapter:
                 raise
             return self.without_columns().fit()
 
-    def can_fit_again(self, fitted: Any) -> bool:
+    def can_fit_again(self, fitted: BaseEstimator) -> bool:
         """Whether `fitted` may be fitted on other columns of these rows, which saves a clone."""
         kind = type(self.model)
         is_plain = (

@@ -1,10 +1,10 @@
 """The default boosting models, and the weights that default models take."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.base import BaseEstimator
 
 from shadowsift.models.encoding import pool_levels
 from shadowsift.runtime.executor import Executor
@@ -16,7 +16,7 @@ from shadowsift.table.binning import bin_table
 _LEAST_ROWS_OF_LEVEL = 15
 
 
-def default_boosting(task: str, sparse: bool) -> Any:
+def default_boosting(task: str, sparse: bool) -> BaseEstimator:
     """Histogram boosting; for a sparse table, which that cannot read, classic boosting."""
     kind = "Classifier" if task == "classification" else "Regressor"
     name = f"GradientBoosting{kind}" if sparse else f"HistGradientBoosting{kind}"
@@ -30,7 +30,7 @@ def with_unit_weights(target: Target) -> Target:
     return replace(target, weights=target.weights / target.weights[target.weights > 0].mean())
 
 
-def sized_boosting(table: Table, target: Target) -> tuple[Any, Table]:
+def sized_boosting(table: Table, target: Target) -> tuple[BaseEstimator, Table]:
     """A model that suits the table's size, and the table as it should see it."""
     # A round grows a tree for each class, so many classes, like few rows, get fewer, longer rounds.
     n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_strata, 3), 12, 100))

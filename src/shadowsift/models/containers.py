@@ -1,6 +1,6 @@
 """Take, replace and join the rows and columns of whatever a model is given."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,16 +12,17 @@ from scipy import sparse
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.table import Table, take_columns, take_rows
 from shadowsift.table.convert import numbered
+from shadowsift.table.table import ModelData
 
 
-def subset_rows(X: Any, rows: np.ndarray) -> Any:
+def subset_rows(X: ModelData, rows: np.ndarray) -> ModelData:
     if not isinstance(X, Table):
         return take_rows(X, rows)
     frame = None if X.frame is None else take_rows(X.frame, rows)
     return replace(X, values=X.values[rows], frame=frame)
 
 
-def subset_columns(X: Any, positions: np.ndarray) -> Any:
+def subset_columns(X: ModelData, positions: np.ndarray) -> ModelData:
     if isinstance(X, np.ndarray) and X.flags.c_contiguous:
         return X.take(positions, axis=1)  # quicker than indexing, and keeps the layout
     return X[:, positions] if isinstance(X, Table) else take_columns(X, positions)
@@ -69,7 +70,7 @@ def with_rows_from(X: Any, positions: Any, rows: np.ndarray) -> Any:
     return other.with_columns([other[:, int(at)][rows] for at in positions]).to_native()
 
 
-def renamed(X: Any, names: Sequence[Any]) -> Any:
+def renamed(X: ModelData, names: Sequence[Hashable]) -> Any:
     """A data frame under other names; anything else as it is."""
     if isinstance(X, pd.DataFrame):
         return X.set_axis(names, axis=1)

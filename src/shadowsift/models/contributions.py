@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from shadowsift.models.families import library_of
 from shadowsift.models.fitting import catboost_pool
 from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
+from shadowsift.table.table import ModelData
 
 _BATCH_CELLS = 2**23  # of contributions, which are dense even where the table is not
 
 
 def mean_contributions(
-    model: Any, X: Any, weights: np.ndarray | None, n_outputs: int
+    model: BaseEstimator, X: Any, weights: np.ndarray | None, n_outputs: int
 ) -> np.ndarray:
     """For each column of `X`, the size of its contribution as a mean over rows and classes."""
     n_rows, n_columns = X.shape
@@ -28,7 +30,7 @@ def mean_contributions(
     return sums[:-1] / weights.sum()
 
 
-def _contributions(model: Any, X: Any) -> Any:
+def _contributions(model: BaseEstimator, X: ModelData) -> Any:
     """(rows, outputs · (columns + 1)), output by output."""
     library = library_of(model)
     if library == "lightgbm":

@@ -5,7 +5,6 @@ No encoding looks at the target, so one encoding of all rows serves every fold.
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +13,7 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.threads import spans
 from shadowsift.table import Table
 from shadowsift.table.cells import stored_cells
-from shadowsift.table.table import level_slots
+from shadowsift.table.table import Matrix, level_slots
 
 MAX_INDICATORS = 100
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
@@ -42,7 +41,7 @@ def pool_levels(levels: np.ndarray, limit: int | None = None) -> np.ndarray:
     return pooled
 
 
-def tree_values(table: Table, keep_gaps: bool, max_levels: int | None = None) -> Any:
+def tree_values(table: Table, keep_gaps: bool, max_levels: int | None = None) -> Matrix:
     """A column for each column: categories as level numbers, gaps kept or below every value.
 
     Numbers that a tree could not tell apart, or not hold, are replaced by their ranks.
@@ -92,7 +91,7 @@ def _below(values: np.ndarray) -> float:
     return float(low - max(1, -low))
 
 
-def _sparse_tree_values(table: Table, keep_gaps: bool) -> Any:
+def _sparse_tree_values(table: Table, keep_gaps: bool) -> sparse.csc_array:
     values = table.values.copy()
     # Counts and the like, which fill most sparse tables, need no look at each column.
     is_plain = (values.data == np.rint(values.data)) & (np.abs(values.data) < 2**24)
@@ -106,13 +105,13 @@ def _sparse_tree_values(table: Table, keep_gaps: bool) -> Any:
     return with_short_indices(values)
 
 
-def with_short_indices(matrix: Any) -> Any:
+def with_short_indices(matrix: sparse.csc_array) -> sparse.csc_array:
     """Most of scikit-learn's solvers take 32-bit sparse indices only."""
     matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
     return matrix
 
 
-def standardised(table: Table, centre: bool = True) -> tuple[Any, np.ndarray]:
+def standardised(table: Table, centre: bool = True) -> tuple[Matrix, np.ndarray]:
     """Float64 columns of variance 1, and for each the position of its column in the table.
 
     A gap takes the column's mean, and a column with several gaps gains an indicator of them.
@@ -194,14 +193,16 @@ def _scale_dense(values: np.ndarray, with_gaps: np.ndarray, centre: bool) -> Non
     values /= np.where(varies, spreads, 1)
 
 
-def _sparse_with_indicators(numbers: Any, indicators: list[np.ndarray]) -> Any:
+def _sparse_with_indicators(
+    numbers: sparse.csc_array, indicators: list[np.ndarray]
+) -> sparse.csc_array:
     starts = np.cumsum([0, *map(len, indicators)])
     rows = np.concatenate([starts[:0], *indicators])
     ones = sparse.csc_array((np.ones(len(rows)), rows, starts), (numbers.shape[0], len(indicators)))
     return sparse.hstack([numbers, ones], format="csc", dtype=np.float64)
 
 
-def _scale_sparse(matrix: Any) -> Any:
+def _scale_sparse(matrix: sparse.csc_array) -> sparse.csc_array:
     n_rows, n_columns = matrix.shape
     n_stored = np.diff(matrix.indptr)
     column_of = np.repeat(np.arange(n_columns), n_stored)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
@@ -16,6 +17,7 @@ from shadowsift.estimator.cloning import parts, settings_of, unfitted
 from shadowsift.models import families
 from shadowsift.stats.folds import make_splits
 from shadowsift.table import Target, take_rows
+from shadowsift.table.table import ModelData, RowValues
 
 # The settings by which each library is told to stop early, which takes a validation set.
 _STOPPING = {
@@ -28,12 +30,12 @@ _STOPPING = {
 
 
 class FitData(NamedTuple):
-    X: Any
+    X: ModelData
     y: np.ndarray
     weights: np.ndarray | None
 
 
-def needs_validation(model: Any, target: Target) -> bool:
+def needs_validation(model: BaseEstimator, target: Target) -> bool:
     last = families.final_step(model)
     if isinstance(last, families.HISTOGRAM_BOOSTING):
         # It draws a validation set itself, which is fair only if the rows are unrelated.
@@ -46,7 +48,7 @@ def needs_validation(model: Any, target: Target) -> bool:
     return "EarlyStopping" in callbacks or any(map(settings.get, _STOPPING[library]))
 
 
-def give_inner_folds(model: Any, target: Target, seed: int) -> None:
+def give_inner_folds(model: BaseEstimator, target: Target, seed: int) -> None:
     """Make the cross-validation inside a model, as in a search, respect how the rows belong."""
     cv: Any = settings_of(model).get("cv")
     if hasattr(cv, "get_n_splits") and get_routing_for_object(cv).consumes("split", ["groups"]):
@@ -58,7 +60,7 @@ def give_inner_folds(model: Any, target: Target, seed: int) -> None:
         model.set_params(cv=list(cv.split(target.values[:, None], target.values, target.groups)))
     elif families.grids_of(model) and isinstance(cv, Integral | None):
         if not target.rows.are_independent:
-            model.set_params(cv=make_splits(cv, target, seed))
+            model.set_params(cv=make_splits(model.cv, target, seed))
     elif isinstance(model, Pipeline):
         for step in families.steps_of(model):
             if families.is_sampler(step):  # later steps see other rows
@@ -68,7 +70,7 @@ def give_inner_folds(model: Any, target: Target, seed: int) -> None:
         give_inner_folds(model.regressor, target, seed)
 
 
-def with_every_class(model: Any, train: FitData, n_classes: int) -> FitData:
+def with_every_class(model: BaseEstimator, train: FitData, n_classes: int) -> FitData:
     """XGBoost refuses rows that lack a class, as early ones may. It gets one without weight."""
     if families.library_of(families.final_step(model)) != "xgboost":
         return train
@@ -81,7 +83,9 @@ def with_every_class(model: Any, train: FitData, n_classes: int) -> FitData:
     return FitData(X, np.append(train.y, missing), np.append(weights, added))
 
 
-def fit_in_place(model: Any, train: FitData, validation: FitData | None = None) -> Any:
+def fit_in_place(
+    model: BaseEstimator, train: FitData, validation: FitData | None = None
+) -> BaseEstimator:
     options = {} if validation is None else _validation_options(model, train, validation)
     if train.weights is not None:
         options[_weight_parameter(model)] = train.weights
@@ -95,14 +99,14 @@ def fit_in_place(model: Any, train: FitData, validation: FitData | None = None) 
     return model
 
 
-def _would_fail_to_stratify(model: Any, y: np.ndarray) -> bool:
+def _would_fail_to_stratify(model: BaseEstimator, y: np.ndarray) -> bool:
     """Above 10,000 rows histogram boosting holds some out, and fails on a class of one row."""
     if not isinstance(model, families.HISTOGRAM_BOOSTING[0]) or model.early_stopping != "auto":
         return False
     return len(y) > 10_000 and bool(np.unique(y, return_counts=True)[1].min() < 2)
 
 
-def _validation_options(model: Any, train: FitData, held: FitData) -> dict[str, Any]:
+def _validation_options(model: BaseEstimator, train: FitData, held: FitData) -> dict[str, Any]:
     """The validation set as the last step will see it, under the names that lead there."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
@@ -129,14 +133,19 @@ def _validation_options(model: Any, train: FitData, held: FitData) -> dict[str, 
     return {"X_val": X, "y_val": y, "sample_weight_val": weights}
 
 
-def catboost_pool(model: Any, X: Any, y: Any = None, weights: Any = None) -> Any:
+def catboost_pool(
+    model: BaseEstimator,
+    X: ModelData,
+    y: RowValues | None = None,
+    weights: np.ndarray | None = None,
+) -> Any:
     settings = settings_of(model)
     declared = {name: settings.get(name) for name in ("cat_features", "text_features")}
     threads = settings.get("thread_count", -1)
     return import_module("catboost").Pool(X, y, weight=weights, thread_count=threads, **declared)
 
 
-def _weight_parameter(model: Any) -> str:
+def _weight_parameter(model: BaseEstimator) -> str:
     if isinstance(model, Pipeline):
         if sampler := next(filter(families.is_sampler, families.steps_of(model)), None):
             raise ValueError(

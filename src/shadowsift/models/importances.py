@@ -1,13 +1,16 @@
 """One importance for each column of a table, from any model."""
 
 import inspect
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import families
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.contributions import mean_contributions
@@ -18,6 +21,7 @@ from shadowsift.runtime.threads import at_most_threads
 from shadowsift.stats.folds import holdout_split
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table.convert import numbered
+from shadowsift.table.table import Matrix
 
 _N_SHUFFLES = 3
 
@@ -35,7 +39,7 @@ class ImportanceReader:
     any other one-dimensional importance keeps its sign.
     """
 
-    def __init__(self, model: Any, getter: Any, n_threads: int = 1) -> None:
+    def __init__(self, model: BaseEstimator, getter: ImportanceGetter, n_threads: int = 1) -> None:
         self.getter, self.n_threads = getter, n_threads
         self.held_out = getter == "auto" and not _may_have_importances(model)
         if getter == "shap" and not families.library_of(last := families.final_step(model)):
@@ -50,7 +54,7 @@ class ImportanceReader:
         with at_most_threads(self.n_threads):
             return self.read(None if self.held_out else adapter.fit(self.n_threads), adapter)
 
-    def read(self, fitted: Any, adapter: Adapter) -> np.ndarray:
+    def read(self, fitted: BaseEstimator, adapter: Adapter) -> np.ndarray:
         """The same of a model that is fitted already. If `held_out`, that may be None."""
         found = None if self.held_out else self._of_fitted(fitted, adapter)
         if found is None:
@@ -60,9 +64,10 @@ class ImportanceReader:
             raise ValueError(f"The importances of {type(adapter.model).__name__} contain infinity.")
         return np.nan_to_num(found)  # an ensemble without a single split reports 0 / 0
 
-    def _of_fitted(self, fitted: Any, adapter: Adapter) -> np.ndarray | None:
+    def _of_fitted(self, fitted: BaseEstimator, adapter: Adapter) -> np.ndarray | None:
         if self.getter == "auto":
             return _own_importances(fitted, adapter)
+        found: Any
         if self.getter == "shap":
             found = _contributions(fitted, adapter)
         elif isinstance(self.getter, str):
@@ -94,7 +99,7 @@ def column_blocks(owners: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return columns, np.split(np.arange(len(owners)), starts[1:])
 
 
-def term_sizes(coef: np.ndarray, X: Any, owners: np.ndarray, n_columns: int) -> np.ndarray:
+def term_sizes(coef: np.ndarray, X: Matrix, owners: np.ndarray, n_columns: int) -> np.ndarray:
     """The standard deviation of each column's term, as a root mean square over classes.
 
     `coef` is (classes, inputs), and the inputs `X` have variance 1.
@@ -106,7 +111,7 @@ def term_sizes(coef: np.ndarray, X: Any, owners: np.ndarray, n_columns: int) -> 
     return np.sqrt(squares)
 
 
-def _may_have_importances(model: Any) -> bool:
+def _may_have_importances(model: BaseEstimator) -> bool:
     """False where a fit on all rows is known beforehand to give none."""
     last = families.final_step(model)
     return not (
@@ -116,7 +121,7 @@ def _may_have_importances(model: Any) -> bool:
     )
 
 
-def _opened(fitted: Any) -> tuple[list[Any], Any]:
+def _opened(fitted: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:
     """The fitted transformers and the model after them, out of any searches and pipelines."""
     inner = getattr(fitted, "best_estimator_", getattr(fitted, "regressor_", fitted))
     if inner is not fitted:
@@ -128,7 +133,7 @@ def _opened(fitted: Any) -> tuple[list[Any], Any]:
     return [step for step in steps if not families.is_sampler(step)] + later, last
 
 
-def _own_importances(fitted: Any, adapter: Adapter) -> np.ndarray | None:
+def _own_importances(fitted: BaseEstimator, adapter: Adapter) -> np.ndarray | None:
     steps, last = _opened(fitted)
     owners = adapter.owners
     if not all(map(_keeps_columns, steps)):
@@ -146,7 +151,7 @@ def _own_importances(fitted: Any, adapter: Adapter) -> np.ndarray | None:
     return np.sqrt(adapter.by_column(squares))
 
 
-def _contributions(fitted: Any, adapter: Adapter) -> np.ndarray:
+def _contributions(fitted: BaseEstimator, adapter: Adapter) -> np.ndarray:
     steps, last = _opened(fitted)
     obstacles = [step for step in steps if not _keeps_columns(step)]
     if obstacles or not families.library_of(last):
@@ -166,7 +171,7 @@ def _variances(X: Any) -> np.ndarray:
     return np.maximum(np.ravel(X.power(2).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0)
 
 
-def _keeps_columns(step: Any) -> bool:
+def _keeps_columns(step: BaseEstimator) -> bool:
     if isinstance(step, ForEachCopy):
         return all(map(_keeps_columns, step.steps_))
     try:
@@ -177,7 +182,7 @@ def _keeps_columns(step: Any) -> bool:
         return False
 
 
-def _count_arguments(getter: Any) -> int:
+def _count_arguments(getter: Callable[..., object]) -> int:
     try:
         parameters = inspect.signature(getter).parameters.values()
     except (TypeError, ValueError):

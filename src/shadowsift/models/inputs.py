@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from shadowsift.estimator.base import TableEstimator
@@ -17,6 +18,7 @@ from shadowsift.models.references import CATEGORIES, MONOTONE, References
 from shadowsift.table import Table, take_columns
 from shadowsift.table.cells import stored_cells
 from shadowsift.table.convert import numbered, with_categories
+from shadowsift.table.table import ModelData
 
 # Characters that XGBoost or LightGBM refuse or rewrite in a column's name.
 _AWKWARD_IN_NAME = re.compile(r'[\[\]<{}":,\s]|^$')
@@ -29,13 +31,13 @@ _LIST_OF_CATEGORIES = {
 
 
 class ModelInput(NamedTuple):
-    X: Any
+    X: ModelData
     owners: np.ndarray  # per column of X, the table's column; each of those has one at least
     standardised: bool
     references: References
 
 
-def model_input(table: Table, model: Any) -> ModelInput:
+def model_input(table: Table, model: BaseEstimator) -> ModelInput:
     """The table as `model` should see it. A boosting model is told how to read that.
 
     - Histogram boosting, XGBoost, LightGBM and CatBoost get a frame with real categories.
@@ -72,13 +74,13 @@ def model_input(table: Table, model: Any) -> ModelInput:
     return ModelInput(X, same, False, references)
 
 
-def _as_numbers(table: Table) -> Any:
+def _as_numbers(table: Table) -> ModelData:
     if table.is_sparse:  # a matrix, since not every library takes SciPy's arrays
         return with_short_indices(sparse.csc_matrix(table.values, copy=True))
     return table.values if table.frame is None else _frame(table.values, table.names)
 
 
-def _as_given(table: Table) -> Any:
+def _as_given(table: Table) -> ModelData:
     if table.frame is not None:
         return table.frame
     if table.is_sparse or not table.is_category.any():
@@ -89,7 +91,9 @@ def _as_given(table: Table) -> Any:
     return frame
 
 
-def _for_booster(table: Table, model: Any, references: References) -> tuple[Any, References]:
+def _for_booster(
+    table: Table, model: BaseEstimator, references: References
+) -> tuple[Any, References]:
     """The categories are those of the table, and those that the model declares."""
     booster = families.recipient(model)
     library, declared = families.library_of(booster), references.columns(CATEGORIES)
@@ -110,7 +114,7 @@ def _for_booster(table: Table, model: Any, references: References) -> tuple[Any,
     return X, references.with_categories(model, booster, name, is_category if is_listed else None)
 
 
-def _without_missing_code(table: Table, booster: Any) -> Table:
+def _without_missing_code(table: Table, booster: BaseEstimator) -> Table:
     """XGBoost's `missing` becomes a gap here, since the numbers that it sees may be ranks."""
     code = settings_of(booster).get("missing")
     if code is None or np.isnan(code):
@@ -125,7 +129,7 @@ def _without_missing_code(table: Table, booster: Any) -> Table:
     return replace(table, values=values)
 
 
-def _booster_frame(table: Table, booster: Any, is_text: np.ndarray) -> Any:
+def _booster_frame(table: Table, booster: BaseEstimator, is_text: np.ndarray) -> ModelData:
     is_sklearn = families.splits_categories(booster)
     max_levels = settings_of(booster).get("max_bins", 255) if is_sklearn else None
     values = tree_values(table, keep_gaps=True, max_levels=max_levels)
@@ -143,7 +147,7 @@ def _booster_frame(table: Table, booster: Any, is_text: np.ndarray) -> Any:
     return frame
 
 
-def _read_categories_by_type(booster: Any, has_categories: bool) -> None:
+def _read_categories_by_type(booster: BaseEstimator, has_categories: bool) -> None:
     """Take from a model its own list of categories, which holds for the whole table only."""
     settings, library = settings_of(booster), families.library_of(booster)
     if library == "xgboost":
@@ -157,7 +161,7 @@ def _read_categories_by_type(booster: Any, has_categories: bool) -> None:
         booster.__init__(**{k: v for k, v in settings.items() if k not in CATEGORIES})
 
 
-def _as_whole_numbers(X: Any) -> Any:
+def _as_whole_numbers(X: sparse.csc_array) -> sparse.csc_array:
     """CatBoost takes categories in a sparse matrix only if all of it is integers."""
     X = X.copy()
     for position in range(X.shape[1]):

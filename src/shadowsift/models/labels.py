@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from shadowsift.estimator.base import TableEstimator
 from shadowsift.estimator.cloning import comes_from, parts, settings_of
+from shadowsift.estimator.parameters import Scoring
 from shadowsift.models.families import final_step, grids_of
 from shadowsift.table import Classes, Target
 
@@ -13,7 +15,7 @@ _BY_CLASS = ("class_weight", "class_weights", "sampling_strategy")  # may be dic
 _OF_CLASSES = "class_names"  # CatBoost's list of labels
 
 
-def class_labels(model: Any, target: Classes, scoring: Any = None) -> np.ndarray:
+def class_labels(model: BaseEstimator, target: Classes, scoring: Scoring = None) -> np.ndarray:
     """What the model calls each class.
 
     These are the caller's own labels if they are whole numbers, or if the caller's own `scoring`
@@ -29,14 +31,14 @@ def class_labels(model: Any, target: Classes, scoring: Any = None) -> np.ndarray
     return classes if callable(scoring) else numbers
 
 
-def model_labels(model: Any, target: Target, scoring: Any = None) -> np.ndarray:
+def model_labels(model: BaseEstimator, target: Target, scoring: Scoring = None) -> np.ndarray:
     """The `y` to fit and score on."""
     if not isinstance(target, Classes):
         return target.values
     return class_labels(model, target, scoring)[target.values]
 
 
-def translate_labels(model: Any, target: Target, scoring: Any = None) -> None:
+def translate_labels(model: BaseEstimator, target: Target, scoring: Scoring = None) -> None:
     """Put the settings that name classes, also in a search's grid, in terms of `model_labels`."""
     if not isinstance(target, Classes):
         return

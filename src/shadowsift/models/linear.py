@@ -6,17 +6,19 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from shadowsift.table.table import Matrix
 
-def product(left: Any, right: Any) -> np.ndarray:
-    result = left @ right
+
+def product(left: Matrix, right: Matrix) -> np.ndarray:
+    result: Any = left @ right
     return result.toarray() if sparse.issparse(result) else result
 
 
-def scale_rows(X: Any, factors: np.ndarray) -> Any:
+def scale_rows(X: Matrix, factors: np.ndarray) -> Any:
     return sparse.diags_array(factors) @ X if sparse.issparse(X) else X * factors[:, None]
 
 
-def centred_gram(X: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def centred_gram(X: Matrix, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted sums of products of the columns about their means, and those means."""
     means = weights @ X / weights.sum()
     if (weights == weights[0]).all():

@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from shadowsift.models import trees
 from shadowsift.models.containers import with_rows_from
 from shadowsift.models.scoring import Scorer
 from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
+from shadowsift.table.table import ModelData
 
 _MAX_STACKED_CELLS = 2**21
 
 
 def score_drops(
-    fitted: Any,
-    X: Any,
+    fitted: BaseEstimator,
+    X: ModelData,
     y: np.ndarray,
     weights: np.ndarray | None,
     scorer: Scorer,
@@ -53,7 +55,7 @@ def score_drops(
 
 
 def _predicted_scores(
-    fitted: Any,
+    fitted: BaseEstimator,
     X: Any,
     y: np.ndarray,
     weights: np.ndarray | None,

@@ -1,10 +1,9 @@
 """Which parts of a model see the table's columns, and which steps were written for them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from sklearn.base import OneToOneFeatureMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -16,7 +15,7 @@ from shadowsift.models.families import is_imputer, is_sampler, steps_of, wrapped
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "shadowsift")
 
 
-def readers(model: Any) -> Iterator[Any]:
+def readers(model: BaseEstimator) -> Iterator[BaseEstimator]:
     """The parts whose input has the table's columns in their places, apart from any `encoders`."""
     yield model
     if isinstance(model, Pipeline):
@@ -33,12 +32,12 @@ def readers(model: Any) -> Iterator[Any]:
             yield from readers(member[1])
 
 
-def encoders(pipeline: Pipeline) -> list[Any]:
+def encoders(pipeline: Pipeline) -> list[BaseEstimator]:
     """The first run of transformers, if one of them may pick out columns; else none.
 
     They work on the caller's table only, so each set of shadows needs a copy of them.
     """
-    run: list[Any] = []
+    run: list[BaseEstimator] = []
     for step in steps_of(pipeline)[:-1]:
         if not is_sampler(step):
             run.append(step)
@@ -47,12 +46,12 @@ def encoders(pipeline: Pipeline) -> list[Any]:
     return run if any(map(picks_columns, run)) else []
 
 
-def picks_columns(step: Any) -> bool:
+def picks_columns(step: BaseEstimator) -> bool:
     """Whether a transformer may treat a column by its name or place."""
     return needs_all_columns(step) or any(isinstance(p, ColumnTransformer) for p in parts(step))
 
 
-def needs_all_columns(step: Any) -> bool:
+def needs_all_columns(step: BaseEstimator) -> bool:
     """Whether a step may fail, or take one column for another, once a column is missing."""
     if isinstance(step, ColumnTransformer | FeatureUnion | Pipeline):
         by_rule = all(callable(columns) for *_, columns in getattr(step, "transformers", ()))
@@ -67,7 +66,7 @@ def needs_all_columns(step: Any) -> bool:
     return has_lists or not is_known or isinstance(step, FrozenEstimator)
 
 
-def _keeps_places(step: Any) -> bool:
+def _keeps_places(step: BaseEstimator) -> bool:
     if isinstance(step, Pipeline):
         return all(map(_keeps_places, steps_of(step)))
     if isinstance(step, FunctionTransformer):

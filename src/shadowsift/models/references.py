@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from shadowsift.estimator.cloning import parts, settings_of
 from shadowsift.models import pipelines
 from shadowsift.models.families import grids_of, is_sampler, library_of, steps_of
-from shadowsift.table.table import find_columns
+from shadowsift.table.choices import find_columns
+from shadowsift.table.table import ColumnChoice
 
 _CATEGORY_LISTS = (
     *("categorical_features", "cat_features", "categorical_feature", "cat_feature"),
@@ -76,7 +78,7 @@ class References:
     obstacle: str = ""  # a setting or step that refers to columns, and cannot follow shadows
 
     @classmethod
-    def of(cls, model: Any, names: Sequence[str]) -> Self:
+    def of(cls, model: BaseEstimator, names: Sequence[str]) -> Self:
         readers = list(pipelines.readers(model))
         own = [step for p in readers if isinstance(p, Pipeline) for step in pipelines.encoders(p)]
         reading, encoding = {*map(id, readers)}, {id(part) for one in own for part in parts(one)}
@@ -107,7 +109,9 @@ class References:
         found = [one.columns for one in self.movable if one.name in settings]
         return np.unique(np.concatenate([np.empty(0, np.intp), *found]))
 
-    def with_categories(self, model: Any, booster: Any, name: str, mask: np.ndarray | None) -> Self:
+    def with_categories(
+        self, model: BaseEstimator, booster: BaseEstimator, name: str, mask: np.ndarray | None
+    ) -> Self:
         """With `name` as the one setting that tells `booster` of its categories; none for None."""
         place = next(at for at, part in enumerate(parts(model)) if part is booster)
         kept = [one for one in self.movable if one.name not in CATEGORIES]
@@ -116,7 +120,7 @@ class References:
             kept.append(Reference(place, name, types))
         return replace(self, movable=tuple(kept))
 
-    def write(self, model: Any, origins: np.ndarray) -> None:
+    def write(self, model: BaseEstimator, origins: np.ndarray) -> None:
         """Set the references of a clone of the model for an input."""
         owners = parts(model) if self.movable else []
         for one in self.movable:
@@ -124,7 +128,7 @@ class References:
             owner.set_params(**{one.name: one.written(origins, library_of(owner))})
 
 
-def _referring(part: Any) -> dict[str, Any]:
+def _referring(part: BaseEstimator) -> dict[str, Any]:
     names = _NAMES if library_of(part) == "lightgbm" else _NAMES.difference(_LIGHTGBM_ONLY)
     return {
         name: value
@@ -135,10 +139,10 @@ def _referring(part: Any) -> dict[str, Any]:
 
 
 def _read(name: str, value: Any, names: Sequence[str]) -> np.ndarray:
-    def find(columns: Any) -> np.ndarray:
+    def find(columns: ColumnChoice) -> np.ndarray:
         return find_columns(_items(columns, names), names, f"The estimator's {name}")
 
-    def mask(columns: Any) -> np.ndarray:
+    def mask(columns: ColumnChoice) -> np.ndarray:
         return np.isin(np.arange(len(names)), find(columns))
 
     if name in _SETS:

@@ -11,7 +11,9 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
 from shadowsift.estimator.base import TableEstimator
 from shadowsift.estimator.cloning import comes_from
+from shadowsift.estimator.parameters import Scoring
 from shadowsift.table import Classes, Target
+from shadowsift.table.table import ModelData
 
 Loss = Literal["brier", "error", "squared", "r2", "mse"]
 
@@ -34,20 +36,20 @@ class Scorer:
     A *response* is what a model says of a row: its class probabilities, or its one value.
     """
 
-    scoring: Any
+    scoring: Scoring
     loss: Loss | None
     variance: float = 1.0
     n_classes: int = 0
 
     @classmethod
-    def smooth(cls, model: Any, target: Target) -> Self:
+    def smooth(cls, model: BaseEstimator, target: Target) -> Self:
         """The default for our own choice of model: it notices small gains, on any fold."""
         if isinstance(target, Classes):
             return cls(None, "brier" if hasattr(model, "predict_proba") else "error")
         return cls(None, "squared", _variance(target.values, target.weights))
 
     @classmethod
-    def of(cls, scoring: Any, model: Any, target: Target) -> Self:
+    def of(cls, scoring: Scoring, model: BaseEstimator, target: Target) -> Self:
         """The caller's score; None stands for the model's own `score` method."""
         if isinstance(model, TableEstimator):
             raise ValueError(
@@ -82,7 +84,9 @@ class Scorer:
         named = str(self.scoring).startswith("neg_")
         return max(0.0, -score if named or (callable(self.scoring) and score < 0) else 1 - score)
 
-    def __call__(self, fitted: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
+    def __call__(
+        self, fitted: BaseEstimator, X: ModelData, y: np.ndarray, weights: np.ndarray | None
+    ) -> float:
         if self.loss is not None:
             return float(self.of_stack(fitted, X, y, weights)[0])
         options = {} if weights is None else {"sample_weight": weights}
@@ -113,7 +117,7 @@ class Scorer:
         )
 
     def of_stack(
-        self, fitted: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+        self, fitted: BaseEstimator, X: ModelData, y: np.ndarray, weights: np.ndarray | None
     ) -> np.ndarray:
         """A score for each version of the rows that `X` holds, one below another. Needs `loss`."""
         if self.loss == "brier":

@@ -4,6 +4,8 @@ import math
 from numbers import Integral
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from shadowsift.estimator.cloning import children, parts, settings_of, unfitted
 from shadowsift.models.families import library_of
 from shadowsift.runtime.threads import count_threads
@@ -27,7 +29,7 @@ _TREES = {
 }
 
 
-def seeded(estimator: Any, seed: int, keep_seeds: bool = False) -> Any:
+def seeded(estimator: BaseEstimator, seed: int, keep_seeds: bool = False) -> BaseEstimator:
     """An unfitted, quiet clone in which every seed, however nested, is an integer.
 
     With `keep_seeds`, the integer seeds that the estimator already has stay.
@@ -51,7 +53,7 @@ def seeded(estimator: Any, seed: int, keep_seeds: bool = False) -> Any:
     return model
 
 
-def limit_threads(model: Any, most: int) -> None:
+def limit_threads(model: BaseEstimator, most: int) -> None:
     """Lower the threads of a model and of the models inside it to `most` in all."""
     settings, library = settings_of(model), library_of(model)
     names = [name for name in _THREADS[library] if settings.get(name) is not None]
@@ -64,7 +66,7 @@ def limit_threads(model: Any, most: int) -> None:
         limit_threads(child, most // min(count, most))
 
 
-def set_tree_count(model: Any, n_estimators: int | str | None, n_active: int) -> None:
+def set_tree_count(model: BaseEstimator, n_estimators: int | str | None, n_active: int) -> None:
     """Give a model the selector's number of trees; "auto" is BorutaPy's rule."""
     settings, library = settings_of(model), library_of(model)
     known = _TREES.get(library, ("n_estimators", "iterations"))

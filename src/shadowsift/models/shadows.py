@@ -1,7 +1,7 @@
 """Put shadows beside a model's columns, so that it treats each like the column that it copies."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from shadowsift.models.references import References
 from shadowsift.stats.shuffles import Shadows
 from shadowsift.table import Table
 from shadowsift.table.convert import numbered
+from shadowsift.table.table import ModelData, RowValues
 
 
 def beside_shadows(
@@ -60,7 +61,9 @@ def beside_shadows(
     return joined, np.argsort(order)[slots[:, is_active].ravel()]
 
 
-def _gathered(X: Any, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadows) -> Any:
+def _gathered(
+    X: ModelData, inputs: np.ndarray, shadow_of: np.ndarray, shadows: Shadows
+) -> ModelData:
     """Some inputs, each shuffled like one of the shadows; or as it is, for a negative number."""
     if isinstance(X, Table):
         values = _gathered(X.values, inputs, shadow_of, shadows)
@@ -104,7 +107,9 @@ def _gathered_pandas(
     return joined
 
 
-def _gathered_sparse(X: Any, orders: np.ndarray, order_of: np.ndarray, shifts: np.ndarray) -> Any:
+def _gathered_sparse(
+    X: sparse.csc_array, orders: np.ndarray, order_of: np.ndarray, shifts: np.ndarray
+) -> sparse.csc_array:
     cells = X.tocoo()
     rows = ((cells.row - shifts[cells.col]) % X.shape[0]).astype(cells.row.dtype)
     rotated = sparse.csc_array((cells.data, (rows, cells.col)), cells.shape)
@@ -120,7 +125,7 @@ def _labels(X: Any) -> Sequence[Any]:
     return nw.from_native(X, eager_only=True).columns if is_frame else ()
 
 
-def _with_encoders_for_each(adapter: Adapter, n_copies: int, labels: Sequence[Any]) -> Adapter:
+def _with_encoders_for_each(adapter: Adapter, n_copies: int, labels: Sequence[Hashable]) -> Adapter:
     model = unfitted(adapter.model)
     adapter.references.write(model, adapter.origins)  # now, since the model gains parts below
     for pipeline in [part for part in pipelines.readers(model) if isinstance(part, Pipeline)]:
@@ -137,7 +142,9 @@ class ForEachCopy(BaseEstimator):
     The copies pass from one such step to the next as a list, until one `joins` them.
     """
 
-    def __init__(self, step: Any, n_copies: int, labels: Sequence[Any], joins: bool) -> None:
+    def __init__(
+        self, step: BaseEstimator, n_copies: int, labels: Sequence[Hashable], joins: bool
+    ) -> None:
         self.step, self.n_copies, self.labels, self.joins = step, n_copies, labels, joins
 
     def set_params(self, **settings: Any) -> Self:
@@ -145,28 +152,28 @@ class ForEachCopy(BaseEstimator):
         self.step.set_params(**settings)
         return self
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ModelData, y: RowValues | None = None) -> Self:
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: ModelData, y: RowValues | None = None) -> ModelData:
         self.steps_ = [unfitted(self.step) for _ in range(self.n_copies)]
         return self._passed_on([_fit(step, copy, y) for step, copy in self._pairs(X)])
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: ModelData) -> ModelData:
         return self._passed_on([step.transform(copy) for step, copy in self._pairs(X)])
 
-    def _pairs(self, X: Any) -> list[tuple[Any, Any]]:
+    def _pairs(self, X: ModelData) -> list[tuple[Any, Any]]:
         if not isinstance(X, list):
             blocks = np.split(np.arange(X.shape[1]), self.n_copies)
             X = [renamed(subset_columns(X, block), self.labels) for block in blocks]
         return list(zip(self.steps_, X, strict=True))
 
-    def _passed_on(self, copies: list[Any]) -> Any:
+    def _passed_on(self, copies: list[Any]) -> ModelData:
         return side_by_side(copies) if self.joins else copies
 
 
-def _fit(step: Any, X: Any, y: Any) -> Any:
+def _fit(step: BaseEstimator, X: ModelData, y: RowValues) -> ModelData:
     return (
         step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
     )

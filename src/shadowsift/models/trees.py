@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 from sklearn import ensemble, tree
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.paths import NODE, add_leaves
 from shadowsift.runtime.threads import spans
 from shadowsift.table import take_rows
+from shadowsift.table.table import ModelData
 
 _SINGLE_TREES = (
     tree.DecisionTreeClassifier,
@@ -84,7 +84,7 @@ class FlatTrees:
         return sums, changes
 
 
-def flatten(fitted: Any, X: Any) -> FlatTrees | None:
+def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
     """None unless `fitted` is exactly one of scikit-learn's tree models, and `X` is dense.
 
     The layout of fitted trees is not a public promise, so the result is checked against the
@@ -111,7 +111,7 @@ def flatten(fitted: Any, X: Any) -> FlatTrees | None:
     return flat if np.allclose(flat.first_responses(len(expected)), expected, 0, slack) else None
 
 
-def columns_read(fitted: Any, n_columns: int) -> np.ndarray:
+def columns_read(fitted: BaseEstimator, n_columns: int) -> np.ndarray:
     """A mask of the columns on which a prediction can depend."""
     if splits_categories(fitted):  # it may number its columns in another order
         return np.ones(n_columns, bool)
@@ -138,7 +138,7 @@ def _summable(values: np.ndarray, n_trees: int) -> np.ndarray:
     return np.ascontiguousarray(np.rint(values / unit) * unit)
 
 
-def _flatten_forest(fitted: Any, X: Any) -> FlatTrees:
+def _flatten_forest(fitted: BaseEstimator, X: ModelData) -> FlatTrees:
     trees = [one.tree_ for one in getattr(fitted, "estimators_", [fitted])]
 
     def joined(name: str) -> np.ndarray:
@@ -166,7 +166,7 @@ def _flatten_forest(fitted: Any, X: Any) -> FlatTrees:
     )
 
 
-def _flatten_boosting(fitted: Any, X: Any) -> FlatTrees:
+def _flatten_boosting(fitted: BaseEstimator, X: ModelData) -> FlatTrees:
     trees = [one for stage in fitted._predictors for one in stage]
     sizes = [len(one.nodes) for one in trees]
     found = np.concatenate([one.nodes for one in trees])

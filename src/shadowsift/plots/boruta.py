@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
@@ -14,6 +15,7 @@ from shadowsift.plots.style import (
     LOOKS,
     ORANGE,
     RED,
+    Canvas,
     decision_handles,
     name_rows,
     prepare_axes,
@@ -23,7 +25,7 @@ from shadowsift.plots.style import (
 from shadowsift.selection import Selection
 
 
-def plot_importance(selection: Selection, ax: Any = None) -> Any:
+def plot_importance(selection: Selection, ax: Canvas = None) -> Axes:
     """A box of each column's importance over the rounds, and beside it what decided the column.
 
     A pooled row's box is over its columns' mean importances.
@@ -62,7 +64,7 @@ def plot_importance(selection: Selection, ax: Any = None) -> Any:
     return ax
 
 
-def plot_decisions(selection: Selection, ax: Any = None) -> Any:
+def plot_decisions(selection: Selection, ax: Canvas = None) -> Axes:
     """How many columns were confirmed, rejected and still open after each round."""
     assert selection.rounds is not None
     ax = prepare_axes(ax, 3.6, grid="y")
@@ -87,7 +89,7 @@ def plot_decisions(selection: Selection, ax: Any = None) -> Any:
         lines.append(("hit at least once", running_count(first_hits), INK, ":"))
     handles = []
     for name, counts, colour, dashes in lines:
-        style = {"color": colour, "ls": dashes, "lw": 2, "clip_on": False}
+        style: dict[str, Any] = {"color": colour, "ls": dashes, "lw": 2, "clip_on": False}
         handles += ax.step(
             np.arange(len(counts)), counts, where="post", label=f"{name} ({counts[-1]:,})", **style
         )
@@ -103,7 +105,7 @@ def plot_decisions(selection: Selection, ax: Any = None) -> Any:
     return ax
 
 
-def _draw_box(ax: Any, place: int, values: np.ndarray, colour: str, marker: str) -> None:
+def _draw_box(ax: Axes, place: int, values: np.ndarray, colour: str, marker: str) -> None:
     if len(values):
         low, lower, median, upper, high = np.percentile(values, [0, 25, 50, 75, 100])
         ax.plot([low, high], [place] * 2, color=colour, lw=1)
@@ -111,7 +113,7 @@ def _draw_box(ax: Any, place: int, values: np.ndarray, colour: str, marker: str)
         ax.plot(median, place, marker=marker, color=colour, ms=7, mew=0)
 
 
-def _tick_roundly(ax: Any, bar: float, top: float) -> None:
+def _tick_roundly(ax: Axes, bar: float, top: float) -> None:
     powers = 10.0 ** np.arange(np.floor(np.log10(bar)), np.ceil(np.log10(top)) + 1)
     ticks = np.outer(powers, [1] if top > 300 * bar else [1, 3]).ravel()
     ticks = np.array([0, *ticks[(ticks > 0.7 * bar) & (ticks <= 1.1 * top)]])

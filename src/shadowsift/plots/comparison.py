@@ -1,8 +1,10 @@
 """Pictures of a `Comparison`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from shadowsift.plots.rows import MAX_ROWS, height_for
@@ -10,6 +12,7 @@ from shadowsift.plots.style import (
     BLUE,
     GREY,
     INK,
+    Canvas,
     literal,
     name_rows,
     prepare_axes,
@@ -20,7 +23,7 @@ from shadowsift.plots.style import (
 from shadowsift.wording import count_of
 
 
-def plot_comparison(comparison: Any, ax: Any = None, kind: str = "scores") -> Any:
+def plot_comparison(comparison: Any, ax: Canvas = None, kind: str = "scores") -> Axes:
     """Draw the "scores", the "selections" or the "agreement", and return the Matplotlib axes."""
     plots = {"scores": _plot_scores, "selections": _plot_selections, "agreement": _plot_agreement}
     if kind not in plots:
@@ -30,7 +33,7 @@ def plot_comparison(comparison: Any, ax: Any = None, kind: str = "scores") -> An
     return plots[kind](comparison, ax)
 
 
-def _plot_scores(comparison: Any, ax: Any) -> Any:
+def _plot_scores(comparison: Any, ax: Canvas) -> Axes:
     scores, by_fold = comparison.scores, comparison.fold_scores.to_numpy()
     ax = prepare_axes(ax, 1.4 + 0.34 * len(scores))
     places = np.arange(len(scores))
@@ -54,7 +57,7 @@ def _plot_scores(comparison: Any, ax: Any) -> Any:
     return ax
 
 
-def _plot_selections(comparison: Any, ax: Any) -> Any:
+def _plot_selections(comparison: Any, ax: Canvas) -> Axes:
     kept, shares = comparison.selections.to_numpy(), comparison.frequencies.to_numpy()
     order = np.lexsort((-shares.sum(axis=1), -kept.sum(axis=1)))
     n_chosen = int((kept.any(axis=1) | shares.any(axis=1)).sum())
@@ -71,7 +74,7 @@ def _plot_selections(comparison: Any, ax: Any) -> Any:
     return ax
 
 
-def _plot_agreement(comparison: Any, ax: Any) -> Any:
+def _plot_agreement(comparison: Any, ax: Canvas) -> Axes:
     agreement = comparison.agreement
     ax = prepare_axes(ax, 1.4 + 0.36 * len(agreement), grid=None)
     _draw_grid(ax, 0.55 * agreement.to_numpy(), agreement.columns)
@@ -82,12 +85,14 @@ def _plot_agreement(comparison: Any, ax: Any) -> Any:
     return ax
 
 
-def _draw_grid(ax: Any, shades: np.ndarray, methods: Any) -> None:
+def _draw_grid(ax: Axes, shades: np.ndarray, methods: Sequence[str]) -> None:
     edges = [np.arange(size + 1) - 0.5 for size in shades.shape[::-1]]
     ax.pcolormesh(*edges, shades, cmap="Blues", vmin=0, vmax=1, edgecolor="white", lw=1)
     labels = [shorten(method, 24) for method in methods]
     crowded = len(labels) * max(map(len, labels)) > 70
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: dict[str, Any] = (
+        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
     ax.set_xticks(range(len(labels)), labels, **slant, **literal())
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

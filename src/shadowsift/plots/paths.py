@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
@@ -10,6 +11,7 @@ from shadowsift.plots.style import (
     BLUE,
     GREY,
     INK,
+    Canvas,
     literal,
     prepare_axes,
     set_title,
@@ -22,18 +24,19 @@ _MAX_NAMED_PATHS = 12
 _MAX_PATHS = 150
 
 
-def plot_curve(selection: Selection, ax: Any = None) -> Any:
+def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
     """The cross-validated score against the number of columns."""
     ax = prepare_axes(ax, 3.8, grid="y")
     curve = selection.curve
     assert curve is not None
     counts, means, errors = curve["n_features"], curve["mean_score"], curve["standard_error"]
     marker = "o" if len(counts) <= 60 else ""
-    handles = ax.plot(counts, means, color=BLUE, marker=marker, ms=4, label="mean over the folds")
-    band = {"color": BLUE, "alpha": 0.2, "lw": 0, "label": "± one standard error"}
-    handles.append(ax.fill_between(counts, means - errors, means + errors, **band))
+    (line,) = ax.plot(counts, means, color=BLUE, marker=marker, ms=4, label="mean over the folds")
+    band: dict[str, Any] = {"color": BLUE, "alpha": 0.2, "lw": 0, "label": "± one standard error"}
+    errors_drawn = ax.fill_between(counts, means - errors, means + errors, **band)
     kept = selection.n_selected
-    handles.append(ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})"))
+    cut = ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})")
+    handles = [line, errors_drawn, cut]
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     is_wide = counts[-1] > 100
     if is_wide:
@@ -47,7 +50,7 @@ def plot_curve(selection: Selection, ax: Any = None) -> Any:
     return ax
 
 
-def plot_l1_path(selection: Selection, ax: Any = None) -> Any:
+def plot_l1_path(selection: Selection, ax: Canvas = None) -> Axes:
     """Each column's coefficient as the penalty weakens from left to right."""
     ax = prepare_axes(ax, 4.4, grid="y")
     assert selection.path is not None
@@ -60,7 +63,9 @@ def plot_l1_path(selection: Selection, ax: Any = None) -> Any:
     moving = np.flatnonzero(path.any(axis=0) | support)
     shown = moving[np.lexsort((-np.abs(path[:, moving]).max(axis=0), ~support[moving]))]
     for column in shown[:_MAX_PATHS][::-1]:
-        style = {"color": BLUE, "lw": 1.5} if support[column] else {"color": GREY, "lw": 0.7}
+        style: dict[str, Any] = (
+            {"color": BLUE, "lw": 1.5} if support[column] else {"color": GREY, "lw": 0.7}
+        )
         ax.plot(alphas, path[:, column], ls="-" if support[column] else "--", **style)
     handles = [
         Line2D([], [], color=BLUE, label=f"kept ({support.sum():,})"),
@@ -77,7 +82,7 @@ def plot_l1_path(selection: Selection, ax: Any = None) -> Any:
     return ax
 
 
-def _name_ends(ax: Any, ends: np.ndarray, names: np.ndarray) -> None:
+def _name_ends(ax: Axes, ends: np.ndarray, names: np.ndarray) -> None:
     """Write each name by its line's end, moved up or down just enough not to overlap."""
     low, high = ax.get_ylim()
     order = np.argsort(ends)
@@ -88,5 +93,9 @@ def _name_ends(ax: Any, ends: np.ndarray, names: np.ndarray) -> None:
     places = np.clip((upwards + downwards) / 2, 0, 1 - steps.max(initial=0)) + steps
     leader = {"arrowstyle": "-", "color": GREY, "lw": 0.6, "relpos": (0, 0.5), "shrinkB": 0}
     for name, end, place in zip(names[order], wanted, places, strict=True):
-        where = {"xy": (1, end), "xytext": (1.04, place), "xycoords": "axes fraction"}
+        where: dict[str, Any] = {
+            "xy": (1, end),
+            "xytext": (1.04, place),
+            "xycoords": "axes fraction",
+        }
         ax.annotate(shorten(name), va="center", size=8.5, arrowprops=leader, **where, **literal())

@@ -1,14 +1,14 @@
 """Each column's score against the cut-off."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from shadowsift.methods import METHODS, UNKNOWN
 from shadowsift.plots.rows import choose_rows, height_for
 from shadowsift.plots.style import (
     INK,
     LOOKS,
+    Canvas,
     decision_handles,
     name_rows,
     prepare_axes,
@@ -20,7 +20,7 @@ from shadowsift.plots.style import (
 from shadowsift.selection import Selection
 
 
-def plot_scores(selection: Selection, ax: Any = None) -> Any:
+def plot_scores(selection: Selection, ax: Canvas = None) -> Axes:
     """A point for each column; a pooled row shows its columns' median and range."""
     rows = choose_rows(selection)
     ax = prepare_axes(ax, height_for(len(rows)))

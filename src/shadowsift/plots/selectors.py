@@ -3,17 +3,19 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from sklearn.base import BaseEstimator
 
 from shadowsift.plots.boruta import plot_decisions, plot_importance
 from shadowsift.plots.paths import plot_curve, plot_l1_path
 from shadowsift.plots.scores import plot_scores
-from shadowsift.plots.style import BLUE, GREY, INK, name_rows, prepare_axes, set_title
+from shadowsift.plots.style import BLUE, GREY, INK, Canvas, name_rows, prepare_axes, set_title
 from shadowsift.selection import Selection
 from shadowsift.selection.steps import selection_of
 
 
-def plot_selector(selector: Any, ax: Any = None, kind: str | None = None) -> Any:
+def plot_selector(selector: BaseEstimator, ax: Canvas = None, kind: str | None = None) -> Axes:
     """Draw the evidence of a fitted selector or chain, and return the Matplotlib axes.
 
     The default `kind` is the most telling one that the method has.
@@ -41,7 +43,7 @@ def plot_kinds(selection: Selection) -> list[str]:
     return ["scores"]
 
 
-def plot_steps(selection: Selection, ax: Any = None) -> Any:
+def plot_steps(selection: Selection, ax: Canvas = None) -> Axes:
     """How many columns each step of a chain was given, and how many it kept."""
     names, steps = zip(*selection.steps.items(), strict=True)
     given = np.array([len(step.selected) for step in steps])
@@ -49,7 +51,12 @@ def plot_steps(selection: Selection, ax: Any = None) -> Any:
     ax = prepare_axes(ax, 1.3 + 0.4 * len(steps))
     rows = np.arange(len(steps))
     kept_bars = ax.barh(rows, kept, 0.6, color=BLUE, label="kept")
-    hatched = {"color": "white", "edgecolor": GREY, "hatch": "///", "linewidth": 0.6}
+    hatched: dict[str, Any] = {
+        "color": "white",
+        "edgecolor": GREY,
+        "hatch": "///",
+        "linewidth": 0.6,
+    }
     dropped_bars = ax.barh(rows, given - kept, 0.6, left=kept, label="dropped", **hatched)
     counts = [f"{after:,} of {before:,}" for after, before in zip(kept, given, strict=True)]
     ax.bar_label(dropped_bars, counts, padding=6, color=INK, fontsize=9)

@@ -4,15 +4,19 @@ import functools
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 
 from shadowsift.methods import METHODS, UNKNOWN
 from shadowsift.selection import Selection
+
+Canvas = Axes | Figure | None
 
 WIDTH = 8.0  # inches
 INK, FAINT = "#333333", "#dddddd"
@@ -40,7 +44,7 @@ _EAST_ASIAN_FONTS = (
 )  # fmt: skip
 
 
-def prepare_axes(ax: Any, height: float, grid: str | None = "x") -> Any:
+def prepare_axes(ax: Canvas, height: float, grid: Literal["x", "y"] | None = "x") -> Axes:
     """`ax` in the house style, or new axes of this height in inches.
 
     An empty `Figure` as `ax` is given the size and the axes, which leaves pyplot out of it.
@@ -49,7 +53,7 @@ def prepare_axes(ax: Any, height: float, grid: str | None = "x") -> Any:
         import matplotlib.pyplot as plt
 
         ax = plt.figure()
-    if not hasattr(ax, "spines"):
+    if isinstance(ax, Figure):
         ax.set_size_inches(WIDTH, height)
         ax.set_layout_engine("constrained")
         ax = ax.add_subplot()
@@ -62,7 +66,7 @@ def prepare_axes(ax: Any, height: float, grid: str | None = "x") -> Any:
     return ax
 
 
-def set_title(ax: Any, title: str, handles: Sequence[Any] = ()) -> None:
+def set_title(ax: Axes, title: str, handles: Sequence[object] = ()) -> None:
     """The title, and under it the legend, where neither can cover any data."""
     n_columns = len(handles) if len(handles) <= 4 else 3
     n_lines = -(-len(handles) // max(n_columns, 1))
@@ -96,17 +100,20 @@ def decision_handles(decisions: Iterable[str]) -> list[Line2D]:
     ]
 
 
-def name_rows(ax: Any, labels: Sequence[str]) -> None:
+def name_rows(ax: Axes, labels: Sequence[str]) -> None:
     """One row for each label, from the top down."""
     ax.set_yticks(range(len(labels)), [shorten(label) for label in labels], **literal())
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 
 
-def write_beside(ax: Any, texts: Sequence[str]) -> None:
+def write_beside(ax: Axes, texts: Sequence[str]) -> None:
     """A remark to the right of each row."""
     for row, text in enumerate(texts):
-        where = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+        where: dict[str, Any] = {
+            "xycoords": ax.get_yaxis_transform(),
+            "textcoords": "offset points",
+        }
         ax.annotate(text, (1, row), (6, 0), va="center", size=8.5, color=INK, **where, **literal())
 
 

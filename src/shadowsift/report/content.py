@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from shadowsift import chains
 from shadowsift.evaluation import Comparison
@@ -50,7 +51,9 @@ class Content:
     lacks_seed: bool
 
 
-def content_of(result: Any, comparison: Any = None) -> Content:
+def content_of(
+    result: BaseEstimator | Comparison, comparison: Comparison | str | None = None
+) -> Content:
     if not isinstance(result, Comparison):
         return _selection_content(result, comparison)
     first, *others = result.selectors.values()
@@ -60,7 +63,7 @@ def content_of(result: Any, comparison: Any = None) -> Content:
     return replace(_selection_content(first, result), python=comparison_code(result))
 
 
-def _selection_content(selector: Any, comparison: Any) -> Content:
+def _selection_content(selector: BaseEstimator, comparison: Comparison | str | None) -> Content:
     selection, summary = selection_of(selector), chains.summarize(selector)
     steps = list(selection.by_step.items())
     names = summary.groupby("decision")["feature"].agg(list).to_dict()
@@ -108,9 +111,7 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     }
     return Content(
         title="Which columns matter",
-        answer=answer
-        if n_selected
-        else f"None of the {columns} is selected.",
+        answer=answer if n_selected else f"None of the {columns} is selected.",
         lists=[(label, kind, names[kind]) for kind, label in labels.items() if kind in names],
         explanation=explanation or ["The method found no column worth keeping on these rows."],
         sections=sections,
@@ -121,7 +122,7 @@ def _selection_content(selector: Any, comparison: Any) -> Content:
     )
 
 
-def _comparison_content(comparison: Any) -> Content:
+def _comparison_content(comparison: Comparison) -> Content:
     scores, selections, best = comparison.scores, comparison.selections, comparison.best
     columns, n_folds = count_of(len(selections), "column"), comparison.fold_scores.shape[1]
     lists = []
@@ -175,19 +176,19 @@ def _comparison_content(comparison: Any) -> Content:
     )
 
 
-def _guess(comparison: Any) -> str:
+def _guess(comparison: Comparison) -> str:
     guess = f"A guess without any column scores {comparison.chance:.3g}."
     if not comparison.dependence:
         return guess
     return f"{guess} The folds allow for this: {comparison.dependence}"
 
 
-def _beats_a_guess(comparison: Any) -> bool:
+def _beats_a_guess(comparison: Comparison) -> bool:
     top = comparison.scores.loc[comparison.scores["score"].idxmax()]
     return bool(top["score"] - comparison.chance > top["score_std"])
 
 
-def _verdict(comparison: Any, has_rest: bool) -> str:
+def _verdict(comparison: Comparison, has_rest: bool) -> str:
     everything, own = comparison.scores["score"]
     scoring = _scoring(comparison)
     if not _beats_a_guess(comparison):
@@ -200,7 +201,7 @@ def _verdict(comparison: Any, has_rest: bool) -> str:
     return f"On new rows, though, a model does better with all the columns: {figures}"
 
 
-def _scoring(comparison: Any) -> str:
+def _scoring(comparison: Comparison) -> str:
     return "R²" if comparison.scoring == "r2" else str(comparison.scoring.replace("_", " "))
 
 
@@ -226,7 +227,7 @@ def _figures(selection: Selection) -> list[Figure]:
     return figures
 
 
-def _held_out(comparison: Any, method: str) -> str:
+def _held_out(comparison: Comparison, method: str) -> str:
     own, everything = comparison.scores.loc[method], comparison.scores.iloc[0]
     return (
         f"On rows that it has not seen, a model's {_scoring(comparison)} is "

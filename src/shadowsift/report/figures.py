@@ -12,6 +12,7 @@ import matplotlib.figure
 import matplotlib.style
 from matplotlib.axes import Axes
 
+from shadowsift.evaluation import Comparison
 from shadowsift.plots import plot_comparison
 from shadowsift.plots.selectors import PLOTS
 from shadowsift.selection import Selection
@@ -56,7 +57,7 @@ def selection_figure(selection: Selection, kind: str, key: str) -> Figure:
     return _draw(partial(PLOTS[kind], selection), f"{key} {kind}", caption)
 
 
-def comparison_figure(comparison: Any, kind: str) -> Figure:
+def comparison_figure(comparison: Comparison, kind: str) -> Figure:
     return _draw(
         partial(plot_comparison, comparison, kind=kind), f"all {kind}", _COMPARISON_CAPTIONS[kind]
     )

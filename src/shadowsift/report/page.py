@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
+from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation import Comparison
 from shadowsift.evaluation.notes import Note, find_notes
@@ -14,6 +15,7 @@ from shadowsift.files.atomic import atomic_path
 from shadowsift.report.content import content_of
 from shadowsift.selection.steps import selection_of
 from shadowsift.table import as_table
+from shadowsift.table.table import RowValues, TableLike
 from shadowsift.version import __version__
 
 _NOTE_TITLES = {
@@ -26,13 +28,13 @@ _NOTE_TITLES = {
 
 
 def render_report(
-    result: Any,
+    result: BaseEstimator | Comparison,
     *,
     notes: Iterable[Note] = (),
     title: str | None = None,
     facts: Mapping[str, Any] | None = None,
     command: str | None = None,
-    comparison: Any = None,
+    comparison: Comparison | str | None = None,
 ) -> str:
     """The report as HTML that needs no network and holds no row of the data.
 
@@ -74,7 +76,11 @@ def render_report(
 
 
 def write_report(
-    path: str | os.PathLike[str], result: Any, X: Any = None, y: Any = None, **options: Any
+    path: str | os.PathLike[str],
+    result: BaseEstimator | Comparison,
+    X: TableLike = None,
+    y: RowValues | None = None,
+    **options: Any,
 ) -> None:
     """Write the report on a fitted selector, a chain or a `Comparison`, completely or not at all.
 

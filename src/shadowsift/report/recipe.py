@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
+from shadowsift.evaluation import Comparison
 from shadowsift.methods import is_public
 from shadowsift.selection.steps import is_chain, named_steps
 
@@ -22,7 +22,7 @@ def selection_code(selector: BaseEstimator, row_arguments: Iterable[str]) -> str
     return "\n".join(lines)
 
 
-def comparison_code(comparison: Any) -> str:
+def comparison_code(comparison: Comparison) -> str:
     methods = [f"    {label!r}: {_code(step)}," for label, step in comparison.selectors.items()]
     options = "".join(f", {name}={_code(value)}" for name, value in comparison.options.items())
     imports = _imports([*comparison.selectors.values(), *comparison.options.values()], "compare")
@@ -30,7 +30,7 @@ def comparison_code(comparison: Any) -> str:
     return "\n".join([*imports, "", "methods = {", *methods, "}", call])
 
 
-def lacks_seed(selector: Any) -> bool:
+def lacks_seed(selector: BaseEstimator) -> bool:
     return any(
         not isinstance(step.get_params(deep=False).get("random_state", 0), Integral)
         for _, step in named_steps(selector)
@@ -41,13 +41,13 @@ def _row_code(arguments: Iterable[str]) -> str:
     return "".join(f", {name}={name}" for name in sorted(set(arguments)))
 
 
-def _code(value: Any) -> str:
+def _code(value: object) -> str:
     with config_context(print_changed_only=True):
         text = value.__repr__(sys.maxsize) if isinstance(value, BaseEstimator) else repr(value)
     return " ".join(line.strip() for line in text.splitlines())
 
 
-def _imports(value: Any, *our_names: str) -> list[str]:
+def _imports(value: object, *our_names: str) -> list[str]:
     homes = {"shadowsift": set(our_names)} if our_names else {}
     for kind in _classes(value):
         home = "shadowsift" if is_public(kind) else kind.__module__.split("._")[0]
@@ -55,7 +55,7 @@ def _imports(value: Any, *our_names: str) -> list[str]:
     return [f"from {home} import {', '.join(sorted(homes[home]))}" for home in sorted(homes)]
 
 
-def _classes(value: Any) -> Iterator[type]:
+def _classes(value: object) -> Iterator[type]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from _classes(item)

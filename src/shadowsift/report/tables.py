@@ -1,6 +1,6 @@
 """Data frames as rows of text."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def _texts(column: pd.Series) -> list[str]:
     return ["" if is_gap else _text(value) for value, is_gap in pairs]
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float):

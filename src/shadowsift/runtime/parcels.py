@@ -17,12 +17,12 @@ _NOTICE_SECONDS = 0.2  # for the scheduler to notice a death
 
 
 class _Parcel(WorkerPlugin):
-    def __init__(self, contents: Any) -> None:
+    def __init__(self, contents: object) -> None:
         self.contents = contents
 
 
 @contextmanager
-def delivered(client: Client, contents: Any) -> Iterator[str]:
+def delivered(client: Client, contents: object) -> Iterator[str]:
     """The name under which tasks find the contents, until the block ends."""
     name = f"shadowsift-{uuid4().hex}"
     try:

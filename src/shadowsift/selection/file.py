@@ -76,7 +76,7 @@ def load_selection(path: Path) -> SavedSelection:
     return SavedSelection(selected, str(target), document.get("reading", {}))
 
 
-def _plain(value: Any, if_not_finite: Callable[[float], str | None]) -> Any:
+def _plain(value: object, if_not_finite: Callable[[float], str | None]) -> Any:
     """`value` in JSON's own types."""
     if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series):
         value = value.tolist()

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,16 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.migration import upgrade_fitted
 from shadowsift.table import Table, Target, take_columns
-from shadowsift.table.arguments import ColumnChoice, TableLike, Vector
-from shadowsift.table.convert import as_array, find_labelled
+from shadowsift.table.choices import find_labelled
+from shadowsift.table.convert import as_array
 from shadowsift.table.dependence import examine_rows
 from shadowsift.table.output import as_header, as_indexable
-from shadowsift.table.table import NEEDS_NUMBERS
+from shadowsift.table.table import NEEDS_NUMBERS, ColumnChoice, RowValues, TableLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shadowsift.plots.style import Canvas
 
 
 class SelectionWarning(UserWarning):
@@ -75,7 +80,7 @@ class Selector(SelectorMixin, TableEstimator):
     _row_arguments: tuple[str, ...]
     _warnings: tuple[str, ...]
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
         mask, X = self._get_support_mask(), as_indexable(X)
         validate_data(self, as_header(X), skip_check_array=True, reset=False)
@@ -93,7 +98,7 @@ class Selector(SelectorMixin, TableEstimator):
             return reduced.set_axis([f"x{position}" for position in np.flatnonzero(mask)], axis=1)
         return reduced
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: TableLike) -> Any:
         """An array, or a sparse matrix, with zeros in place of the columns that were dropped."""
         if sparse.issparse(X):
             return super().inverse_transform(X)
@@ -112,7 +117,7 @@ class Selector(SelectorMixin, TableEstimator):
         check_is_fitted(self)
         return self.selection_.summary()
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Canvas" = None) -> "Axes":
         """Draw the evidence for the selection, and return the Matplotlib axes."""
         from shadowsift.plots import plot_selector
 
@@ -133,10 +138,10 @@ class Selector(SelectorMixin, TableEstimator):
     def _read(
         self,
         X: TableLike,
-        y: Vector,
-        sample_weight: Vector | None = None,
-        groups: Vector | None = None,
-        time: Vector | None = None,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> tuple[Table, Target]:
         """The first step of a `fit` that has a target."""
         if is_dask_dataframe(X):
@@ -161,7 +166,7 @@ class Selector(SelectorMixin, TableEstimator):
         self._always_kept = np.zeros(len(names), bool)
         self._row_arguments, self._warnings = (), ()
 
-    def _bin(self, X: Any, *vectors: Vector | None) -> tuple[Table, list[Vector]]:
+    def _bin(self, X: Any, *vectors: RowValues | None) -> tuple[Table, list[RowValues]]:
         from shadowsift.table.streamed.frames import bin_frame
 
         if not self._works_on_bins():

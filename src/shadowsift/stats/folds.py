@@ -9,12 +9,13 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from shadowsift.table import Target
+from shadowsift.table.table import RowValues, TableLike
 
 Split = tuple[np.ndarray, np.ndarray]
 
 
 class Splitter(Protocol):
-    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[Split]: ...
+    def split(self, X: TableLike, y: RowValues, groups: RowValues | None, /) -> Iterable[Split]: ...
 
 
 Folds: TypeAlias = int | Splitter | Iterable[Split] | None
@@ -25,7 +26,7 @@ _PANEL_PARTS = 3  # a fold of a panel tests one in so many groups
 _ONE_GROUP = "groups has one value only, so no group can be held out. Leave it out."
 
 
-def make_splits(cv: Any, target: Target, seed: int) -> list[Split]:
+def make_splits(cv: Folds, target: Target, seed: int) -> list[Split]:
     """The (train, test) rows of each fold, as a list that can be used any number of times.
 
     A count (None is 5) gives shuffled folds, stratified by class, that keep each group whole, or

@@ -1,8 +1,9 @@
 """The mean, spread and range of each column, over the rows in which it has a value."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
@@ -72,7 +73,7 @@ def _of_dense(block: np.ndarray, has_gaps: bool) -> Moments:
     return _finish(count, low, high, centre, unit, first, second)
 
 
-def _of_sparse(block: Any) -> Moments:
+def _of_sparse(block: sparse.csc_array) -> Moments:
     n_rows, width = block.shape
     n_stored = np.diff(block.indptr)
     n_zeros, filled = n_rows - n_stored, n_stored > 0

@@ -76,7 +76,7 @@ class Shuffler:
         return Shadows(columns, order_of, shifts, orders, not self._structure)
 
     @staticmethod
-    def for_fold(target: Target, count: int, seed: Any) -> np.ndarray:
+    def for_fold(target: Target, count: int, seed: int | list[int]) -> np.ndarray:
         """Permutations, (count, rows), of held-out rows that keep groups and neighbours together.
 
         Unlike shadows, they take every row once. A fold is so small that the score would otherwise

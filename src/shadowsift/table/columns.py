@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from shadowsift.table.table import RowValues
+
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _NUMBER = Real | Decimal | np.bool_
 _EXACT_INTEGERS = 2**53
@@ -23,7 +25,7 @@ class Column(NamedTuple):
     ranks: np.ndarray | None = None  # each level's place, if the levels are ordered or numbers
 
 
-def read_column(data: Any, name: str) -> Column:
+def read_column(data: RowValues, name: str) -> Column:
     """Read a pandas, Polars or Arrow series, or a one-dimensional array or list."""
     if not isinstance(data, pd.Series) and nw.dependencies.is_into_series(data):
         return _read_other_series(nw.from_native(data, series_only=True), name)

@@ -1,9 +1,8 @@
 """Turn an array, a sparse matrix or a data frame into a `Table`."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,14 +12,15 @@ from scipy import sparse
 
 from shadowsift.runtime import limits
 from shadowsift.table.cells import stored_cells
+from shadowsift.table.choices import find_categories, labels_as_names
 from shadowsift.table.columns import as_category, read_column
 from shadowsift.table.infinity import StandIns
-from shadowsift.table.table import NEEDS_NUMBERS, Table, find_columns
+from shadowsift.table.table import NEEDS_NUMBERS, ColumnChoice, Matrix, Table, TableLike
 
 _FEWER = "Use fewer rows or columns, or select from the file with the command line."
 
 
-def as_table(X: Any, categorical_features: Any = "auto") -> Table:
+def as_table(X: TableLike, categorical_features: ColumnChoice = "auto") -> Table:
     """Validate `X`. Text is always a category; `categorical_features` adds numeric columns."""
     if isinstance(X, Table):
         return X
@@ -34,39 +34,9 @@ def as_table(X: Any, categorical_features: Any = "auto") -> Table:
         table = _from_other_frame(X)
     else:
         table = _from_array(as_array(X))
-    chosen = find_categories(
-        _by_name(categorical_features, table, "categorical_features"), table.names
-    )
+    wanted = labels_as_names(categorical_features, table, "categorical_features")
+    chosen = find_categories(wanted, table.names)
     return with_categories(table, chosen[table.n_levels[chosen] == 0])
-
-
-def find_categories(categorical_features: Any, names: Sequence[str]) -> np.ndarray:
-    """The positions of the columns that are categories whatever their type."""
-    auto = isinstance(categorical_features, str) and categorical_features == "auto"
-    return find_columns(None if auto else categorical_features, names, "categorical_features")
-
-
-def find_labelled(wanted: Any, table: Table, parameter: str) -> np.ndarray:
-    """As `find_columns`, where a pandas frame's labels may also be numbers, tuples or dates."""
-    return find_columns(_by_name(wanted, table, parameter), table.names, parameter)
-
-
-def _by_name(wanted: Any, table: Table, parameter: str) -> Any:
-    if wanted is None or isinstance(wanted, str) or not isinstance(table.frame, pd.DataFrame):
-        return wanted
-    positions = {label: position for position, label in enumerate(table.frame.columns)}
-    items = list(wanted) if isinstance(wanted, Iterable) else [wanted]
-    for at, item in enumerate(items):
-        if isinstance(item, bool | np.bool_ | str) or not isinstance(item, Hashable):
-            continue
-        if item in positions:
-            items[at] = table.names[positions[item]]
-            if isinstance(item, Integral) and item != positions[item] and item < table.n_columns:
-                raise ValueError(
-                    f"{parameter} holds {item}, which is the name of one column and the position "
-                    f"of another. Write the name of the one you mean as text: {items[at]!r}."
-                )
-    return items
 
 
 def column_names(frame: Any) -> list[str]:
@@ -78,7 +48,7 @@ def column_names(frame: Any) -> list[str]:
     return names
 
 
-def as_array(X: Any) -> Any:
+def as_array(X: TableLike) -> Any:
     """`X` as a two-dimensional array in which numbers beside text stay numbers.
 
     A `Table` or a Dask frame may be far too large for that, and stays as it is.
@@ -176,7 +146,7 @@ def _from_array(array: np.ndarray, names: Sequence[str] = ()) -> Table:
     return _finish(values, names, np.zeros(len(names), np.int64), borrowed=values is array)
 
 
-def _from_sparse(matrix: Any, names: Sequence[str] = ()) -> Table:
+def _from_sparse(matrix: sparse.csc_array, names: Sequence[str] = ()) -> Table:
     check_shape(matrix.shape)
     values = sparse.csc_array(matrix, dtype=_float_type(matrix.dtype), copy=True)
     values.sum_duplicates()
@@ -198,7 +168,7 @@ def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows:
 
 
 def _finish(
-    values: Any, names: Sequence[str], n_levels: np.ndarray, borrowed: bool = False
+    values: Matrix, names: Sequence[str], n_levels: np.ndarray, borrowed: bool = False
 ) -> Table:
     """Find the gaps and replace the infinities. A finite sum clears a column in one pass."""
     with np.errstate(all="ignore"):
@@ -217,7 +187,7 @@ def _finish(
     return Table(values, names, n_levels, has_gaps, stand_ins=stand_ins)
 
 
-def replace_infinity(values: Any, position: int) -> StandIns:
+def replace_infinity(values: Matrix, position: int) -> StandIns:
     """In place, in one column of a float64 array or CSC array."""
     cells = stored_cells(values, position)
     has_unstored_zero = len(cells) < values.shape[0]

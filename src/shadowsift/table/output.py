@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift.table.convert import as_array
+from shadowsift.table.table import TableLike
 
 
 def as_indexable(X: Any) -> Any:
@@ -17,7 +18,7 @@ def as_indexable(X: Any) -> Any:
     return X if nw.dependencies.is_into_dataframe(X) else as_array(X)
 
 
-def as_header(X: Any) -> Any:
+def as_header(X: TableLike) -> Any:
     """What shows scikit-learn the columns of `X`: only in pandas does every version find names."""
     if nw.dependencies.is_dask_dataframe(X):
         return X._meta
@@ -27,7 +28,7 @@ def as_header(X: Any) -> Any:
     return pd.DataFrame(np.empty((0, len(names))), columns=names)
 
 
-def take_columns(X: Any, positions: np.ndarray) -> Any:
+def take_columns(X: TableLike, positions: np.ndarray) -> Any:
     X = as_indexable(X)
     if isinstance(X, pd.DataFrame) or nw.dependencies.is_dask_dataframe(X):
         return X.iloc[:, positions]
@@ -36,7 +37,7 @@ def take_columns(X: Any, positions: np.ndarray) -> Any:
     return X[:, positions]
 
 
-def take_rows(X: Any, positions: np.ndarray) -> Any:
+def take_rows(X: TableLike, positions: np.ndarray) -> Any:
     X = as_indexable(X)
     if isinstance(X, pd.DataFrame):
         return X.iloc[positions]

@@ -57,6 +57,9 @@ def find_copied_columns(table: Table) -> list[np.ndarray]:
             hashes = _hash_columns(table, columns, sample_rows(table.n_rows, size))
             columns = columns[pd.Index(hashes).duplicated(keep=False)]
     hashes = _hash_columns(table, columns, slice(None))
+    if table.is_binned:  # bins hide small differences, which show in the mean and deviation
+        rounded = table.values.moments[columns].astype(np.float32)
+        hashes += scramble(rounded, np.arange(rounded.shape[1])).sum(axis=1)
     repeated = pd.Index(hashes).duplicated(keep=False) & (hashes != 0)
     columns, hashes = columns[repeated], hashes[repeated]
     groups = sorted(pd.Series(columns).groupby(hashes).indices.values(), key=min)

@@ -1,12 +1,13 @@
 """The one form in which algorithms see a table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
-from numbers import Integral
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
+import pandas as pd
+from narwhals.stable.v2.typing import IntoFrame, IntoSeries
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from shadowsift.runtime.executor import Held
@@ -148,6 +149,14 @@ class Table:
         return Table(values, names, self.n_levels[columns], self.has_gaps[columns], None, *entries)
 
 
+# What a caller may pass, and what a model is given.
+TableLike: TypeAlias = ArrayLike | pd.DataFrame | IntoFrame | sparse.sparray | Table
+RowValues: TypeAlias = ArrayLike | pd.Series | IntoSeries  # a value for each row
+ColumnChoice: TypeAlias = Hashable | Iterable[Hashable]  # by name or position, or as a mask
+Matrix: TypeAlias = np.ndarray | sparse.csc_array  # numbers, as (rows, columns)
+ModelData: TypeAlias = Matrix | pd.DataFrame | Table  # a `Table` for our own estimators
+
+
 def take_entries(by_position: Mapping[int, Entry], columns: np.ndarray) -> dict[int, Entry]:
     """The entries of some columns, under their new positions."""
     moves = enumerate(columns.tolist()) if by_position else ()
@@ -157,32 +166,3 @@ def take_entries(by_position: Mapping[int, Entry], columns: np.ndarray) -> dict[
 def level_slots(levels: np.ndarray) -> np.ndarray:
     """Level numbers from 1, and 0 for a gap."""
     return np.fmax(levels + 1, 0).astype(np.intp)
-
-
-def find_columns(wanted: Any, names: Sequence[str], parameter: str) -> np.ndarray:
-    """Positions of the columns that `parameter` gives by name, by position or as a mask."""
-    if wanted is None:
-        return np.empty(0, np.intp)
-    items = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else [*wanted]
-    if items and all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != len(names):
-            raise ValueError(
-                f"{parameter} is a mask of {len(items)} values, but X has {len(names)} columns."
-            )
-        return np.flatnonzero(items)
-    by_name = {name: position for position, name in enumerate(names)}
-    positions = []
-    for item in items:
-        if isinstance(item, Integral) and -len(names) <= int(item) < len(names):
-            positions.append(int(item) % len(names))
-        elif isinstance(item, str) and item in by_name:
-            positions.append(by_name[item])
-        else:
-            nearest = get_close_matches(item, names, n=1) if isinstance(item, str) else []
-            remedy = (
-                f"Did you mean {nearest[0]!r}?"
-                if nearest
-                else f"Give a column's name, or its position from 0 to {len(names) - 1}."
-            )
-            raise ValueError(f"{parameter} names {item!r}, which is not a column. {remedy}")
-    return np.array(positions, np.intp)

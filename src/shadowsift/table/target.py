@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,6 +14,7 @@ from shadowsift.runtime import limits
 from shadowsift.table.columns import Column, as_category, read_column
 from shadowsift.table.outliers import find_fences
 from shadowsift.table.rows import Rows
+from shadowsift.table.table import RowValues
 from shadowsift.wording import count_of
 
 _MAX_LABEL_SPAN = 30
@@ -142,18 +143,18 @@ def check_task(task: str) -> None:
         raise ValueError(f"task={task!r} is not 'auto', {' or '.join(map(repr, TASKS))}.")
 
 
-def infer_task(y: Any) -> str:
+def infer_task(y: RowValues) -> str:
     """ "classification" for text, two values or small whole-number labels; else "regression"."""
     return _infer_task(_read_vector(y, "y"))
 
 
 def as_target(
-    y: Any,
+    y: RowValues,
     n_rows: int,
     task: str = "auto",
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
+    sample_weight: RowValues | None = None,
+    groups: RowValues | None = None,
+    time: RowValues | None = None,
 ) -> Target:
     """Validate `y`, and any weights, groups and times. Rows are matched by position."""
     if isinstance(y, Target):
@@ -182,7 +183,7 @@ def _numbered(values: np.ndarray) -> np.ndarray:
     return as_category(values).values.astype(np.intp)
 
 
-def _read_periods(time: Any, n_rows: int) -> np.ndarray:
+def _read_periods(time: RowValues, n_rows: int) -> np.ndarray:
     column = _read_complete(time, "time", n_rows)
     times = column.values
     if column.levels is not None:
@@ -232,7 +233,7 @@ def _check_classes(n_classes: int, n_rows: int) -> None:
         )
 
 
-def _read_vector(data: Any, name: str) -> Column:
+def _read_vector(data: RowValues, name: str) -> Column:
     if isinstance(data, str):
         raise ValueError(
             f"{name} must hold a value for each row, not a name. Pass X.pop({data!r})."
@@ -258,7 +259,7 @@ def _read_vector(data: Any, name: str) -> Column:
     return read_column(data, name)
 
 
-def _read_complete(data: Any, name: str, n_rows: int) -> Column:
+def _read_complete(data: RowValues, name: str, n_rows: int) -> Column:
     column = _read_vector(data, name)
     if len(column.values) != n_rows:
         raise ValueError(
@@ -275,7 +276,7 @@ def _read_complete(data: Any, name: str, n_rows: int) -> Column:
     return column
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def _read_weights(sample_weight: RowValues, n_rows: int) -> np.ndarray:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     column = _read_complete(sample_weight, "sample_weight", n_rows)

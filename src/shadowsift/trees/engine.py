@@ -126,12 +126,12 @@ def _shares(total: int, n_parts: int) -> list[int]:
 
 def _deal_columns(
     columns: np.ndarray, shadows: Shadows | None, n_parts: int, rng: np.random.Generator
-) -> list[tuple[Any, np.ndarray, Shadows | None]]:
+) -> list[tuple[slice | np.ndarray, np.ndarray, Shadows | None]]:
     """Random parts: their positions among all views, their columns, and those columns' shadows."""
     if n_parts == 1:
         return [(slice(None), columns, shadows)]
     part_of = rng.permutation(len(columns)) % n_parts
-    parts: list[tuple[Any, np.ndarray, Shadows | None]] = []
+    parts: list[tuple[slice | np.ndarray, np.ndarray, Shadows | None]] = []
     for part in range(n_parts):
         real = np.flatnonzero(part_of == part)
         if shadows is None:

@@ -1,16 +1,19 @@
 """The public face of the forest."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import KW_ONLY, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
 from shadowsift.estimator.base import TableEstimator, with_parameters
 from shadowsift.estimator.parameters import (
     Interval,
+    Randomness,
     RealNotInt,
     StrOptions,
     draw_seed,
@@ -19,6 +22,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.table import Classes, Table, Target
 from shadowsift.table.binned import MAX_BINS, BinnedTable
 from shadowsift.table.binning import bin_table
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 from shadowsift.trees.engine import Engine
 from shadowsift.trees.kernels.gains import ENTROPY, GINI, SQUARED_ERROR
 from shadowsift.trees.settings import Settings
@@ -102,11 +106,11 @@ class Forest(TableEstimator):
     max_samples: int | float | str | None = "auto"
     min_samples_leaf: int | float = 1
     min_samples_split: int | float = 2
-    class_weight: dict[Any, float] | str | None = None
+    class_weight: dict[Hashable, float] | str | None = None
     task: str = "auto"
-    categorical_features: Any = "auto"
+    categorical_features: ColumnChoice = "auto"
     n_jobs: int | None = -1
-    random_state: Any = None
+    random_state: Randomness = None
 
     _parameter_constraints: ClassVar = {
         "n_estimators": [_COUNT, StrOptions({"auto"})],
@@ -124,7 +128,7 @@ class Forest(TableEstimator):
     }
 
     @classmethod
-    def from_estimator(cls, forest: Any) -> Self:
+    def from_estimator(cls, forest: BaseEstimator) -> Self:
         """A `Forest` with the settings of a scikit-learn random forest or extra-trees model."""
         from sklearn import ensemble
 
@@ -151,7 +155,7 @@ class Forest(TableEstimator):
         task = "classification" if hasattr(forest, "predict_proba") else "regression"
         return cls(**shared, splitter="best" if best else "random", task=task)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: RowValues, sample_weight: RowValues | None = None) -> Self:
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight)
         seed = draw_seed(self.random_state)
@@ -166,7 +170,7 @@ class Forest(TableEstimator):
         return self
 
 
-def count_jobs(n_jobs: int | None, estimator: Any) -> int | None:
+def count_jobs(n_jobs: int | None, estimator: BaseEstimator) -> int | None:
     """Either a selector or its forest may hold the limit on threads."""
     return estimator.n_jobs if n_jobs == -1 and isinstance(estimator, Forest) else n_jobs
 
@@ -187,7 +191,7 @@ def start_engine(
     return Engine(binned, weigh_classes(target, forest.class_weight), settings, seed)
 
 
-def weigh_classes(target: Target, class_weight: Any) -> Target:
+def weigh_classes(target: Target, class_weight: dict[Hashable, float] | str | None) -> Target:
     if class_weight is None:
         return target
     if not isinstance(target, Classes):

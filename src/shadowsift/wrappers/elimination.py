@@ -3,18 +3,28 @@
 from contextlib import nullcontext
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, RealNotInt, draw_seed
+from shadowsift.estimator.parameters import (
+    Fittable,
+    ImportanceGetter,
+    Interval,
+    Randomness,
+    RealNotInt,
+    Scoring,
+    draw_seed,
+)
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection.result import name_curve_score
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
+from shadowsift.stats.folds import Folds
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 from shadowsift.wrappers.subsets.wide import wide_runs
 
@@ -74,21 +84,21 @@ class RecursiveElimination(Selector):
     array([1, 4])
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     step: int | float = 1
     step_fraction: float | None = None
     n_features_to_select: int | float | str = "auto"
-    cv: Any = 5
-    scoring: Any = None
-    importance_getter: Any = "auto"
+    cv: Folds = 5
+    scoring: Scoring = None
+    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = 0
+    random_state: Randomness = 0
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
@@ -101,7 +111,12 @@ class RecursiveElimination(Selector):
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Eliminate columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table, target = self._read(X, y, sample_weight, groups, time)

@@ -7,16 +7,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, draw_seed
+from shadowsift.estimator.parameters import Fittable, Interval, Randomness, Scoring, draw_seed
 from shadowsift.models.scoring import mean_and_error
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection.result import Curve, name_curve_score
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.stats.effective_rows import count_effective_rows
-from shadowsift.stats.folds import Split, holdout_split
+from shadowsift.stats.folds import Folds, Split, holdout_split
 from shadowsift.table import Classes, Table
 from shadowsift.table.dependence import merge_copies
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
@@ -73,19 +74,19 @@ class ForwardSelection(Selector):
     array([1, 4])
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     tol: float | None = None
     n_features_to_select: int | float | str = "auto"
-    cv: Any = 5
-    scoring: Any = None
+    cv: Folds = 5
+    scoring: Scoring = None
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = 0
+    random_state: Randomness = 0
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
@@ -93,7 +94,12 @@ class ForwardSelection(Selector):
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Add columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table, target = self._read(X, y, sample_weight, groups, time)

@@ -7,12 +7,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from shadowsift.estimator.base import with_parameters
 from shadowsift.estimator.parameters import (
+    Fittable,
     Interval,
+    Randomness,
     RealNotInt,
+    Scoring,
     StrOptions,
     draw_seed,
 )
@@ -24,11 +28,12 @@ from shadowsift.models.permutation import score_drops
 from shadowsift.runtime.executor import Tick
 from shadowsift.selector import Selector
 from shadowsift.selector.cutoff import requested_count, top_scores
-from shadowsift.stats.folds import make_splits
+from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Quantity, Table, Target
-from shadowsift.table.convert import find_labelled
+from shadowsift.table.choices import find_labelled
+from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
@@ -83,20 +88,20 @@ class PermutationImportance(Selector):
     ['x4', 'x1']
     """
 
-    estimator: Any = None
+    estimator: Fittable | None = None
     _: KW_ONLY
     n_repeats: int = 10
     feature_groups: Any = None
     n_features_to_select: int | float | str = "auto"
-    cv: Any = 3
-    scoring: Any = None
+    cv: Folds = 3
+    scoring: Scoring = None
     time_ordered: bool | str = "auto"
     task: str = "auto"
-    categorical_features: Any = "auto"
-    keep: Any = None
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
     min_features: int = 0
     n_jobs: int | None = -1
-    random_state: Any = 0
+    random_state: Randomness = 0
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
@@ -111,7 +116,12 @@ class PermutationImportance(Selector):
     }
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+        self,
+        X: TableLike,
+        y: RowValues,
+        sample_weight: RowValues | None = None,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
     ) -> Self:
         """Measure the columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
         table, target = self._read(X, y, sample_weight, groups, time)
@@ -144,7 +154,7 @@ class PermutationImportance(Selector):
         self._decide(drops, group_of, group_names)
         return self
 
-    def _job(self, X: Any, table: Table, target: Target, seed: int) -> "_Shuffling":
+    def _job(self, X: TableLike, table: Table, target: Target, seed: int) -> "_Shuffling":
         model = self.estimator
         if isinstance(model, FrozenEstimator):
             adapter = Adapter.of_fitted(model.estimator, X, target)
@@ -220,14 +230,14 @@ class _Shuffling:
 
 def _fit_fold(
     job: _Shuffling, split: tuple[np.ndarray, np.ndarray], tick: Tick
-) -> tuple[Any, np.ndarray]:
+) -> tuple[BaseEstimator, np.ndarray]:
     train, test = split
     fitted = job.adapter.rows(train).fit()
     tick()
     return fitted, test
 
 
-def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
+def _shuffle_fold(job: _Shuffling, task: tuple[BaseEstimator, ...], tick: Tick) -> np.ndarray:
     fitted, test, seed, blocks = task
     held_out = job.adapter.rows(test)
     shuffles = Shuffler.for_fold(held_out.target, job.n_repeats, seed)

@@ -15,7 +15,7 @@ from shadowsift.runtime.threads import spans
 from shadowsift.stats.association.scaled import Scaled
 from shadowsift.stats.kernels.levels import cross_levels
 from shadowsift.table import Table
-from shadowsift.table.table import level_slots
+from shadowsift.table.table import Matrix, level_slots
 
 _BLOCK_CELLS = 2**21
 _LEVEL_CELLS = 2**24
@@ -102,7 +102,7 @@ def _correlation_ratios(
     if result.size == 0:
         return result
 
-    def against(column: int, values: Any, squared: Any, gaps: Any) -> np.ndarray:
+    def against(column: int, values: Matrix, squared: Matrix, gaps: Any) -> np.ndarray:
         rows, starts = _rows_by_level(table, column)
         members = sparse.csc_array((np.ones(len(rows)), rows, starts), (n_rows, len(starts) - 1))
         sizes = np.diff(starts)[:, None] - (0 if gaps is None else _product(members, gaps))

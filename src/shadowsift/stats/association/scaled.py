@@ -57,7 +57,7 @@ class Scaled:
         return values, gaps
 
 
-def _with_cells(matrix: Any, cells: np.ndarray) -> Any:
+def _with_cells(matrix: sparse.csc_array, cells: np.ndarray) -> sparse.csc_array:
     return sparse.csc_array((cells, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,11 @@ from dask.dataframe import DataFrame, Series
 from dask.dataframe.dask_expr._expr import are_co_aligned
 
 from shadowsift.runtime.backends import dask_frame_executor
-from shadowsift.table.convert import check_shape, column_names, find_categories
+from shadowsift.table.choices import find_categories
+from shadowsift.table.convert import check_shape, column_names
 from shadowsift.table.streamed.partitions import bin_parts
 from shadowsift.table.streamed.pieces import make_groups
-from shadowsift.table.table import Table
+from shadowsift.table.table import ColumnChoice, RowValues, Table
 
 
 class _FramePartition:
@@ -28,8 +28,8 @@ class _FramePartition:
 
 
 def bin_frame(
-    X: DataFrame, vectors: Sequence[Any], categorical_features: Any
-) -> tuple[Table, list[Any]]:
+    X: DataFrame, vectors: Sequence[RowValues | None], categorical_features: ColumnChoice
+) -> tuple[Table, list[RowValues | None]]:
     """The table, and in memory the `vectors`: the target and any weights, groups and times."""
     executor, names = dask_frame_executor(), column_names(X)
     categories = [names[at] for at in find_categories(categorical_features, names)]

@@ -1,9 +1,9 @@
 """The first pass: what must be known of columns before any of their values can be coded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Survey:
         self.ends = np.full((n_columns, 2, _N_ENDS), np.inf)  # see `measure`
         self._finite = np.zeros((3, n_columns))  # the count, mean and deviation of finite values
         self._n_infinite = np.zeros((n_columns, 2), np.int64)
-        self.levels: defaultdict[int, Counter[Any]] = defaultdict(Counter)
+        self.levels: defaultdict[int, Counter[Hashable]] = defaultdict(Counter)
         self._is_integer = np.zeros(n_columns, bool)
         self._tiles: list[tuple[np.ndarray, np.ndarray]] = []  # row numbers, and their block
 
@@ -129,7 +129,7 @@ class Survey:
         measure(block, block.view(np.uint64), self.ends, self._n_infinite, recent, moments)
         return moments
 
-    def _count_levels(self, position: int, counts: dict[Any, int]) -> None:
+    def _count_levels(self, position: int, counts: dict[Hashable, int]) -> None:
         levels, name = self.levels[position], self.group.names[position]
         levels.update(counts)
         limits.require_levels(len(levels), name)

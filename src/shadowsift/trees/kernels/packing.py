@@ -63,7 +63,7 @@ def gather_sparse_views(
             cells[position] = zero_code
         for stored in range(pointers[column], pointers[column + 1]):
             row = rows[stored] - shifts[view]
-            row += n_rows * (row < 0)
+            row += n_rows if row < 0 else 0
             for slot in range(starts[order, row], starts[order, row + 1]):
                 cells[positions[order, slot]] = codes[stored]
 

@@ -1,13 +1,19 @@
 """Grow many row-list trees, and measure what each column adds to them."""
 
-from typing import Any
-
 import numpy as np
 from numba import intp, uint32, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel, routine
 from shadowsift.trees.kernels.draws import below, shuffle
 from shadowsift.trees.kernels.gains import SQUARED_ERROR
+from shadowsift.trees.kernels.row_layout import (
+    Bag,
+    CodedColumns,
+    GrowthRules,
+    Node,
+    SplitSearch,
+    Tree,
+)
 from shadowsift.trees.kernels.row_splits import LEAF
 from shadowsift.trees.kernels.row_trees import COLUMN, LEFT, goes_left, grow_row_tree
 
@@ -16,7 +22,9 @@ _ROW, _DONOR, _PERMUTED, _NODE = range(4)  # the fields of a row of `bag.detours
 
 
 @helper
-def _sample_rows(row_weights: np.ndarray, rules: Any, tree: Any, stream: np.ndarray) -> int:
+def _sample_rows(
+    row_weights: np.ndarray, rules: GrowthRules, tree: Tree, stream: np.ndarray
+) -> int:
     """Set the tree's weight for each row (0 if out of its bag), and list those in the bag."""
     n_rows, weights = len(row_weights), tree.weights
     wanted = rules.n_samples
@@ -37,20 +45,20 @@ def _sample_rows(row_weights: np.ndarray, rules: Any, tree: Any, stream: np.ndar
 
 
 @helper
-def _child(tree: Any, node: int, code: int) -> int:
+def _child(tree: Tree, node: int, code: int) -> int:
     return tree.nodes[uint64(node), LEFT] + 1 - goes_left(tree.left_codes, node, code)
 
 
 @helper
 def _loss(prediction: float, actual: float, criterion: int) -> float:
-    return (
-        (prediction - actual) ** 2 if criterion == SQUARED_ERROR else 1.0 if prediction != actual else 0.0
-    )
+    if criterion == SQUARED_ERROR:
+        return (prediction - actual) ** 2
+    return 1.0 if prediction != actual else 0.0
 
 
 @routine
 def _follow_detours(
-    codes: np.ndarray, rows: tuple, criterion: int, tree: Any, bag: Any, count: int
+    codes: np.ndarray, rows: tuple, criterion: int, tree: Tree, bag: Bag, count: int
 ) -> None:
     """Take the first `count` detours to their leaves, and add what that costs to `bag.rises`.
 
@@ -88,9 +96,9 @@ def _add_permutation_losses(
     target: np.ndarray,
     row_weights: np.ndarray,
     criterion: int,
-    tree: Any,
+    tree: Tree,
     n_nodes: int,
-    bag: Any,
+    bag: Bag,
     stream: np.ndarray,
     importance: np.ndarray,
 ) -> None:
@@ -148,14 +156,14 @@ def _add_permutation_losses(
 
 @kernel
 def grow_row_trees(
-    table: Any,
+    table: CodedColumns,
     target: np.ndarray,
     row_weights: np.ndarray,
-    rules: Any,
-    tree: Any,
-    node: Any,
-    search: Any,
-    bag: Any,
+    rules: GrowthRules,
+    tree: Tree,
+    node: Node,
+    search: SplitSearch,
+    bag: Bag | None,
     stream: np.ndarray,
     stop: np.ndarray,
     importance: np.ndarray,

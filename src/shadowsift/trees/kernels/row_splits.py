@@ -22,6 +22,12 @@ from shadowsift.trees.kernels.gains import (
     lanes_of,
     sum_outputs,
 )
+from shadowsift.trees.kernels.row_layout import (
+    CodedColumns,
+    GrowthRules,
+    Node,
+    SplitSearch,
+)
 
 LEAF = -1
 _PLAIN, _GAPS_LAST, _CATEGORY = range(3)
@@ -30,7 +36,13 @@ _FEW_ROWS = 20  # up to here, trying each row's code as the threshold beats a hi
 
 @helper
 def _order_levels(
-    cells: np.ndarray, lane: int, n_rows: int, node: Any, start: int, stop: int, search: Any
+    cells: np.ndarray,
+    lane: int,
+    n_rows: int,
+    node: Node,
+    start: int,
+    stop: int,
+    search: SplitSearch,
 ) -> None:
     """Label a category's levels by their mean target (start < 0), or their share of one class."""
     weights, labels, means, levels = node.weights, search.labels[lane], search.means, search.levels
@@ -41,9 +53,10 @@ def _order_levels(
             levels[n_levels] = code
             n_levels += 1
         means[0, code] += weights[0, item]
-        means[1, code] += (
-            weights[1, item] if start < 0 else weights[0, item] * (start <= item < stop)
-        )
+        if start < 0:
+            means[1, code] += weights[1, item]
+        elif start <= item < stop:
+            means[1, code] += weights[0, item]
     for level in range(n_levels):
         means[2, level] = means[1, levels[level]] / means[0, levels[level]]
     for level in range(n_levels):
@@ -62,7 +75,7 @@ def _scatter_levels(labels: np.ndarray, n_bins: int, stream: np.ndarray) -> None
 
 
 @helper
-def _find_ranges(n_rows: int, n_lanes: int, min_leaf: int, search: Any) -> None:
+def _find_ranges(n_rows: int, n_lanes: int, min_leaf: int, search: SplitSearch) -> None:
     """Thresholds from `ranges[0]` up to, but without, `ranges[1]` leave `min_leaf` on each side."""
     cells, ranges, tally = search.cells, search.ranges, search.tally
     low = high = load(cells, 0, 8)
@@ -98,8 +111,8 @@ def _try_thresholds(
     n_outputs: int,
     weight: float,
     criterion: int,
-    node: Any,
-    search: Any,
+    node: Node,
+    search: SplitSearch,
 ) -> tuple[Any, Any]:
     """The best gain and threshold of each lane, among rows of `thresholds`."""
     cells, sides, ranges, sums = search.cells, search.sides, search.ranges, search.sums
@@ -130,7 +143,13 @@ def _try_thresholds(
 
 @helper
 def _try_every_threshold(
-    n_rows: int, n_lanes: int, n_outputs: int, weight: float, criterion: int, node: Any, search: Any
+    n_rows: int,
+    n_lanes: int,
+    n_outputs: int,
+    weight: float,
+    criterion: int,
+    node: Node,
+    search: SplitSearch,
 ) -> tuple[Any, Any]:
     """As `_try_thresholds`, from a histogram: (codes, outputs, lanes), zero between calls."""
     cells, histogram, sums, weights = search.cells, search.histogram, search.sums, node.weights
@@ -173,11 +192,11 @@ def _load_lane(
     lane: int,
     candidate: int,
     members: np.ndarray,
-    table: Any,
+    table: CodedColumns,
     n_outputs: int,
-    rules: Any,
-    node: Any,
-    search: Any,
+    rules: GrowthRules,
+    node: Node,
+    search: SplitSearch,
     stream: np.ndarray,
 ) -> None:
     """Fill the lane's cells. A candidate is `4 * column + treatment`."""
@@ -204,7 +223,9 @@ def _load_lane(
 
 
 @helper
-def _list_candidates(table: Any, depth: int, rules: Any, search: Any, stream: np.ndarray) -> int:
+def _list_candidates(
+    table: CodedColumns, depth: int, rules: GrowthRules, search: SplitSearch, stream: np.ndarray
+) -> int:
     """Deal columns. Best cuts try gaps on both sides; a random cut picks a side."""
     deal(search.decks, depth, rules.n_tries, 2, stream, search.dealt)
     count = 0
@@ -226,13 +247,13 @@ def _list_candidates(table: Any, depth: int, rules: Any, search: Any, stream: np
 @helper
 def find_split(
     members: np.ndarray,
-    table: Any,
+    table: CodedColumns,
     depth: int,
     n_outputs: int,
     weight: float,
-    rules: Any,
-    node: Any,
-    search: Any,
+    rules: GrowthRules,
+    node: Node,
+    search: SplitSearch,
     stream: np.ndarray,
     left_codes: np.ndarray,
 ) -> tuple[float, int]:

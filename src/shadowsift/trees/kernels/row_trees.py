@@ -3,13 +3,18 @@
 A node is a range of `tree.members`, which keeps rows in the order of their targets.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import float32, intp, uint8, uint64
 
 from shadowsift.runtime.native.jit import helper, routine
 from shadowsift.trees.kernels.gains import SQUARED_ERROR
+from shadowsift.trees.kernels.row_layout import (
+    CodedColumns,
+    GrowthRules,
+    Node,
+    SplitSearch,
+    Tree,
+)
 from shadowsift.trees.kernels.row_splits import LEAF, find_split
 
 # The fields of a row of `tree.nodes`. The right child follows the left; a leaf has no column.
@@ -25,7 +30,7 @@ def goes_left(left_codes: np.ndarray, node: int, code: int) -> int:
 
 @helper
 def _describe_node(
-    members: np.ndarray, tree_weights: np.ndarray, target: np.ndarray, criterion: int, node: Any
+    members: np.ndarray, tree_weights: np.ndarray, target: np.ndarray, criterion: int, node: Node
 ) -> tuple[int, float, float]:
     """Fill in the node's weights, bounds and totals (see `gains`), leaving out absent classes.
 
@@ -59,7 +64,7 @@ def _describe_node(
         n_outputs += 1
     bounds[n_outputs] = item
     for item in range(len(members) if n_outputs == 2 else 0):  # as a target of 0 and 1
-        weights[1, item] = weights[0, item] * (item >= bounds[1])
+        weights[1, item] = weights[0, item] if item >= bounds[1] else 0
     return n_outputs, weight, prediction
 
 
@@ -81,13 +86,13 @@ def _partition(
 
 @routine
 def grow_row_tree(
-    table: Any,
+    table: CodedColumns,
     target: np.ndarray,
     n_members: int,
-    rules: Any,
-    tree: Any,
-    node: Any,
-    search: Any,
+    rules: GrowthRules,
+    tree: Tree,
+    node: Node,
+    search: SplitSearch,
     stream: np.ndarray,
     stop: np.ndarray,
 ) -> int:

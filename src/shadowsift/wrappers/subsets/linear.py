@@ -1,7 +1,6 @@
 """What the shortcuts for least squares and logistic regression share."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy import sparse
 from shadowsift.models.importances import term_sizes
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
+from shadowsift.table.table import Matrix
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 MAX_UNKNOWNS = 4_000  # the side of the largest matrix that is inverted
@@ -101,8 +101,8 @@ class LinearFold(Refit, ABC):
             return self._solve()
         inputs = np.flatnonzero(wanted[self.owners])
         part = self.search.X if len(inputs) == len(self.owners) else self.search.X[:, inputs]
-        self.X: Any = part if self.has_all_rows else part[self.train]
-        self.test_X: Any = part[self.test]
+        self.X: Matrix = part if self.has_all_rows else part[self.train]
+        self.test_X: Matrix = part[self.test]
         self.alive = np.ones(len(inputs), bool)
         started = self._start(inputs)
         self.held = inputs if started else inputs[:0]
@@ -130,7 +130,7 @@ class LinearFold(Refit, ABC):
         )
 
 
-def times_inputs(coef: np.ndarray, X: Any) -> np.ndarray:
+def times_inputs(coef: np.ndarray, X: Matrix) -> np.ndarray:
     """(problems, outputs, inputs) by the transpose of (rows, inputs), as one product."""
     n_problems, n_outputs, n_inputs = coef.shape
     flat = coef.reshape(n_problems * n_outputs, n_inputs) @ X.T

@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import Adapter, ImportanceReader, Scorer
 from shadowsift.models.boosting import with_unit_weights
 from shadowsift.models.fitting import fit_in_place
@@ -25,12 +27,12 @@ class Search:
     adapter: Adapter
     scorer: Scorer
     n_columns: int
-    getter: Any
+    getter: ImportanceGetter
     splits: list[Split]
     n_threads: int  # for a fit on all rows; the folds run side by side, with one each
 
     @property
-    def model(self) -> Any:
+    def model(self) -> BaseEstimator:
         return self.adapter.model
 
     @property
@@ -42,7 +44,9 @@ class Search:
         return self.adapter.target
 
     @classmethod
-    def of(cls, selector: Any, table: Table, target: Target, seed: int, scored: bool) -> Self:
+    def of(
+        cls, selector: BaseEstimator, table: Table, target: Target, seed: int, scored: bool
+    ) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
         if (model := selector.estimator) is None:
             model = LogisticRegression(max_iter=1000) if isinstance(target, Classes) else Ridge()
@@ -121,7 +125,7 @@ class Refit:
             tick()
         return scores
 
-    def _fit(self, adapter: Adapter) -> Any:
+    def _fit(self, adapter: Adapter) -> BaseEstimator:
         if self._reusable is not None:
             with config_context(skip_parameter_validation=True, assume_finite=adapter.standardised):
                 return fit_in_place(self._reusable, adapter.sample)
@@ -129,5 +133,5 @@ class Refit:
         self._reusable = fitted if adapter.can_fit_again(fitted) else None
         return fitted
 
-    def _score(self, fitted: Any, columns: np.ndarray) -> float:
+    def _score(self, fitted: BaseEstimator, columns: np.ndarray) -> float:
         return self.search.scorer(fitted, *self._testing.select(columns).sample)

@@ -51,7 +51,7 @@ def predict(dual: Dual) -> None:
     level = 0.0  # softmax ignores a shift of all intercepts, so their sum is held at 0
     for k in range(n_outputs):
         _multiply(dual.unknowns[k], dual.gram, n + 1, dual.raw[k])
-        level += dual.unknowns[k, n] * (n_outputs > 1)
+        level += dual.unknowns[k, n] if n_outputs > 1 else 0.0
     for k in range(n_outputs):
         dual.misses[k * (n + 1) + n] = level
     for row in range(n):
