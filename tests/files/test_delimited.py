@@ -72,7 +72,7 @@ UNTIDY = {
     "separator after rows": lines(HEADER, *(row + "," for row in ROWS)),
     "separator after header": lines(HEADER + ",", *ROWS),
     **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-32", "cp1252"]},
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode("utf-16")),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
@@ -202,7 +202,7 @@ def test_options_override_what_is_detected(read):
         (HEADER, "no rows below its header"),
         ("", "is empty"),
         (bytes(range(256)) * 4, "not text"),
-        (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(read, request, blocks, content, message):
