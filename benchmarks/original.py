@@ -1,7 +1,7 @@
 """The algorithm of Kursa and Rudnicki (2010): its published answers, and its speed elsewhere.
 
     python benchmarks/original.py answers
-    python benchmarks/original.py speed --rscript PATH   # boruta-fru needs Python 3.12
+    python benchmarks/original.py speed --rscript PATH
 
 Every side grows 500 unlimited best-cut trees a round and scores by Z-score, on all cores.
 """

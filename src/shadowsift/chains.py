@@ -1,6 +1,5 @@
 """Build, fit and read one selector or a chain of them, which is a scikit-learn `Pipeline`."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
@@ -15,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from shadowsift.estimator.base import named_categories
 from shadowsift.methods import METHODS, load, method_of
 from shadowsift.selection.steps import deciding_steps, method_name, named_steps, selection_of
-from shadowsift.selector import SelectionWarning, Selector
+from shadowsift.selector.base import Selector, warn
 from shadowsift.table import Table, as_table
 from shadowsift.table.dependence import check_time_ordered
 from shadowsift.table.table import RowValues, TableLike
@@ -175,11 +174,9 @@ def summarize(selector: BaseEstimator) -> pd.DataFrame:
 
 
 def _warn_of_unused(selector: BaseEstimator, what: str) -> None:
-    warnings.warn(
+    warn(
         f"{method_name(selector)} does not use {what}: it counts every row alike. The methods that "
-        "test against chance or hold rows out, such as calibrated and mutual-info, do.",
-        SelectionWarning,
-        stacklevel=3,
+        "test against chance or hold rows out, such as calibrated and mutual-info, do."
     )
 
 

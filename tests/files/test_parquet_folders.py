@@ -121,14 +121,13 @@ def test_only_an_unnamed_index_is_left_out_and_not_every_part_needs_one(read, tm
 
 
 CATEGORY = pa.array(["b", "a"]).dictionary_encode()
-WRITES_VIEWS = pytest.mark.skipif(pa.cpp_version_info.major < 21, reason="cannot write views")
 
 
 @pytest.mark.parametrize(
     "parts",
     [
         [CATEGORY, pa.array(["c"]), pa.array(["d"], pa.large_string()), CATEGORY],
-        pytest.param([pa.array(["c"], pa.string_view()), CATEGORY], marks=WRITES_VIEWS),
+        [pa.array(["c"], pa.string_view()), CATEGORY],
         [CATEGORY, pa.DictionaryArray.from_arrays(pa.array([0], pa.int8()), ["z"], ordered=True)],
         [pa.array([1], pa.int8()), pa.array([2**24 + 1]), pa.array([2.5], pa.float32())],
         [pa.nulls(1), pa.nulls(2, pa.float64()), pa.array(["text"]), pa.nulls(1, pa.int32())],

@@ -39,7 +39,9 @@ NAMES = ["level", 'the "code"', "size, cm", "y"]
 def write(path, form, rows):
     if form == "parquet":
         types = [pa.string(), pa.string(), pa.float64(), pa.string()]
-        pq.write_table(pa.table(list(map(pa.array, zip(*rows, strict=True), types)), NAMES), path)
+        pq.write_table(
+            pa.table(list(map(pa.array, zip(*rows, strict=True), types, strict=True)), NAMES), path
+        )
     elif form == "xlsx":
         with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:
             sheet = book.add_worksheet()

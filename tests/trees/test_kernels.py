@@ -5,7 +5,6 @@ import re
 import numba
 import numpy as np
 import pytest
-import sklearn
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -32,8 +31,6 @@ def one_tree_each(X, y, weights, ours, **settings):
     return [model.fit(X, y, weights).feature_importances_ for model in (forest, tree(**settings))]
 
 
-# Its trees before 1.8 differ from its later ones where some columns have gaps.
-SKLEARN_SPLITS_GAPS_RIGHTLY = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8)
 CRITERIA = [(2, "gini"), (2, "entropy"), (5, "gini"), (5, "entropy"), (0, "squared_error")]
 
 
@@ -57,8 +54,7 @@ def test_a_best_cut_tree_is_scikit_learns_tree(n_classes, criterion, min_samples
     X = rng.integers(0, 60, (1500, 11)).astype(float)
     y = make_target(X @ np.linspace(1, 0, 11) + 30 * rng.normal(size=1500), n_classes)
     gaps = rng.random(X.shape) < 0.1 * (np.arange(11) % 2)
-    if SKLEARN_SPLITS_GAPS_RIGHTLY:
-        X[gaps] = np.nan
+    X[gaps] = np.nan
     settings = {"max_depth": 3, "criterion": criterion, "min_samples_leaf": min_samples_leaf}
     ours, theirs = one_tree_each(X, y, rng.random(1500), {"splitter": "best"}, **settings)
     np.testing.assert_allclose(ours, theirs, atol=1e-4)

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from shadowsift.plots.style import Canvas
-Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
+type Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
 

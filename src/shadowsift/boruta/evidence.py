@@ -51,7 +51,7 @@ class Evidence:
     def combine(self) -> Combined:
         return combine_tests(self.log_p, self.shares)
 
-    def plus(self, tests: list[Test], log_p: np.ndarray, shares: np.ndarray | float) -> "Evidence":
+    def plus(self, tests: list[Test], log_p: np.ndarray, shares: np.ndarray | float) -> Evidence:
         return replace(
             self,
             tests=self.tests + tests,

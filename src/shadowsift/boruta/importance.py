@@ -52,7 +52,7 @@ class ModelImportance:
 
     side_by_side = False  # the model has its own threads
 
-    def __init__(self, source: "ImportanceSource", table: Table, target: Target, seed: int) -> None:
+    def __init__(self, source: ImportanceSource, table: Table, target: Target, seed: int) -> None:
         # Imported here, since our own forest needs none of scikit-learn's models.
         from shadowsift.models import Adapter
 

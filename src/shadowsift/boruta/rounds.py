@@ -19,7 +19,7 @@ class Round(NamedTuple):
 
 
 # (active columns, their shadows, the round's generator, threads) -> an importance for each of them
-Importance = Callable[[np.ndarray, Shadows | None, np.random.Generator, Executor], np.ndarray]
+type Importance = Callable[[np.ndarray, Shadows | None, np.random.Generator, Executor], np.ndarray]
 
 
 @dataclass(frozen=True)

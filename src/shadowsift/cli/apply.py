@@ -1,6 +1,7 @@
 """`shadowsift apply`."""
 
 import shlex
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ def run_apply(selection: str, file: str, reading: Reading, out: str) -> None:
 
 def _earlier_options(record: Any, selection: str) -> dict[str, Any]:
     options = record.get("options", {}) if isinstance(record, dict) else None
-    if not isinstance(options, dict) or not all(map(_is_option, options, options.values())):
+    if not isinstance(options, dict) or not all(starmap(_is_option, options.items())):
         raise ValueError(f'The "reading" in {selection} is damaged. Save the selection again.')
     return options
 

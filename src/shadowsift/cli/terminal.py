@@ -44,7 +44,7 @@ def _wrapped(text: str, stream: TextIO) -> str:
     try:
         # Not `isatty`, which on Windows is also true of NUL.
         width = os.get_terminal_size(stream.fileno()).columns or 80
-    except (AttributeError, OSError, ValueError):
+    except AttributeError, OSError, ValueError:
         return printable(text)
     return textwrap.fill(
         printable(text),

@@ -8,10 +8,10 @@ import pandas as pd
 
 from shadowsift.runtime import limits
 
-Task = Literal["classification", "regression"]
-Seed = int | np.random.Generator | None
-ArrayData = tuple[np.ndarray, np.ndarray, np.ndarray]
-FrameData = tuple[pd.DataFrame, np.ndarray, np.ndarray]
+type Task = Literal["classification", "regression"]
+type Seed = int | np.random.Generator | None
+type ArrayData = tuple[np.ndarray, np.ndarray, np.ndarray]
+type FrameData = tuple[pd.DataFrame, np.ndarray, np.ndarray]
 
 
 def require_count(name: str, value: object, least: int) -> None:

@@ -3,7 +3,7 @@
 import inspect
 from collections import ChainMap
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,11 +16,8 @@ from shadowsift.estimator.parameters import (
 )
 from shadowsift.methods import PickledByPublicName
 from shadowsift.table import Table, Target, as_table, as_target
-from shadowsift.table.output import as_header
 from shadowsift.table.table import RowValues, TableLike
 from shadowsift.table.target import check_task
-
-Ours = TypeVar("Ours", bound="TableEstimator")
 
 
 def settle_task(task: str, model: BaseEstimator) -> str:
@@ -83,7 +80,7 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
         """The first step of `fit`: check the parameters and `X`, and note the column names."""
         self._validate_params()
         table = as_table(X, named_categories(self))
-        named = table.values if table.frame is None else as_header(table.frame)
+        named = table.values if table.frame is None else table.frame
         validate_data(self, named, skip_check_array=True)
         return table
 
@@ -105,7 +102,7 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
 
 
 @dataclass_transform(eq_default=False)
-def with_parameters(kind: type[Ours]) -> type[Ours]:
+def with_parameters[Ours: TableEstimator](kind: type[Ours]) -> type[Ours]:
     """Make a class's annotated attributes its parameters, as `dataclass` does.
 
     Each is checked by the nearest `_parameter_constraints` among the class and its bases.

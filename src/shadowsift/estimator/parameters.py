@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,9 @@ class Fittable(Protocol):
     def fit(self, X: Any, y: Any, /) -> object: ...
 
 
-Randomness: TypeAlias = int | np.random.RandomState | np.random.Generator | None
-Scoring: TypeAlias = str | Callable[..., float] | None
-ImportanceGetter: TypeAlias = str | Callable[..., ArrayLike]
+type Randomness = int | np.random.RandomState | np.random.Generator | None
+type Scoring = str | Callable[..., float] | None
+type ImportanceGetter = str | Callable[..., ArrayLike]
 
 # Parameters that mean the same wherever they appear. A class adds its own.
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {

@@ -13,7 +13,7 @@ from shadowsift.table.copies import find_sources
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
 from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
-Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
+type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
 
 _MAX_UNSELECTED_CHECKED = 2_000
 _MIN_SHARE_OF_COPIED_ROWS = 0.05

@@ -39,7 +39,6 @@ def normalize(cells: pa.Array, narrow: bool = False) -> pa.Array:
     """With composed accents and plain spaces; if `narrow`, full-width signs become ASCII too."""
     if not pc.string_is_ascii(cells).false_count:
         return cells
-    # Arrow's own function leaves text decomposed in many of its versions.
     encoded, table = cells.dictionary_encode(), _NARROW if narrow else _SPACES
     words = encoded.dictionary.to_numpy(False)
     words = [unicodedata.normalize("NFC", word).translate(table) for word in words]

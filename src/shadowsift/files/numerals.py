@@ -40,7 +40,7 @@ class Numbers:
     noun = "number"
 
     @classmethod
-    def grouped(cls, point: str) -> "Numbers":
+    def grouped(cls, point: str) -> Numbers:
         return cls(point, "," if point == "." else ".")
 
     @property
@@ -85,7 +85,7 @@ class Numbers:
         negative = matches(_joined(parts, "open", "sign", "late_sign", "last_sign"), "[-−–(]")
         return without(pc.if_else(negative, pc.negate(values), values), pc.invert(fits))
 
-    def with_usual_unit(self, cells: pa.Array) -> "Numbers":
+    def with_usual_unit(self, cells: pa.Array) -> Numbers:
         cells = cells.filter(matches(cells, r"\p{Nd}"))
         if not matches(cells, r"[^-+.,\d]").true_count:
             return self

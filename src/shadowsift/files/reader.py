@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,6 @@ from shadowsift.files.source import Batch, Source
 from shadowsift.runtime import limits
 from shadowsift.wording import quote
 
-Result = TypeVar("Result")
-
 _FEWER = "Leave out columns with --ignore, or select on a sample of the rows."
 
 
@@ -42,7 +39,7 @@ class Reader:
         self._doubtful: set[str] = set()
         self._is_settled = False
 
-    def settle(self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
+    def settle[Result](self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
         """Give `consume` all the batches. It is called a second time if a rule had to change."""
         result = consume(self.batches())
         self._is_settled = True
@@ -143,7 +140,7 @@ def _as_plain_type(cells: pa.Array, name: str, as_text: bool) -> pa.Array:
         return cells
     try:
         return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise ValueError(
             f"Column {quote(name)} holds {kind} values, not numbers, dates or text. Spread it "
             "over plain columns, or leave it out with --ignore."

@@ -31,7 +31,7 @@ class RowGroups(Parquet):
         for columns, lines in super().batches(names):
             yield Batch(columns, lines + self.first_row)
 
-    def cut(self) -> list["RowGroups"]:
+    def cut(self) -> list[RowGroups]:
         """Parts in the order of their rows, each with the height of its `tallest` row group."""
         parts: list[RowGroups] = []
         first_row = 0
@@ -52,7 +52,7 @@ class RowGroups(Parquet):
         return parts
 
     @contextmanager
-    def _open(self, path: Path) -> Iterator["_LeanFile"]:
+    def _open(self, path: Path) -> Iterator[_LeanFile]:
         """Each group of columns reads the file anew, and opening it takes time for all columns."""
         with self._naming_errors(path):
             known, file = self._opened.get(threading.get_ident(), (None, None))

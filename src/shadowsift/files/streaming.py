@@ -28,7 +28,7 @@ from shadowsift.wording import count_of
 _MOST_THREADS = 2  # each holds Arrow's buffers, when the codes have left little room
 
 # Receives the labels of all rows, indexed by their lines, as early as they are known.
-OnLabels = Callable[[pd.DataFrame], object]
+type OnLabels = Callable[[pd.DataFrame], object]
 
 
 @dataclass(frozen=True)

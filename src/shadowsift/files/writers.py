@@ -94,7 +94,7 @@ def _write_delimited(source: Source, names: Sequence[str], stream: Any, kind: st
     if isinstance(source, Delimited) and source.separator == separator:
         batches = (batch.columns for batch in source.spelled_batches(names))
     else:
-        texts = (map(_as_text, batch.columns, names) for batch in source.batches(names))
+        texts = (map(_as_text, b.columns, names, strict=True) for b in source.batches(names))
         batches = ([spell(cells, separator) for cells in columns] for columns in texts)
     n_rows = 0
     for columns in batches:
@@ -110,7 +110,7 @@ def _as_text(cells: pa.Array, name: str) -> pa.Array:
         )
     try:
         text = cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise ValueError(
             f"Column {quote(name)} holds {cells.type} values, which text cannot. Write Parquet."
         ) from None

@@ -40,7 +40,7 @@ def needs_validation(model: BaseEstimator, target: Target) -> bool:
     if isinstance(last, families.HISTOGRAM_BOOSTING):
         # It draws a validation set itself, which is fair only if the rows are unrelated.
         are_related = not target.rows.are_independent or target.rows.sources is not None
-        return last.early_stopping is True and are_related and has_fit_parameter(last, "X_val")
+        return last.early_stopping is True and are_related
     if not (library := families.library_of(last)):
         return False
     settings = settings_of(last)
@@ -125,9 +125,7 @@ def _validation_options(model: BaseEstimator, train: FitData, held: FitData) -> 
     if library == "xgboost":
         return {"eval_set": [(X, y)], "sample_weight_eval_set": [weights], "verbose": False}
     if library == "lightgbm":
-        by_tuple = has_fit_parameter(model, "eval_X")  # from version 4.7, which warns of the other
-        rows = {"eval_X": (X,), "eval_y": (y,)} if by_tuple else {"eval_set": [(X, y)]}
-        return {**rows, "eval_sample_weight": [weights]}
+        return {"eval_X": (X,), "eval_y": (y,), "eval_sample_weight": [weights]}
     if library == "catboost":
         return {"eval_set": [catboost_pool(model, X, y, weights)]}
     return {"X_val": X, "y_val": y, "sample_weight_val": weights}

@@ -178,14 +178,14 @@ def _keeps_columns(step: BaseEstimator) -> bool:
         names = getattr(step, "feature_names_in_", None)
         names = numbered(step.n_features_in_) if names is None else list(names)
         return list(step.get_feature_names_out()) == names
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         return False
 
 
 def _count_arguments(getter: Callable[..., object]) -> int:
     try:
         parameters = inspect.signature(getter).parameters.values()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 1
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     return max(1, sum(p.default is p.empty or p.name in ("X", "y") for p in positional))

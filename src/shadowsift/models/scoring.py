@@ -15,7 +15,7 @@ from shadowsift.estimator.parameters import Scoring
 from shadowsift.table import Classes, Target
 from shadowsift.table.table import ModelData
 
-Loss = Literal["brier", "error", "squared", "r2", "mse"]
+type Loss = Literal["brier", "error", "squared", "r2", "mse"]
 
 _NAMED_LOSSES: dict[str, Loss] = {"accuracy": "error", "r2": "r2", "neg_mean_squared_error": "mse"}
 _USUAL_LOSSES: dict[Any, Loss] = {ClassifierMixin.score: "error", RegressorMixin.score: "r2"}

@@ -101,7 +101,7 @@ def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
             flat = _flatten_forest(fitted, X)
         else:
             return None
-    except (AttributeError, KeyError, ValueError, TypeError):
+    except AttributeError, KeyError, ValueError, TypeError:
         return None
     rows = take_rows(X, np.arange(min(_N_CHECKED_ROWS, len(flat.X))))
     expected = (

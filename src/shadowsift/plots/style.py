@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from shadowsift.methods import METHODS, UNKNOWN
 from shadowsift.selection import Selection
 
-Canvas = Axes | Figure | None
+type Canvas = Axes | Figure | None
 
 WIDTH = 8.0  # inches
 INK, FAINT = "#333333", "#dddddd"

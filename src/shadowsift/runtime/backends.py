@@ -8,7 +8,7 @@ import joblib
 from sklearn import get_config
 
 from shadowsift.runtime.cluster import DaskExecutor, HeldByWorker
-from shadowsift.runtime.executor import Executor, Held, Item, Result, Shared, Tick, fit_elsewhere
+from shadowsift.runtime.executor import Executor, Held, Tick, fit_elsewhere
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def dask_frame_executor() -> Executor:
         if hasattr(backend, "client") and not _is_on_worker():
             return DaskExecutor(backend.client, backend.submit_kwargs)
         return DaskExecutor(get_client())
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return Executor()
 
 
@@ -52,7 +52,7 @@ class _ProcessExecutor(Executor):
     def capacity(self) -> int:
         return int(joblib.effective_n_jobs(self._n_jobs or 1))
 
-    def fit_each(
+    def fit_each[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Tick], Result],
         shared: Shared,

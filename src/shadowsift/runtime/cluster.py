@@ -16,7 +16,7 @@ import numpy as np
 from sklearn import get_config
 
 from shadowsift.runtime import limits
-from shadowsift.runtime.executor import Executor, Held, Item, Result, Shared, Tick, fit_elsewhere
+from shadowsift.runtime.executor import Executor, Held, Tick, fit_elsewhere
 from shadowsift.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -30,15 +30,15 @@ _SPARE_TASKS = 100  # for workers that join later, and to work past a slow task
 _USABLE_MEMORY = 0.8  # of its limit; beyond that, a Dask worker pauses
 
 
-class HeldByWorker(Held[Shared]):
+class HeldByWorker[Shared](Held[Shared]):
     """Dask makes the value again if its worker dies."""
 
     handle: Any  # its future
 
-    def __init__(self, executor: "DaskExecutor", future: "Future") -> None:
+    def __init__(self, executor: DaskExecutor, future: "Future") -> None:
         self.executor, self.handle = executor, future
 
-    def then(self, function: Callable[[Shared], Result]) -> "HeldByWorker[Result]":
+    def then[Result](self, function: Callable[[Shared], Result]) -> HeldByWorker[Result]:
         return HeldByWorker(self.executor, self.executor.submit(function, self.handle))
 
     def get(self, title: str = "") -> Shared:
@@ -72,7 +72,7 @@ class DaskExecutor(Executor):
         """The threads of all workers, or 1 while there are none: some clusters grow on demand."""
         return max(self._count_threads(), 1)
 
-    def spread(
+    def spread[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Executor], Result],
         shared: Held[Shared],
@@ -90,7 +90,7 @@ class DaskExecutor(Executor):
             yield self.result(pending.popleft())
             pending.extend(islice(futures, 1))
 
-    def fit_each(
+    def fit_each[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Tick], Result],
         shared: Shared,
@@ -179,12 +179,14 @@ def _lost(error: BaseException) -> ConnectionError:
     return ConnectionError(f"Lost the Dask scheduler. Start it again, and see its log. ({error})")
 
 
-def _call(task: Callable[[Shared, Item, Executor], Result], item: Item, shared: Shared) -> Result:
+def _call[Shared, Item, Result](
+    task: Callable[[Shared, Item, Executor], Result], item: Item, shared: Shared
+) -> Result:
     with joblib.parallel_config("threading"):  # for a model that uses joblib itself
         return task(shared, item, Executor())
 
 
-def _call_with_parcel(
+def _call_with_parcel[Item, Result](
     task: Callable[[Any, Item, Executor], Result], item: Item, parcel: str
 ) -> Result:
     from shadowsift.runtime.parcels import contents_of

@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import joblib
 import numpy as np
@@ -25,22 +25,19 @@ from shadowsift.runtime.threads import at_most_threads, count_threads, one_blas_
 if TYPE_CHECKING:
     from dask.delayed import Delayed
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Tick = Callable[[], None]  # a long task calls it after each fit
+type Tick = Callable[[], None]  # a long task calls it after each fit
 
 _WAKE_SECONDS = 0.2  # the longest that Ctrl-C goes unnoticed
 _RESULTS_AHEAD = 4  # for each thread: enough to work past a slow item, few enough to hold
 
 
-class Held(Generic[Shared]):
+class Held[Shared]:
     """A value that stays where it was made. This one is in this process."""
 
     def __init__(self, value: Shared) -> None:
         self.handle = value  # what stands for it in a Dask graph
 
-    def then(self, function: Callable[[Shared], Result]) -> "Held[Result]":
+    def then[Result](self, function: Callable[[Shared], Result]) -> Held[Result]:
         """The result of a call that is made where the value is."""
         return Held(function(self.handle))
 
@@ -78,13 +75,15 @@ class Executor:
         """How many tasks run at once."""
         return self.count
 
-    def inline(self) -> "Executor":
+    def inline(self) -> Executor:
         """For work that is already on one of the threads, or too short to be worth one."""
         inner = Executor()
         inner.stop = self.stop
         return inner
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """`function(item)` for each item, always in this process."""
         if self._pool is None:
             for item in items:
@@ -99,12 +98,12 @@ class Executor:
             pending.extend(islice(futures, 1))
             yield result
 
-    def run(self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
+    def run[Item](self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
         deque(self.map(function, items), maxlen=0)
 
-    def spread(
+    def spread[Shared, Item, Result](
         self,
-        task: Callable[[Shared, Item, "Executor"], Result],
+        task: Callable[[Shared, Item, Executor], Result],
         shared: Held[Shared],
         items: Iterable[Item],
         side_by_side: bool = True,
@@ -117,7 +116,7 @@ class Executor:
             return self.map(lambda item: task(shared.get(), item, self.inline()), items)
         return (task(shared.get(), item, self) for item in items)
 
-    def fit_each(
+    def fit_each[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Tick], Result],
         shared: Shared,
@@ -157,7 +156,7 @@ class Executor:
             print(f"{self._title}: {message}", file=sys.stderr)
 
 
-def fit_elsewhere(
+def fit_elsewhere[Shared, Item, Result](
     task: Callable[[Shared, Item, Tick], Result],
     config: dict[str, Any],
     shared: Shared,
@@ -169,7 +168,7 @@ def fit_elsewhere(
         return _on_one_core(task, config, shared, lambda: None, item)
 
 
-def _on_one_core(
+def _on_one_core[Shared, Item, Result](
     task: Callable[[Shared, Item, Tick], Result],
     config: dict[str, Any],
     shared: Shared,
@@ -180,7 +179,7 @@ def _on_one_core(
         return task(shared, item, tick)
 
 
-def _await(future: Future[Result]) -> Result:
+def _await[Result](future: Future[Result]) -> Result:
     """In short waits, because on Windows Ctrl-C does not end a wait."""
     while not future.done():
         with suppress(TimeoutError):

@@ -102,14 +102,14 @@ class Selection(metaclass=PickledByPublicName):
     path: PenaltyPath | None = None
     curve: Curve | None = None
     curve_score: str = ""
-    steps: dict[str, "Selection"] = field(default_factory=dict)
+    steps: dict[str, Selection] = field(default_factory=dict)
 
     @property
     def n_selected(self) -> int:
         return int(self.selected.sum())
 
     @property
-    def by_step(self) -> dict[str, "Selection"]:
+    def by_step(self) -> dict[str, Selection]:
         """The steps; one selector is a chain of one."""
         return self.steps or {self.method: self}
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from shadowsift.table import Table, Target, take_columns
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.convert import as_array
 from shadowsift.table.dependence import examine_rows
-from shadowsift.table.output import as_header, as_indexable
+from shadowsift.table.output import as_indexable
 from shadowsift.table.table import NEEDS_NUMBERS, ColumnChoice, RowValues, TableLike
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ if TYPE_CHECKING:
 
 class SelectionWarning(UserWarning):
     """A selection is valid but not what was hoped for: empty, or shorter than asked."""
+
+
+def warn(message: str) -> None:
+    """A `SelectionWarning` that points at the caller's own line."""
+    warnings.warn(message, SelectionWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
 
 
 class Selector(SelectorMixin, TableEstimator):
@@ -83,7 +89,8 @@ class Selector(SelectorMixin, TableEstimator):
     def transform(self, X: TableLike) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
         mask, X = self._get_support_mask(), as_indexable(X)
-        validate_data(self, as_header(X), skip_check_array=True, reset=False)
+        header = X._meta if is_dask_dataframe(X) else X
+        validate_data(self, header, skip_check_array=True, reset=False)
         unnamed = isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_")
         if unnamed and self.selection_.has_labels:  # scikit-learn checks only names that are text
             for found, expected in zip(X.columns.tolist(), self.selection_.names, strict=True):
@@ -281,7 +288,7 @@ class Selector(SelectorMixin, TableEstimator):
         self.selection_ = selection
         self.__dict__.update(self._attributes(selection))
         for message in selection.warnings:
-            warnings.warn(f"{type(self).__name__}: {message}", SelectionWarning, stacklevel=4)
+            warn(f"{type(self).__name__}: {message}")
         return self
 
     def _attributes(self, selection: Selection) -> dict[str, Any]:

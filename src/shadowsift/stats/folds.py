@@ -4,21 +4,21 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from shadowsift.table import Target
 from shadowsift.table.table import RowValues, TableLike
 
-Split = tuple[np.ndarray, np.ndarray]
+type Split = tuple[np.ndarray, np.ndarray]
 
 
 class Splitter(Protocol):
     def split(self, X: TableLike, y: RowValues, groups: RowValues | None, /) -> Iterable[Split]: ...
 
 
-Folds: TypeAlias = int | Splitter | Iterable[Split] | None
+type Folds = int | Splitter | Iterable[Split] | None
 
 _STRETCHES_PER_FOLD = 2  # few and long, since the rows at each border resemble those across it
 _STRETCHES_TO_DRAW_FROM = 20

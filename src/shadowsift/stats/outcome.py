@@ -29,7 +29,7 @@ class Outcome:
     of_runs: Layer | None  # the one layer of a series that is arranged by class
 
     @classmethod
-    def versions_of(cls, target: Target, binned: BinnedTable) -> list["Outcome"]:
+    def versions_of(cls, target: Target, binned: BinnedTable) -> list[Outcome]:
         """The target as numbers and as classes, as far as it can be either."""
         weights = _evidence_weights(target)
         shared = weights, target.rows, layer_of_runs(binned, target, weights)
@@ -79,10 +79,10 @@ class Outcome:
             return [self.of_runs]
         return split_target(self.outputs, self.weights, self.rows)
 
-    def with_values(self, values: np.ndarray) -> "Outcome":
+    def with_values(self, values: np.ndarray) -> Outcome:
         return replace(self, values=values, n_classes=0, of_runs=None)
 
-    def take(self, rows: np.ndarray) -> "Outcome":
+    def take(self, rows: np.ndarray) -> Outcome:
         if len(rows) == len(self.values):
             return self
         weights = _as_effective_rows(self.weights[rows])

@@ -9,7 +9,7 @@ from shadowsift.stats.shuffles import Shadows, Shuffler
 from shadowsift.table import Target
 
 # (round number, active columns, the round's generator) -> whole copies of those columns
-NullSampler = Callable[[int, np.ndarray, np.random.Generator], Shadows | None]
+type NullSampler = Callable[[int, np.ndarray, np.random.Generator], Shadows | None]
 
 MIN_SHADOWS = 5  # as published; the best of fewer is too easy to beat
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2

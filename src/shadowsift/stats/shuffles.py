@@ -20,17 +20,17 @@ class Shadows(NamedTuple):
     orders: np.ndarray
     independent_rows: bool = False
 
-    def take(self, chosen: np.ndarray) -> "Shadows":
+    def take(self, chosen: np.ndarray) -> Shadows:
         return self._replace(
             columns=self.columns[chosen], order_of=self.order_of[chosen], shifts=self.shifts[chosen]
         )
 
-    def join(self, other: "Shadows") -> "Shadows":
+    def join(self, other: Shadows) -> Shadows:
         other = other._replace(order_of=other.order_of + len(self.orders))
         arrays: Any = map(np.concatenate, zip(self[:4], other[:4], strict=True))
         return Shadows._make([*arrays, self.independent_rows])
 
-    def within(self, rows: np.ndarray, rng: np.random.Generator) -> "Shadows":
+    def within(self, rows: np.ndarray, rng: np.random.Generator) -> Shadows:
         """Shadows for `rows` alone. Any shuffle serves independent rows, so stay in the cache."""
         if not self.independent_rows:
             return self

@@ -40,7 +40,7 @@ class BinnedTable:
         codes[np.repeat(np.arange(len(codes)), np.diff(part.indptr)), part.indices] = part.data
         return codes
 
-    def take(self, columns: np.ndarray | slice) -> "BinnedTable":
+    def take(self, columns: np.ndarray | slice) -> BinnedTable:
         kept = {name: part[columns] for name, part in vars(self).items() if part is not None}
         return BinnedTable(**kept)
 

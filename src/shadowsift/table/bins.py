@@ -94,13 +94,13 @@ class Bins:
         extents = np.take_along_axis(rises, self.n_bins[:, None], axis=1)
         return np.fmax(rises / np.where(extents > 0, extents, 1), 0)
 
-    def take(self, columns: np.ndarray) -> "Bins":
+    def take(self, columns: np.ndarray) -> Bins:
         middles = None if self.middles is None else self.middles[columns]
         entries = (take_entries(self.levels, columns), take_entries(self.stand_ins, columns))
         return Bins(self.n_bins[columns], self.edges[columns], middles, *entries)
 
     @classmethod
-    def join(cls, parts: Sequence["Bins"]) -> Self:
+    def join(cls, parts: Sequence[Bins]) -> Self:
         """The bins of tables that lie side by side."""
         firsts = np.cumsum([0, *(len(part.n_bins) for part in parts[:-1])]).tolist()
         placed = list(zip(firsts, parts, strict=True))

@@ -22,7 +22,7 @@ class CodedValues(HiddenValues):
     def shape(self) -> tuple[int, int]:
         return self.codes.shape[1], self.codes.shape[0]
 
-    def take(self, columns: np.ndarray) -> "CodedValues":
+    def take(self, columns: np.ndarray) -> CodedValues:
         adjacent = len(columns) > 0 and (np.diff(columns) == 1).all()
         codes = self.codes[columns[0] : columns[-1] + 1] if adjacent else self.codes[columns]
         others = self.moments[columns], self.level_counts[columns], self.exact[columns]

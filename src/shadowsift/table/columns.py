@@ -95,7 +95,7 @@ def _read_seconds(times: np.ndarray) -> Column:
 def _read_category(series: pd.Series, name: str) -> Column:
     try:
         positions, found = pd.factorize(series)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise _nested(name) from None
     levels = np.asarray(found, dtype=object)
     # One order of levels, whichever library or row order they came in.

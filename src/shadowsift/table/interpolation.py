@@ -93,7 +93,7 @@ class _Points:
     units: np.ndarray  # of each column, relative to the largest
 
     @classmethod
-    def read(cls, table: Table, columns: np.ndarray, rows: np.ndarray) -> "_Points":
+    def read(cls, table: Table, columns: np.ndarray, rows: np.ndarray) -> _Points:
         if table.is_binned:
             cells, steps = table.block(columns, rows).T, _bin_widths(table, columns, rows)
         else:
@@ -115,7 +115,7 @@ class _Points:
             (cells / scales).T, np.broadcast_to(steps / scales, cells.shape).T, units / units.max()
         )
 
-    def take(self, rows: np.ndarray) -> "_Points":
+    def take(self, rows: np.ndarray) -> _Points:
         return _Points(self.cells[rows], self.steps[rows], self.units)
 
 

@@ -18,16 +18,6 @@ def as_indexable(X: Any) -> Any:
     return X if nw.dependencies.is_into_dataframe(X) else as_array(X)
 
 
-def as_header(X: TableLike) -> Any:
-    """What shows scikit-learn the columns of `X`: only in pandas does every version find names."""
-    if nw.dependencies.is_dask_dataframe(X):
-        return X._meta
-    if isinstance(X, pd.DataFrame) or not nw.dependencies.is_into_dataframe(X):
-        return X
-    names = nw.from_native(X, eager_only=True).columns
-    return pd.DataFrame(np.empty((0, len(names))), columns=names)
-
-
 def take_columns(X: TableLike, positions: np.ndarray) -> Any:
     X = as_indexable(X)
     if isinstance(X, pd.DataFrame) or nw.dependencies.is_dask_dataframe(X):

@@ -45,7 +45,7 @@ class Rows:
             named["time"] = self.periods
         return named
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         """For some positions. Where an original is left out, its first copy takes its place."""
         sources = None
         if self.sources is not None:

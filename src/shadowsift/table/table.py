@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from scipy import sparse
 from shadowsift.runtime.executor import Held
 from shadowsift.runtime.threads import spans
 from shadowsift.table.infinity import StandIns
-
-Entry = TypeVar("Entry")
 
 NEEDS_NUMBERS = (
     "A Dask data frame is only ever held as bins, which suit the filters and the Boruta selectors "
@@ -31,10 +29,10 @@ class HiddenValues:
     def shape(self) -> tuple[int, int]:
         raise NotImplementedError
 
-    def take(self, columns: np.ndarray) -> "HiddenValues":
+    def take(self, columns: np.ndarray) -> HiddenValues:
         raise NotImplementedError
 
-    def hold(self, table: "Table") -> Held["Table"]:
+    def hold(self, table: Table) -> Held[Table]:
         return Held(table)
 
     def __getitem__(self, *where: object, **how: object) -> NoReturn:
@@ -127,21 +125,21 @@ class Table:
         for span in spans(len(columns), _BLOCK_CELLS // n_rows):
             yield span, self.cells(columns[span], rows)
 
-    def hold(self) -> Held["Table"]:
+    def hold(self) -> Held[Table]:
         """For work that reads cells, and must go to a table that is on a cluster."""
         return self.values.hold(self) if self.is_binned else Held(self)
 
-    def with_numbers(self, columns: slice | np.ndarray) -> "Table":
+    def with_numbers(self, columns: slice | np.ndarray) -> Table:
         """Some columns, with the values of `block` in place of any codes."""
         return self._with_columns(columns, self.block(columns))
 
-    def __getitem__(self, where: tuple[slice, np.ndarray]) -> "Table":
+    def __getitem__(self, where: tuple[slice, np.ndarray]) -> Table:
         """`table[:, positions]`, which is how a binned table passes along a chain."""
         rows, columns = where
         values = self.values.take(columns) if self.is_binned else self.values[rows, columns]
         return self._with_columns(columns, values)
 
-    def _with_columns(self, columns: slice | np.ndarray, values: Any) -> "Table":
+    def _with_columns(self, columns: slice | np.ndarray, values: Any) -> Table:
         if isinstance(columns, slice):
             columns = np.arange(*columns.indices(self.n_columns))
         names = [self.names[column] for column in columns.tolist()]
@@ -150,14 +148,14 @@ class Table:
 
 
 # What a caller may pass, and what a model is given.
-TableLike: TypeAlias = ArrayLike | pd.DataFrame | IntoFrame | sparse.sparray | Table
-RowValues: TypeAlias = ArrayLike | pd.Series | IntoSeries  # a value for each row
-ColumnChoice: TypeAlias = Hashable | Iterable[Hashable]  # by name or position, or as a mask
-Matrix: TypeAlias = np.ndarray | sparse.csc_array  # numbers, as (rows, columns)
-ModelData: TypeAlias = Matrix | pd.DataFrame | Table  # a `Table` for our own estimators
+type TableLike = ArrayLike | pd.DataFrame | IntoFrame | sparse.sparray | Table
+type RowValues = ArrayLike | pd.Series | IntoSeries  # a value for each row
+type ColumnChoice = Hashable | Iterable[Hashable]  # by name or position, or as a mask
+type Matrix = np.ndarray | sparse.csc_array  # numbers, as (rows, columns)
+type ModelData = Matrix | pd.DataFrame | Table  # a `Table` for our own estimators
 
 
-def take_entries(by_position: Mapping[int, Entry], columns: np.ndarray) -> dict[int, Entry]:
+def take_entries[Entry](by_position: Mapping[int, Entry], columns: np.ndarray) -> dict[int, Entry]:
     """The entries of some columns, under their new positions."""
     moves = enumerate(columns.tolist()) if by_position else ()
     return {new: by_position[old] for new, old in moves if old in by_position}

@@ -145,7 +145,7 @@ class ForwardSelection(Selector):
             curve_score=name_curve_score(self.scoring, self.estimator, target.task),
         )
 
-    def _helps(self, steps: "_Steps", column: int, count: int | None) -> bool:
+    def _helps(self, steps: _Steps, column: int, count: int | None) -> bool:
         gain, error = mean_and_error(steps.gains[:, column])
         if self.tol is not None:
             return bool(gain > self.tol)

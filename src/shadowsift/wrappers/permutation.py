@@ -154,7 +154,7 @@ class PermutationImportance(Selector):
         self._decide(drops, group_of, group_names)
         return self
 
-    def _job(self, X: TableLike, table: Table, target: Target, seed: int) -> "_Shuffling":
+    def _job(self, X: TableLike, table: Table, target: Target, seed: int) -> _Shuffling:
         model = self.estimator
         if isinstance(model, FrozenEstimator):
             adapter = Adapter.of_fitted(model.estimator, X, target)

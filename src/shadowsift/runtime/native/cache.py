@@ -43,7 +43,7 @@ class KernelCache(NullCache):
             return None
         try:
             parts = pickle.loads(content)
-        except (ImportError, AttributeError):  # it names a tuple class that has since moved
+        except ImportError, AttributeError:  # it names a tuple class that has since moved
             return None
         context.refresh()
         return CompileResult._rebuild(context, *parts)

@@ -49,7 +49,7 @@ class Codes:
         if start < codes.shape[1]:
             raise ValueError(_CHANGED)
 
-    def paste(self, parts: Iterable["Codes"]) -> None:
+    def paste(self, parts: Iterable[Codes]) -> None:
         start = 0
         for part in parts:
             rows = slice(start, start := start + part.codes.shape[1])

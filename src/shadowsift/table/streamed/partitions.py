@@ -23,7 +23,7 @@ from shadowsift.table.streamed.survey import Survey
 _FAN_IN = 8
 
 # A table, and those columns beside it that the client needs, such as the target.
-Binned = tuple[Table, pd.DataFrame]
+type Binned = tuple[Table, pd.DataFrame]
 
 
 def bin_parts(

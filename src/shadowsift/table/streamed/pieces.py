@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,8 @@ _MOST_GROUPS = 64  # each costs a look at the names of all columns
 _BLOCK_CELLS, _MIN_BLOCK_ROWS = 2**19, 2**10
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
-Cells: TypeAlias = pa.Array | pd.Series
-Piece = tuple[Sequence[Cells], np.ndarray]  # with the number of each row within the whole table
+type Cells = pa.Array | pd.Series
+type Piece = tuple[Sequence[Cells], np.ndarray]  # with each row's number in the whole table
 
 
 class Partition(Protocol):

@@ -18,7 +18,7 @@ class RemoteValues(HiddenValues):
     def shape(self) -> tuple[int, int]:
         return self._shape
 
-    def take(self, columns: np.ndarray) -> "RemoteValues":
+    def take(self, columns: np.ndarray) -> RemoteValues:
         taken = self._held.then(partial(CodedValues.take, columns=columns))
         return RemoteValues(taken, (self.shape[0], len(columns)))
 

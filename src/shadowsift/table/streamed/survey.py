@@ -50,7 +50,7 @@ class Survey:
                 self._add_rows(block.shape[1], [(numbers[rows], block)])
         return self
 
-    def merge(self, other: "Survey") -> Self:
+    def merge(self, other: Survey) -> Self:
         self._measure(other.extremes())
         self._finite = _pool(self._finite, other._finite)
         self._n_infinite += other._n_infinite

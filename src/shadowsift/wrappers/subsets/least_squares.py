@@ -25,7 +25,7 @@ class LeastSquares(LinearFold):
             plain = np.ndim(model.alpha) == 0 and model.alpha >= 0 and model.max_iter is None
             plain = plain and model.solver in ("auto", "cholesky", "svd")
         else:
-            plain = type(model) is LinearRegression and getattr(model, "tol", 0) <= 1e-6
+            plain = type(model) is LinearRegression and model.tol <= 1e-6
         return plain and model.positive is False and LinearFold.suits(search)
 
     def _start(self, inputs: np.ndarray) -> bool:

@@ -1,6 +1,5 @@
 """`LogisticRegression` on many subsets, each fit starting from the last one and its curvature."""
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -29,11 +28,10 @@ class Logistic(LinearFold):
         super().__init__(search, fold)
         self.classes, numbers = np.unique(self.y, return_inverse=True)
         if (by_class := search.model.class_weight) is not None:
-            options = {"classes": self.classes, "y": self.y}
-            # As in the model: from scikit-learn 1.7, "balanced" goes by the weights of the rows.
-            if "sample_weight" in inspect.signature(compute_class_weight).parameters:
-                options["sample_weight"] = self.weights
-            self.weights = self.weights * compute_class_weight(by_class, **options)[numbers]
+            factors = compute_class_weight(
+                by_class, classes=self.classes, y=self.y, sample_weight=self.weights
+            )
+            self.weights = self.weights * factors[numbers]
         self.shares = self.weights / self.weights.sum()
         self.ridge = _ridge_of(search.model)
         self.penalty = self.ridge / self.weights.sum()
