@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
@@ -11,13 +10,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from shadowsift.estimator.base import named_categories
+from shadowsift.estimator import named_categories
 from shadowsift.methods import METHODS, load, method_of
 from shadowsift.selection.steps import deciding_steps, method_name, named_steps, selection_of
 from shadowsift.selector.base import Selector, warn
-from shadowsift.table import Table, as_table
+from shadowsift.table import RowValues, Table, TableLike, as_table
 from shadowsift.table.dependence import check_time_ordered
-from shadowsift.table.table import RowValues, TableLike
+from shadowsift.wording import suggest
 
 _TIME_SERIES_FOLDS = 5
 # Without a method in front, these reach every step. Any other name must fit one step only.
@@ -182,8 +181,7 @@ def _warn_of_unused(selector: BaseEstimator, what: str) -> None:
 
 def _suggest(name: str, known: Iterable[str], what: str) -> str:
     known = list(dict.fromkeys(known))
-    nearest = get_close_matches(name, known, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"The {what} are {', '.join(known)}."
+    return suggest(name, known, f"The {what} are {', '.join(known)}.")
 
 
 def _apply_setting(steps: dict[str, Any], setting: str, value: object) -> None:
@@ -229,7 +227,7 @@ def _require_names(step: BaseEstimator) -> None:
             )
 
 
-def _as_list(columns: Any) -> list[BaseEstimator]:
+def _as_list(columns: Any) -> list[Any]:
     return [columns] if isinstance(columns, str | Integral) else list(columns)
 
 

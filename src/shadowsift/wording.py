@@ -1,6 +1,7 @@
 """Counts and names as messages spell them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 
 def list_names(names: Sequence[str], most: int = 8) -> str:
@@ -14,3 +15,9 @@ def quote(text: str) -> str:
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str) -> str:
+    """The remedy for a name that is not known."""
+    nearest = get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else otherwise

@@ -31,5 +31,5 @@ def test_a_count_keeps_the_forests_best_columns():
 
 
 def test_asking_for_too_many_says_why():
-    with pytest.warns(SelectionWarning, match="30 columns were asked for, but X has only 23"):
+    with pytest.warns(SelectionWarning, match="30 columns were asked for, but only 23.*no more"):
         TreeImportance(n_features_to_select=30).fit(*with_ids(0))

@@ -50,7 +50,7 @@ def test_tol_stops_the_search_and_says_so():
     X = np.random.default_rng(0).normal(size=(200, 5))
     y = X @ [0, 3, 2, 0.2, 0]
     assert ForwardSelection().fit(X, y).ranking_[1:4].tolist() == [1, 2, 3]
-    with pytest.warns(SelectionWarning, match="4 columns were asked for, but after 2.*tol=0.05"):
+    with pytest.warns(SelectionWarning, match="4 columns were asked for, but only 2.*tol=0.05"):
         selector = ForwardSelection(tol=0.05, n_features_to_select=4).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [1, 2]
 

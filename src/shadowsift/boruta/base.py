@@ -2,10 +2,10 @@
 
 import copy
 import sys
+from dataclasses import KW_ONLY
 from functools import partial
-from numbers import Integral, Real
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.estimator.parameters import (
-    ImportanceGetter,
-    Interval,
-    Randomness,
-    StrOptions,
-    draw_seed,
-)
+from shadowsift.estimator import Fittable, ImportanceGetter, with_parameters
+from shadowsift.estimator.parameters import AUTO, COUNT
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
@@ -29,16 +24,12 @@ from shadowsift.runtime.progress import Progress
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.selector import Selector
+from shadowsift.selector.kinds import ModelSelector
 from shadowsift.stats.samplers import NullSampler, ShuffledApart
-from shadowsift.table import Table, Target
+from shadowsift.table import RowValues, Table, TableLike, Target
 from shadowsift.table.dependence import examine_rows
-from shadowsift.table.table import RowValues, TableLike
 from shadowsift.trees.forest import count_jobs
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from shadowsift.plots.style import Canvas
 type Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
@@ -76,39 +67,23 @@ class _BorutaPyOutput:
         return self.fit(X, y, **options).transform(X, weak, return_df)
 
 
-class BorutaBase(_BorutaPyOutput, Selector):
-    """A subclass supplies the rule, and words its verdict."""
+@with_parameters
+class BorutaBase(_BorutaPyOutput, ModelSelector):
+    """A subclass supplies the rule, and words its verdict.
+
+    It declares `random_state` and `verbose` too, which `Boruta` has in BorutaPy's positions.
+    """
+
+    estimator: Fittable | None = None
+    _: KW_ONLY
+    n_estimators: int | str | None = "auto"
+    importance_getter: ImportanceGetter = "auto"
 
     __metadata_request__transform: ClassVar = {"weak": UNUSED, "return_df": UNUSED}
-    _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, 1, closed="right")],
-        "importance_getter": [str, callable],
-        "n_estimators": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"}), None],
-        "perc": [Interval(Real, 0, 100, closed="right")],
-    }
+    _parameter_constraints: ClassVar = {"n_estimators": [COUNT, AUTO, None]}
 
-    estimator: BaseEstimator
-    n_estimators: int | str | None
-    importance_getter: ImportanceGetter
-    time_ordered: bool | str
-    n_jobs: int | None
-    random_state: Randomness
-    verbose: int
-
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Decide on every column of `X`.
-
-        `groups` names the subject that each row comes from, and `time` its date or period.
-        """
-        table, target = self._read(X, y, sample_weight, groups, time)
-        prepared = table.hold().then(partial(self._prepare, target, draw_seed(self.random_state)))
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
+        prepared = table.hold().then(partial(self._prepare, target, seed))
         game = prepared.then(itemgetter(0))  # stays beside the table, which may be on a cluster
         rule, side_by_side, self.dependence_ = prepared.then(itemgetter(1, 2, 3)).get()
         history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
@@ -126,13 +101,7 @@ class BorutaBase(_BorutaPyOutput, Selector):
             hits=record.hits,
             decided_at=record.decided_at,
         )
-        return self._adopt(self._judge(rule, record.decisions, rounds))
-
-    def plot(self, ax: "Canvas" = None, kind: str = "importance") -> "Axes":
-        """Draw each column's "importance" against the shadows, or the "decisions" by round."""
-        from shadowsift.plots import plot_selector
-
-        return plot_selector(self, ax, kind=kind)
+        return self._judge(rule, record.decisions, rounds)
 
     def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError

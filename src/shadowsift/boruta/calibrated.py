@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -13,22 +13,14 @@ from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import (
-    Fittable,
-    ImportanceGetter,
-    Interval,
-    Randomness,
-    StrOptions,
-)
+from shadowsift.estimator import Randomness, with_parameters
+from shadowsift.estimator.parameters import AUTO, COUNT, Interval
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.stats.samplers import ShuffledTogether
-from shadowsift.table import Table, Target
-from shadowsift.table.binning import bin_table
-from shadowsift.table.table import ColumnChoice
+from shadowsift.table import Table, Target, bin_table
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
@@ -45,21 +37,15 @@ class CalibratedBoruta(BorutaBase):
 
     Parameters
     ----------
-    estimator : estimator or None, default=None
-        The source of importance. None is `Forest()`; any other model is cloned and fitted.
-    n_estimators : int, "auto" or None, default="auto"
-        Trees in each round, in place of the estimator's own number, which None keeps.
+    estimator, n_estimators
+        As for `Boruta`.
     fdr : float, default=0.05
         The false discovery rate to hold.
     n_rounds : int or "auto", default="auto"
         "auto" is 3 / `fdr`. Fewer than 1 / `fdr` could not confirm a lone column.
-    importance_getter : "auto", "shap", str or callable, default="auto"
-        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
-        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, and False that their order means nothing. "auto"
-        takes them for one if `fit` is given `time`, or if neighbouring rows are alike.
-    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+        As for every `Selector`.
+    importance_getter, keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -82,24 +68,15 @@ class CalibratedBoruta(BorutaBase):
     array([3, 7])
     """
 
-    estimator: Fittable | None = None
     _: KW_ONLY
-    n_estimators: int | str | None = "auto"
     fdr: float = 0.05
     n_rounds: int | str = "auto"
-    importance_getter: ImportanceGetter = "auto"
-    time_ordered: bool | str = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    n_jobs: int | None = -1
     random_state: Randomness = None
     verbose: int = 0
 
     _parameter_constraints: ClassVar = {
         "fdr": [Interval(Real, 0, 1, closed="neither")],
-        "n_rounds": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
+        "n_rounds": [COUNT, AUTO],
     }
 
     def _validate_params(self) -> None:

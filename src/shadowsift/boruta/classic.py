@@ -1,7 +1,6 @@
 """Boruta as published, with BorutaPy's interface."""
 
 from dataclasses import KW_ONLY
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
@@ -9,11 +8,10 @@ import numpy as np
 from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.rounds import TENTATIVE
 from shadowsift.boruta.rules import ClassicRule
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Fittable, ImportanceGetter, Interval, Randomness
+from shadowsift.estimator import Randomness, with_parameters
+from shadowsift.estimator.parameters import COUNT
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
-from shadowsift.table.table import ColumnChoice
 
 
 @with_parameters
@@ -27,10 +25,12 @@ class Boruta(BorutaBase):
     estimator : estimator or None, default=None
         The source of importance. None is `Forest()`; any other model is cloned and fitted.
     n_estimators : int, "auto" or None, default="auto"
-        Trees in each round, in place of the estimator's own number, which None keeps.
+        Trees in each round, in place of the estimator's own number, which None keeps. "auto"
+        grows more for more columns.
     perc : float, default=100
         The percentile of the shadows' importances that a column must exceed for a hit.
     alpha : float, default=0.05
+        The level of the test of a column's hits.
     two_step : bool, default=True
         Correct `alpha` by Benjamini-Hochberg and for the number of rounds; False corrects it
         for the number of columns.
@@ -39,13 +39,10 @@ class Boruta(BorutaBase):
     early_stopping : bool, default=False
         Stop after `n_iter_no_change` rounds without a new decision.
     n_iter_no_change : int, default=20
-    importance_getter : "auto", "shap", str or callable, default="auto"
-        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
-        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     time_ordered : bool or "auto", default=False
         True says that the rows are a series, so shadows are slid in time instead of shuffled.
-        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+        `time` in `fit` always does so, and "auto" also if neighbouring rows are alike.
+    importance_getter, keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -70,7 +67,6 @@ class Boruta(BorutaBase):
     array([ True,  True,  True,  True])
     """
 
-    estimator: Fittable | None = None
     n_estimators: int | str | None = "auto"
     perc: float = 100
     alpha: float = 0.05
@@ -81,19 +77,13 @@ class Boruta(BorutaBase):
     early_stopping: bool = False
     n_iter_no_change: int = 20
     _: KW_ONLY
-    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = False
-    keep: ColumnChoice = None
-    min_features: int = 0
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {
         "two_step": ["boolean"],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_iter": [COUNT],
         "early_stopping": ["boolean"],
-        "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
+        "n_iter_no_change": [COUNT],
     }
 
     def _make_rule(self, n_columns: int) -> ClassicRule:

@@ -15,9 +15,7 @@ from shadowsift.stats.kin import find_kin
 from shadowsift.stats.multiple import Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.remainder import examine_remainder
-from shadowsift.table import Quantity, Target
-from shadowsift.table.binned import BinnedTable
-from shadowsift.table.rows import Rows
+from shadowsift.table import BinnedTable, Quantity, Rows, Target
 
 # Starting shares of the error rate, beside those of the shapes.
 _SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05

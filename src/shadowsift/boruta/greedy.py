@@ -8,12 +8,11 @@ import numpy as np
 from shadowsift.boruta.base import BorutaBase
 from shadowsift.boruta.chance import expected_chance_picks
 from shadowsift.boruta.rules import GreedyRule, greedy_rounds
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Fittable, ImportanceGetter, Randomness, StrOptions
+from shadowsift.estimator import Randomness, with_parameters
+from shadowsift.estimator.parameters import StrOptions
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.stats.samplers import MIN_SHADOWS
-from shadowsift.table.table import ColumnChoice
 
 
 @with_parameters
@@ -24,13 +23,8 @@ class GreedyBoruta(BorutaBase):
 
     Parameters
     ----------
-    estimator : estimator or None, default=None
-        The source of importance. None is `Forest()`; any other model is cloned and fitted.
-    n_estimators : int, "auto" or None, default="auto"
-        Trees in each round, in place of the estimator's own number, which None keeps.
-    perc : float, default=100
-        The percentile of the shadows' importances that a column must exceed for a hit.
-    alpha : float, default=0.05
+    estimator, n_estimators, perc, alpha, time_ordered
+        As for `Boruta`.
     correction : {"rounds", "features", "none"}, default="rounds"
         K is the least count for which 2 ** -K is at most `alpha` divided by K, by the number of
         columns, or by nothing.
@@ -38,13 +32,7 @@ class GreedyBoruta(BorutaBase):
         The correction as `greedyboruta` 0.1 names it: True is "rounds", and False "features".
     bonferroni : bool, default=None
         The correction as `greedyboruta` 1.0 names it: True is "features", and False "none".
-    importance_getter : "auto", "shap", str or callable, default="auto"
-        How to read importances from an outside estimator: "shap" for XGBoost, LightGBM and
-        CatBoost, an attribute path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
-    time_ordered : bool or "auto", default=False
-        True says that the rows are a series, so shadows are slid in time instead of shuffled.
-        "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    keep, min_features, task, categorical_features, n_jobs, random_state, verbose
+    importance_getter, keep, min_features, task, categorical_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -65,21 +53,13 @@ class GreedyBoruta(BorutaBase):
     (4, 8)
     """
 
-    estimator: Fittable | None = None
     _: KW_ONLY
-    n_estimators: int | str | None = "auto"
     perc: float = 100
     alpha: float = 0.05
     correction: str = "rounds"
     two_step: bool | None = None
     bonferroni: bool | None = None
-    importance_getter: ImportanceGetter = "auto"
     time_ordered: bool | str = False
-    keep: ColumnChoice = None
-    min_features: int = 0
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    n_jobs: int | None = -1
     random_state: Randomness = None
     verbose: int = 0
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from shadowsift.estimator.parameters import ImportanceGetter
+from shadowsift.estimator import ImportanceGetter
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows
-from shadowsift.table import Quantity, Table, Target
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable, Quantity, Table, Target
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees import Forest
 from shadowsift.trees.engine import ROOT_TURNS, Engine

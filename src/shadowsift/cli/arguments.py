@@ -24,7 +24,7 @@ METHOD = Group("Method", sort_key=1)
 
 
 @Parameter(name="*", group=Group("Columns and rows", sort_key=0))
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Roles:
     target: Annotated[Column, Parameter(alias="-t")]
     "The column to explain."

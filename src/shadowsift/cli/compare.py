@@ -62,13 +62,12 @@ def run_compare(
         problem.y,
         selectors,
         task=problem.task,
-        groups=problem.rows.get("groups"),
-        time=problem.rows.get("time"),
         time_ordered=roles.order(),
         cv=trial.cv,
         scoring=trial.scoring,
         relevant=relevant or None,
         random_state=trial.seed,
+        **problem.rows,
     )
     kept = result.selections.get(result.best, result.selections.any(axis=1))
     notes = find_notes(problem.X, problem.y, kept.to_numpy(), problem.task)

@@ -37,10 +37,9 @@ def score_held_out(
                 problem.y,
                 [selector],
                 task=problem.task,
-                groups=problem.rows.get("groups"),
-                time=problem.rows.get("time"),
                 time_ordered=time_ordered,
                 random_state=seed,
+                **problem.rows,
             )
     except ValueError as error:  # such as too few groups, which must not cost the page
         return str(error)

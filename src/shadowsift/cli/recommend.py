@@ -17,13 +17,7 @@ def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json:
     with open_source(file, reading.options()) as source:
         problem = load_problem(source, roles, tell)
     advice = recommend(
-        problem.X,
-        problem.y,
-        goal,
-        time_ordered=order,
-        task=roles.task,
-        groups=problem.rows.get("groups"),
-        time=problem.rows.get("time"),
+        problem.X, problem.y, goal, time_ordered=order, task=roles.task, **problem.rows
     )
     # The command must read the file as this one did.
     command = command_line("select", file, vars(roles), {"method": advice.method}, vars(reading))

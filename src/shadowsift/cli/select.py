@@ -10,16 +10,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from shadowsift import chains
 from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
-from shadowsift.cli.held_out import score_held_out
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
-from shadowsift.evaluation import Comparison, Note, find_notes
-from shadowsift.files.loading import Problem, load_problem
+from shadowsift.evaluation import find_notes
+from shadowsift.files.loading import load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
 from shadowsift.files.writers import output_format, write_columns
@@ -103,8 +101,17 @@ def run_select(
                 write_text(outputs.save, document)
                 written.append(f"the selection to {outputs.save}")
             if outputs.report:
-                held_out = score_held_out(problem, selector, seconds, seed, roles.order())
-                page = _report(selector, source, problem, notes, command, held_out)
+                from shadowsift.cli.held_out import score_held_out
+                from shadowsift.report import render_report
+
+                page = render_report(
+                    selector,
+                    notes=notes,
+                    title=f"Which columns matter for {problem.target}",
+                    facts=problem.facts(source),
+                    command=command,
+                    comparison=score_held_out(problem, selector, seconds, seed, roles.order()),
+                )
                 write_text(outputs.report, page)
                 written.append(f"the report to {outputs.report}")
             problem = replace(problem, X=None)  # frees its memory for the writing
@@ -152,27 +159,6 @@ def _describe_reading(reading: Reading, file: str, source: Source) -> dict[str, 
     if options := reading.given():
         return {"options": options, "file": os.path.basename(file), "separator": source.separator}
     return {}
-
-
-def _report(
-    selector: BaseEstimator,
-    source: Source,
-    problem: Problem,
-    notes: list[Note],
-    command: str,
-    held_out: Comparison | str,
-) -> str:
-    from shadowsift.report import render_report
-
-    title = f"Which columns matter for {problem.target}"
-    return render_report(
-        selector,
-        notes=notes,
-        title=title,
-        facts=problem.facts(source),
-        command=command,
-        comparison=held_out,
-    )
 
 
 def _show_selection(selection: Selection, show_all: bool) -> None:

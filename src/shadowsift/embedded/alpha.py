@@ -7,14 +7,13 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from shadowsift.embedded.lasso import LassoProblem
-from shadowsift.estimator.parameters import Scoring
+from shadowsift.estimator import Scoring
 from shadowsift.models import Scorer
 from shadowsift.models.labels import model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.folds import Split
-from shadowsift.table import Classes, Target
-from shadowsift.table.table import Matrix
+from shadowsift.table import Classes, Matrix, Target
 
 _N_ALPHAS = 49
 _LEAST_SHARE = 1e-4

@@ -2,27 +2,27 @@
 
 from dataclasses import KW_ONLY
 from numbers import Real
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, Randomness, Scoring, StrOptions, draw_seed
+from shadowsift.estimator import Scoring, with_parameters
+from shadowsift.estimator.parameters import AUTO, Interval
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import term_sizes
 from shadowsift.runtime.threads import one_blas_thread
+from shadowsift.selection import Selection
 from shadowsift.selection.result import PenaltyPath
-from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import requested_count
+from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds, make_splits
+from shadowsift.table import Table, TableLike, Target
 from shadowsift.table.outliers import clip_columns
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
-class L1Selection(Selector):
+class L1Selection(ResamplingSelector):
     """Keep the columns to which a lasso, or an L1 logistic regression, gives a coefficient.
 
     Columns are standardised. By default alpha is the largest whose cross-validated score is within
@@ -42,13 +42,7 @@ class L1Selection(Selector):
     cv : int, splitter or iterable of splits, default=5
     scoring : str or scorer, default=None
         A name, or the result of `make_scorer`. None is R², or one minus the Brier score.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so each fold trains on rows earlier than it tests.
-        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
-        are alike.
-    random_state : int, generator or None, default=0
-        Deals the folds.
-    task, categorical_features, keep, min_features, n_jobs, verbose
+    time_ordered, task, categorical_features, keep, min_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -74,48 +68,27 @@ class L1Selection(Selector):
 
     _: KW_ONLY
     alpha: float | str = "auto"
-    n_features_to_select: int | float | str = "auto"
     cv: Folds = 5
     scoring: Scoring = None
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-    random_state: Randomness = 0
-    verbose: int = 0
 
     _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "alpha": [Interval(Real, 0, None, closed="neither"), AUTO],
     }
 
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Fit the path. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table, target = self._read(X, y, sample_weight, groups, time)
-        count = requested_count(self.n_features_to_select, table.n_columns)
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
+        count = self._requested_count()
         automatic = self.alpha == "auto" and count is None
         if automatic:
             target = self._examine_rows(table, target)
         else:
             self._pass_over_rows("with a given alpha or count")
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
-            table, target = (
-                clip_columns(table),
-                target if self.scoring else target.without_outliers(),
-            )
+            table = clip_columns(table)
+            target = target if self.scoring else target.without_outliers()
         inputs, owners = standardised(table)
         problem = LassoProblem.of(inputs, target)
         with self._start_executor() as workers, one_blas_thread():
             if automatic:
-                seed = draw_seed(self.random_state)
                 splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
@@ -165,7 +138,7 @@ class L1Selection(Selector):
         pulls: np.ndarray,
         count: int | None,
         path: PenaltyPath,
-    ) -> Self:
+    ) -> Selection:
         ranking = np.argsort(np.lexsort((-pulls, -sizes, ~entered))) + 1
         selected = entered & (ranking <= (count or len(sizes)))
         reasons = np.select(
@@ -173,10 +146,6 @@ class L1Selection(Selector):
             ["has a coefficient", f"not among the top {count}", "its coefficients may be chance"],
             "its coefficient is 0",
         )
-        if count is not None and selected.sum() < count:
-            cause = f"the others have a coefficient of 0 even at alpha={path['alpha']:.3g}"
-            self._warn(
-                f"{count} columns were asked for, but only {selected.sum()} could be selected: "
-                f"{'X has no more' if selected.all() else cause}."
-            )
-        return self._conclude(selected, sizes, reasons, ranking=ranking, path=path)
+        cause = f"the others have a coefficient of 0 even at alpha={path['alpha']:.3g}"
+        self._warn_of_shortfall(selected, cause)
+        return self._selection(selected, sizes, reasons, ranking=ranking, path=path)

@@ -2,8 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
@@ -14,9 +13,9 @@ from sklearn.utils.validation import has_fit_parameter
 from shadowsift.chains import pass_time_order
 from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
-from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.cloning import unfitted
-from shadowsift.estimator.parameters import Fittable, HasMethods, Interval, Randomness, draw_seed
+from shadowsift.estimator.parameters import COUNT, RATE, HasMethods
 from shadowsift.models import Adapter
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.encoding import standardised, tree_values
@@ -26,19 +25,20 @@ from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.runtime.threads import one_blas_thread
+from shadowsift.selection import Selection
 from shadowsift.selector import SelectionWarning, Selector
-from shadowsift.selector.cutoff import requested_count, top_scores
+from shadowsift.selector.cutoff import top_scores
+from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import make_splits, subsample
-from shadowsift.table import Table, Target, take_rows
+from shadowsift.table import Table, TableLike, Target, take_rows
 from shadowsift.table.outliers import clip_columns
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 _ALPHA_FACTORS = (0.75, 2.0)
 
 
 @with_parameters
-class StabilitySelection(Selector):
+class StabilitySelection(ResamplingSelector):
     """Select on many subsamples of the rows, and keep the columns that are chosen most of the time.
 
     The default selector is that of `L1Selection`, with an alpha that varies between subsamples from
@@ -48,7 +48,8 @@ class StabilitySelection(Selector):
     Parameters
     ----------
     selector : selector, default=None
-        Anything with `fit` and `get_support`, or a `Pipeline` of such steps.
+        Anything with `fit` and `get_support`, or a `Pipeline` of such steps. It is told of
+        the task, the groups and the time.
     n_resamples : int, default=50
     sample_fraction : float, default=0.8
         The share of each class's rows, or of the groups or stretches, in a subsample.
@@ -56,11 +57,7 @@ class StabilitySelection(Selector):
         The share of the subsamples in which a column must be chosen.
     n_features_to_select : int, float or "auto", default="auto"
         A count keeps the most frequent columns instead.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so a subsample is made of whole stretches. "auto" does
-        so if `fit` is given `time`, or if neighbouring rows are alike. `selector` is told too.
-    random_state : int, generator or None, default=0
-    task, categorical_features, keep, min_features, n_jobs, verbose
+    time_ordered, task, categorical_features, keep, min_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -84,35 +81,16 @@ class StabilitySelection(Selector):
     n_resamples: int = 50
     sample_fraction: float = 0.8
     threshold: float = 0.8
-    n_features_to_select: int | float | str = "auto"
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-    random_state: Randomness = 0
-    verbose: int = 0
 
     _parameter_constraints: ClassVar = {
         "selector": [HasMethods(["fit", "get_support"]), Pipeline, None],
-        "n_resamples": [Interval(Integral, 1, None, closed="left")],
-        "sample_fraction": [Interval(Real, 0, 1, closed="right")],
-        "threshold": [Interval(Real, 0, 1, closed="right")],
+        "n_resamples": [COUNT],
+        "sample_fraction": [RATE],
+        "threshold": [RATE],
     }
 
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Count the selections. Each of `groups`, or each stretch of `time`, is drawn whole."""
-        table, target = self._read(X, y, sample_weight, groups, time)
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
-        seed = draw_seed(self.random_state)
         seeds = np.random.default_rng(seed).integers(2**31 - 1, size=self.n_resamples).tolist()
         with self._start_executor() as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
@@ -125,7 +103,7 @@ class StabilitySelection(Selector):
                 scores = strengths = votes.mean(axis=0)
                 pooled = np.zeros(table.n_columns, bool)
 
-        count = requested_count(self.n_features_to_select, table.n_columns)
+        count = self._requested_count()
         order = np.lexsort((-strengths, -scores))
         ranking = np.argsort(order) + 1
         threshold = float(self.threshold)
@@ -133,16 +111,12 @@ class StabilitySelection(Selector):
         if count is not None:
             selected = top_scores(-ranking, count) & (scores > 0)
             threshold = float(scores[selected].min(initial=1))
-            if selected.sum() < count:
-                self._warn(
-                    f"{count} columns were asked for, but only {selected.sum()} were chosen in any "
-                    "subsample."
-                )
+            self._warn_of_shortfall(selected, "the others were chosen in no subsample")
         reasons = [
             f"{'it or a near-copy ' if shared else ''}chosen in {score:.0%} of subsamples"
             for score, shared in zip(scores, pooled.tolist(), strict=True)
         ]
-        return self._conclude(selected, scores, reasons, ranking=ranking, threshold=threshold)
+        return self._selection(selected, scores, reasons, ranking=ranking, threshold=threshold)
 
     def _settle_task(self) -> str:
         """A task that the inner selector is set to is the task."""

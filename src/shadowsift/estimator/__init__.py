@@ -1,1 +1,10 @@
 """What `Forest` and the selectors share: parameters, input, cloning and pickling."""
+
+from shadowsift.estimator.base import TableEstimator, named_categories, with_parameters
+from shadowsift.estimator.parameters import (
+    Fittable,
+    ImportanceGetter,
+    Randomness,
+    Scoring,
+    draw_seed,
+)

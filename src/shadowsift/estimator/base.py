@@ -11,12 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from shadowsift.estimator.cloning import clonable
-from shadowsift.estimator.parameters import (
-    SHARED_CONSTRAINTS,
-)
+from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
 from shadowsift.methods import PickledByPublicName
-from shadowsift.table import Table, Target, as_table, as_target
-from shadowsift.table.table import RowValues, TableLike
+from shadowsift.table import RowValues, Table, TableLike, Target, as_table, as_target
 from shadowsift.table.target import check_task
 
 

@@ -1,7 +1,7 @@
 """The types and checks of parameters. No other file imports scikit-learn's private names."""
 
 from collections.abc import Callable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,23 +22,29 @@ type Randomness = int | np.random.RandomState | np.random.Generator | None
 type Scoring = str | Callable[..., float] | None
 type ImportanceGetter = str | Callable[..., ArrayLike]
 
+# The constraints that recur.
+COUNT = Interval(Integral, 1, None, closed="left")
+SHARE = Interval(RealNotInt, 0, 1, closed="right")
+RATE = Interval(Real, 0, 1, closed="right")
+AUTO = StrOptions({"auto"})
+
 # Parameters that mean the same wherever they appear. A class adds its own.
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
+    "alpha": [RATE],
     "categorical_features": [str, "array-like", None],
     "cv": ["cv_object"],
     "estimator": [HasMethods(["fit"]), None],
+    "importance_getter": [str, callable],
     "keep": [str, Integral, "array-like", None],
     "min_features": [Interval(Integral, 0, None, closed="left")],
-    "n_features_to_select": [
-        Interval(Integral, 1, None, closed="left"),
-        Interval(RealNotInt, 0, 1, closed="right"),
-        StrOptions({"auto"}),
-    ],
+    "n_bins": [Interval(Integral, 2, None, closed="left"), StrOptions({"auto", "sqrt", "sturges"})],
+    "n_features_to_select": [COUNT, SHARE, AUTO],
     "n_jobs": [Integral, None],
+    "perc": [Interval(Real, 0, 100, closed="right")],
     "random_state": ["random_state", np.random.Generator],
     "scoring": [str, callable, None],
     "task": [StrOptions({"auto", *TASKS})],
-    "time_ordered": ["boolean", StrOptions({"auto"})],
+    "time_ordered": ["boolean", AUTO],
     "verbose": ["verbose"],
 }
 

@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from shadowsift import chains
+from shadowsift.estimator import Fittable, Randomness, Scoring, draw_seed
 from shadowsift.estimator.base import settle_task
-from shadowsift.estimator.parameters import Fittable, Randomness, Scoring, draw_seed
 from shadowsift.evaluation.folds import Study, run_folds
 from shadowsift.methods import METHODS
 from shadowsift.models import Adapter, Scorer
@@ -23,16 +23,25 @@ from shadowsift.runtime.backends import start_executor
 from shadowsift.selection.steps import method_name, named_steps
 from shadowsift.selector import SelectionWarning
 from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.table import Classes, Table, Target, as_table, as_target
+from shadowsift.table import (
+    Classes,
+    ColumnChoice,
+    RowValues,
+    Table,
+    TableLike,
+    Target,
+    as_table,
+    as_target,
+)
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from shadowsift.plots.style import Canvas
+
 ALL_COLUMNS = "all columns"
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.is_compared)
 
@@ -88,7 +97,7 @@ class Comparison:
 
     @property
     def best(self) -> str:
-        """The method with the fewest columns among those within a standard error of the top."""
+        """The method, or "all columns", with the fewest within a standard error of the top."""
         scores = self.scores
         top = scores.loc[scores["score"].idxmax()]
         close = (
@@ -156,7 +165,7 @@ def compare(
     relevant : names, positions or a Boolean mask, optional
         The columns that truly matter, for recall and specificity.
     estimator : estimator, optional
-        The model that is scored. By default scikit-learn's histogram boosting.
+        The model that is scored. By default histogram boosting, or classic for sparse data.
     categorical_features : "auto" or list
         Numeric columns to treat as categories.
     random_state : int, default 0

@@ -12,7 +12,7 @@ from shadowsift.models.containers import subset_rows
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection.steps import named_steps
 from shadowsift.stats.folds import Split
-from shadowsift.table.table import TableLike
+from shadowsift.table import TableLike
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,10 @@ import numpy as np
 
 from shadowsift.evaluation.leaks import find_leaks
 from shadowsift.evaluation.redundancy import find_redundant_groups
-from shadowsift.table import as_table, as_target
+from shadowsift.table import ColumnChoice, RowValues, TableLike, as_table, as_target
 from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
 
@@ -22,7 +21,10 @@ _MAX_GROUPS = 5
 
 
 class Note(NamedTuple):
-    """Something about the table that is worth a look. `text` names only the first few columns."""
+    """Something about the table that is worth a look. `text` names only the first few columns.
+
+    `kind` is "leak", "id", "duplicate", "duplicate-rows" or "redundant".
+    """
 
     kind: Kind
     columns: tuple[str, ...]

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from shadowsift.commands import command_line
 from shadowsift.methods import METHODS
-from shadowsift.table import Table, as_table, as_target
+from shadowsift.table import RowValues, Table, TableLike, as_table, as_target
 from shadowsift.table.dependence import check_time_ordered, require_time_order
-from shadowsift.table.table import RowValues, TableLike
 from shadowsift.wording import count_of
 
 GOALS = ("understand", "predict", "screen")
@@ -16,12 +15,15 @@ _ORDER_OPTIONS = {True: {"time_ordered": True}, False: {"independent_rows": True
 
 
 class Recommendation(NamedTuple):
-    """A method or chain as `--method` takes it, why, and how to run it."""
+    """A method or chain as `--method` takes it, why, and how to run it.
+
+    `python` expects `X` and `y`, and `groups` and `time` if they were given.
+    """
 
     method: str
     reason: str
     command: str
-    python: str  # expects X and y, and groups and time if they were given
+    python: str
 
     def __str__(self) -> str:
         return f"{self.method}: {self.reason}\n\n{self.command}\n\n{self.python}"

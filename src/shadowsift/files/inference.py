@@ -123,9 +123,8 @@ def _likely_rules(
         [Times(), Booleans()],
     ]
 
-    def is_likely(
-        rule: ColumnRule,
-    ) -> bool:  # a few slips are many among the levels of a small scale
+    def is_likely(rule: ColumnRule) -> bool:
+        # A few slips are many among the levels of a small scale.
         return bool(rule.parse(sample).null_count < 0.75 * len(sample))
 
     return [likely for rules in families if (likely := list(filter(is_likely, rules)))]

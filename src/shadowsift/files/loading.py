@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from shadowsift.estimator.base import named_categories
+from shadowsift.estimator import named_categories
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Source
 from shadowsift.files.streaming import Request, bin_file
@@ -27,29 +27,17 @@ from shadowsift.wording import count_of, list_names, quote
 _REDUCE_FIRST = (
     "Reduce it first with select --out and the default method or a filter, which do not load it."
 )
-_KINDS = {
-    "b": "true/false",
-    "i": "numeric",
-    "u": "numeric",
-    "f": "numeric",
-    "M": "date",
-    "m": "time",
-}
+_KINDS = {"b": "true/false", "M": "date", "m": "time"} | dict.fromkeys("iuf", "numeric")
 
 
 class ColumnRoles(Protocol):
     """Names as the user typed them."""
 
-    @property
-    def target(self) -> str: ...
-    @property
-    def task(self) -> str: ...
-    @property
-    def ignore(self) -> Sequence[str] | None: ...
-    @property
-    def groups(self) -> str | None: ...
-    @property
-    def time(self) -> str | None: ...
+    target: str
+    task: Literal["auto", "classification", "regression"]
+    ignore: list[str] | None
+    groups: str | None
+    time: str | None
 
 
 class Tell(Protocol):

@@ -1,25 +1,35 @@
 """What the filters share: how a requested count is met, and the words for a test's verdict."""
 
-from numbers import Integral, Real
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Self
 
 import numpy as np
+from sklearn.utils import Tags
 
-from shadowsift.estimator.parameters import Interval, StrOptions
+from shadowsift.estimator import with_parameters
+from shadowsift.selection import Selection
 from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import requested_count
+from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, Target
 
-ALPHA = [Interval(Real, 0, 1, closed="right")]
-N_BINS = [Interval(Integral, 2, None, closed="left"), StrOptions({"auto", "sqrt", "sturges"})]
 NO_CONTRAST = "constant, or a different label in every row"
 
 
+@with_parameters
 class Filter(Selector):
     """A selector that judges columns without fitting a model."""
 
-    n_features_to_select: int | float | str
+    _: KW_ONLY
+    n_features_to_select: int | float | str = "auto"
+    categorical_features: ColumnChoice = "auto"
+    keep: ColumnChoice = None
+    min_features: int = 0
+    n_jobs: int | None = -1
 
-    def _requested_count(self) -> int | None:
-        return requested_count(self.n_features_to_select, self.n_features_in_)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = isinstance(self, RelevanceFilter)
+        return tags
 
     def _name_partners(self, partners: np.ndarray) -> np.ndarray:
         """The name of the column at each position, and None for -1."""
@@ -34,17 +44,33 @@ class Filter(Selector):
         selected[order[usable[order]][:count]] = True
         reasons[selected] = f"among the best {count}"
         reasons[usable & ~selected] = f"not among the best {count}"
-        if shortfall := self._explain_shortfall(selected | self._always_kept, others):
-            self._warn(shortfall)
+        self._warn_of_shortfall(selected | self._always_kept, f"each of the others is {others}")
         return selected
 
-    def _explain_shortfall(self, selected: np.ndarray, others: str) -> str:
-        """Why there are fewer columns than were asked for; empty if there are enough."""
-        count, found = self._requested_count(), int(selected.sum())
-        if count is None or found >= count:
-            return ""
-        cause = "X has no more" if selected.all() else f"each of the others is {others}"
-        return f"{count} columns were asked for, but only {found} can be selected: {cause}."
+
+@with_parameters
+class RelevanceFilter(Filter):
+    """It tests each column against the target. A subclass provides `_select`."""
+
+    _: KW_ONLY
+    alpha: float = 0.05
+    time_ordered: bool | str = "auto"
+    task: str = "auto"
+
+    def fit(
+        self,
+        X: TableLike,
+        y: RowValues,
+        *,
+        groups: RowValues | None = None,
+        time: RowValues | None = None,
+    ) -> Self:
+        """Decide on every column of `X`. The p-values allow for the rows' `groups` and `time`."""
+        table, target = self._read(X, y, groups=groups, time=time)
+        return self._conclude_beside(table, partial(self._select, target))
+
+    def _select(self, target: Target, table: Table) -> Selection:
+        raise NotImplementedError
 
 
 def as_ranking(order: np.ndarray, selected: np.ndarray) -> np.ndarray:

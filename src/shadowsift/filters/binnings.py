@@ -7,9 +7,8 @@ import numpy as np
 
 from shadowsift.filters.kernels.counting import merge_bins
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Classes, Table, Target
-from shadowsift.table.binned import MAX_BINS, BinnedTable
-from shadowsift.table.binning import bin_table
+from shadowsift.table import BinnedTable, Classes, Target, as_table, bin_table
+from shadowsift.table.binned import MAX_BINS
 
 _ROWS_PER_CELL = 5
 
@@ -76,10 +75,5 @@ def target_labels(target: Target, bin_counts: list[int]) -> list[np.ndarray]:
     """The classes; or, of a regression, the target cut into each of `bin_counts`."""
     if isinstance(target, Classes):
         return [target.values.astype(np.uint16)]
-    binned = bin_table(as_column(target.values), Executor())
+    binned = bin_table(as_table(target.values[:, None]), Executor())
     return [column_labels(binned, 0, n_bins) for n_bins in bin_counts]
-
-
-def as_column(values: np.ndarray, n_levels: int = 0) -> Table:
-    """A table of one column without gaps."""
-    return Table(values.astype(np.float64)[:, None], ["y"], np.array([n_levels]), np.zeros(1, bool))

@@ -1,14 +1,12 @@
 """Pearson's test of each column's contingency table with the target."""
 
 from dataclasses import KW_ONLY
-from functools import partial
-from typing import ClassVar, Self
 
 import numpy as np
 
-from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator import with_parameters
 from shadowsift.filters import binnings
-from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.filters.base import NO_CONTRAST, RelevanceFilter, as_ranking, verdicts
 from shadowsift.filters.contingency import cross
 from shadowsift.filters.relevance import allow_for_dependence, bin_originals, find_constants
 from shadowsift.runtime.executor import Executor
@@ -16,11 +14,10 @@ from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import Classes, Table, Target
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
-class ChiSquareFilter(Filter):
+class ChiSquareFilter(RelevanceFilter):
     """Keep the columns that a chi-square test of independence relates to the target.
 
     The table has a row for each level, value or bin of the column, one for its gaps, and a column
@@ -31,14 +28,11 @@ class ChiSquareFilter(Filter):
     alpha : float, default=0.05
         The false discovery rate over all columns (Benjamini-Hochberg).
     n_bins : int, "auto", "sqrt" or "sturges", default="auto"
-        Bins of about equal counts for a numeric column. "auto" is Sturges' rule with extra bins
+        Up to 255 bins of about equal counts for a number. "auto" is Sturges' rule with extra bins
         in both tails, and leaves up to 32 often repeated values unbinned.
     n_features_to_select : int, float or "auto", default="auto"
         A count or a share of the columns, taken by significance in place of the cut at `alpha`.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, which the p-values allow for, as for `groups` in
-        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
-    task, categorical_features, keep, min_features, n_jobs
+    time_ordered, task, categorical_features, keep, min_features, n_jobs
         As for every `Selector`.
 
     Attributes
@@ -63,29 +57,7 @@ class ChiSquareFilter(Filter):
     """
 
     _: KW_ONLY
-    alpha: float = 0.05
     n_bins: int | str = "auto"
-    n_features_to_select: int | float | str = "auto"
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-
-    _parameter_constraints: ClassVar = {"alpha": ALPHA, "n_bins": N_BINS}
-
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        *,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Test each column of `X` against `y`."""
-        table, target = self._read(X, y, groups=groups, time=time)
-        return self._conclude_beside(table, partial(self._select, target))
 
     def _select(self, target: Target, table: Table) -> Selection:
         target = self._examine_rows(table, target)

@@ -9,7 +9,7 @@ from shadowsift.filters.kernels import counting, statistics
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.tails import log_chi_square_tail
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable
 
 _TASK_COUNTS = 2**19
 _TASK_ROWS = 2**23

@@ -7,12 +7,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags
 
-from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator import with_parameters
 from shadowsift.estimator.parameters import Interval, StrOptions
 from shadowsift.filters.base import Filter, as_ranking
-from shadowsift.filters.binnings import as_column
 from shadowsift.filters.relevance import measure_relevance
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
@@ -21,10 +19,8 @@ from shadowsift.stats.association.measures import correlate
 from shadowsift.stats.association.partners import find_partners
 from shadowsift.stats.association.scaled import Scaled
 from shadowsift.stats.moments import Moments, column_moments
-from shadowsift.table import Table, Target
-from shadowsift.table.binning import bin_table
+from shadowsift.table import RowValues, Table, TableLike, Target, as_table, bin_table
 from shadowsift.table.outliers import pull_in_infinities
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
@@ -79,12 +75,7 @@ class CorrelationFilter(Filter):
     threshold: float = 0.9
     method: str = "pearson"
     target_threshold: float | None = None
-    n_features_to_select: int | float | str = "auto"
     task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {
         "threshold": [Interval(Real, 0, 1, closed="both")],
@@ -172,12 +163,7 @@ class CorrelationFilter(Filter):
         columns = np.arange(scaled.table.n_columns)
         if target is None:
             return np.full(len(columns), np.nan)
-        table = as_column(target.values, target.n_strata if target.n_strata > 2 else 0)
+        table = as_table(target.values[:, None].astype(np.float64), [target.n_strata > 2])
         y = Scaled(table, column_moments(table, threads), self.method == "spearman", threads)
         blocks = (columns[span] for span in spans(len(columns), 4096))
         return np.vstack([correlate(scaled, b, y, columns[:1], threads) for b in blocks])[:, 0]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = False
-        return tags

@@ -1,24 +1,17 @@
 """Minimum redundancy, maximum relevance."""
 
-from dataclasses import KW_ONLY
-from functools import partial
-from typing import ClassVar, Self
-
 import numpy as np
 
-from shadowsift.estimator.base import with_parameters
-from shadowsift.filters.base import ALPHA, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.filters.base import NO_CONTRAST, RelevanceFilter, as_ranking, verdicts
 from shadowsift.filters.picking import Picker
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
-@with_parameters
-class MRMR(Filter):
+class MRMR(RelevanceFilter):
     """Pick columns one by one that tell much of the target and little of each other.
 
     Each pick has the most mutual information with the target, less its mean mutual information
@@ -32,12 +25,9 @@ class MRMR(Filter):
         A count or a share of the columns. To reach it, picking goes on among all the others.
     alpha : float, default=0.05
         The false discovery rate of the test for being related to the target.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, which the p-values allow for, as for `groups` in
-        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     keep : list, default=None
         Columns that are always kept, by name or position. They are the first picks.
-    task, categorical_features, min_features, n_jobs
+    time_ordered, task, categorical_features, min_features, n_jobs
         As for every `Selector`.
 
     Attributes
@@ -57,30 +47,6 @@ class MRMR(Filter):
     >>> MRMR().fit(np.column_stack([a, 2 * a, b, noise]), a + b > 0).support_.tolist()
     [True, False, True, False]
     """
-
-    _: KW_ONLY
-    n_features_to_select: int | float | str = "auto"
-    alpha: float = 0.05
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-
-    _parameter_constraints: ClassVar = {"alpha": ALPHA}
-
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        *,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Pick columns of `X` for `y`."""
-        table, target = self._read(X, y, groups=groups, time=time)
-        return self._conclude_beside(table, partial(self._select, target))
 
     def _select(self, target: Target, table: Table) -> Selection:
         target = self._examine_rows(table, target)
@@ -110,8 +76,7 @@ class MRMR(Filter):
         reasons[explained] = [f"adds nothing to {name}" for name in partners[explained]]
         reasons[picks[:n_on_merit]] = "related to the target, and adds to the earlier picks"
         reasons[picks[n_on_merit:]] = f"picked to reach {count} columns"
-        if shortfall := self._explain_shortfall(picked, NO_CONTRAST):
-            self._warn(shortfall)
+        self._warn_of_shortfall(picked, f"each of the others is {NO_CONTRAST}")
         evidence = {
             "redundancy": picker.redundancy,
             "partner": partners,

@@ -1,26 +1,24 @@
 """Mutual information between each column and the target."""
 
 from dataclasses import KW_ONLY
-from functools import partial
-from numbers import Integral, Real
-from typing import ClassVar, Self
+from numbers import Real
+from typing import ClassVar
 
 import numpy as np
 
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Interval, Randomness, StrOptions, draw_seed
-from shadowsift.filters.base import ALPHA, N_BINS, NO_CONTRAST, Filter, as_ranking, verdicts
+from shadowsift.estimator import Randomness, draw_seed, with_parameters
+from shadowsift.estimator.parameters import COUNT, Interval, StrOptions
+from shadowsift.filters.base import NO_CONTRAST, RelevanceFilter, as_ranking, verdicts
 from shadowsift.filters.neighbours import neighbour_information
 from shadowsift.filters.relevance import bin_originals, find_constants, measure_relevance
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.table import Table, Target
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 
 @with_parameters
-class MutualInfoFilter(Filter):
+class MutualInfoFilter(RelevanceFilter):
     """Keep the columns that tell more of the target than chance would, in any shape.
 
     Parameters
@@ -29,7 +27,7 @@ class MutualInfoFilter(Filter):
         The estimate behind `scores_`. "knn" is scikit-learn's nearest-neighbour estimate, for the
         columns that are continuous. The p-values come from the bins in both cases.
     n_bins : int, "auto", "sqrt" or "sturges", default="auto"
-        Bins of about equal counts for a numeric column, and for a regression target. "auto" tries
+        Up to 255 bins of about equal counts for a number, and for a regression target. "auto" tries
         coarse, fine and tail bins on each column, and allows for that in the p-value.
     alpha : float, default=0.05
         The false discovery rate over all columns (Benjamini-Hochberg).
@@ -39,12 +37,9 @@ class MutualInfoFilter(Filter):
         A count or a share of the columns, taken by score in place of the cut at `alpha`.
     n_neighbors : int, default=3
         For `method="knn"`.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, which the p-values allow for, as for `groups` in
-        `fit`. "auto" does so if `fit` is given `time`, or if neighbouring rows are alike.
     random_state : int, Generator or None, default=None
         Breaks ties between distances for `method="knn"`. The binned estimate is not random.
-    task, categorical_features, keep, min_features, n_jobs
+    time_ordered, task, categorical_features, keep, min_features, n_jobs
         As for every `Selector`.
 
     Attributes
@@ -70,37 +65,15 @@ class MutualInfoFilter(Filter):
     _: KW_ONLY
     method: str = "binned"
     n_bins: int | str = "auto"
-    alpha: float = 0.05
     threshold: float | None = None
-    n_features_to_select: int | float | str = "auto"
     n_neighbors: int = 3
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
     random_state: Randomness = None
 
     _parameter_constraints: ClassVar = {
         "method": [StrOptions({"binned", "knn"})],
-        "n_bins": N_BINS,
-        "alpha": ALPHA,
         "threshold": [Interval(Real, 0, None, closed="left"), None],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "n_neighbors": [COUNT],
     }
-
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        *,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Measure what each column of `X` tells of `y`."""
-        table, target = self._read(X, y, groups=groups, time=time)
-        return self._conclude_beside(table, partial(self._select, target))
 
     def _select(self, target: Target, table: Table) -> Selection:
         target = self._examine_rows(table, target)

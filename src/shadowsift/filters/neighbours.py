@@ -6,8 +6,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from shadowsift.filters import binnings
 from shadowsift.filters.contingency import cross
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Classes, Table, Target
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable, Classes, Table, Target
 
 _MAX_DISCRETE_VALUES = 10
 

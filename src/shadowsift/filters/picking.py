@@ -8,7 +8,7 @@ from shadowsift.filters import binnings
 from shadowsift.filters.contingency import cross
 from shadowsift.filters.relevance import Relevance
 from shadowsift.runtime.executor import Executor
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable
 
 _MAX_PAIR_BINS = 10
 _MAX_LABELS = 2**14  # strata times classes, which bounds the memory of one table

@@ -12,9 +12,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import examine_columns, starting_shares
 from shadowsift.stats.multiple import combine_tests
 from shadowsift.stats.outcome import Outcome
-from shadowsift.table import Table, Target
-from shadowsift.table.binned import BinnedTable
-from shadowsift.table.binning import bin_table
+from shadowsift.table import BinnedTable, Table, Target, bin_table
 
 
 class Relevance(NamedTuple):

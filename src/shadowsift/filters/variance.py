@@ -5,18 +5,16 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
-from shadowsift.estimator.base import with_parameters
+from shadowsift.estimator import with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.filters.base import Filter, as_ranking
 from shadowsift.filters.contingency import largest_bins
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.stats.moments import column_moments
-from shadowsift.table import Table
-from shadowsift.table.binning import bin_table
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike, level_slots
+from shadowsift.table import RowValues, Table, TableLike, bin_table
+from shadowsift.table.table import level_slots
 
 
 @with_parameters
@@ -57,11 +55,6 @@ class VarianceFilter(Filter):
     _: KW_ONLY
     threshold: float = 0.0
     near_constant: float | None = None
-    n_features_to_select: int | float | str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar = {
         "threshold": [Interval(Real, 0, None, closed="left")],
@@ -115,11 +108,6 @@ class VarianceFilter(Filter):
 
     def _attributes(self, selection: Selection) -> dict[str, Any]:
         return super()._attributes(selection) | {"variances_": selection.scores}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = False
-        return tags
 
 
 def _count_levels(table: Table, column: int) -> np.ndarray:

@@ -9,5 +9,3 @@ for train, test in make_splits(5, target, seed):
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.importances import ImportanceReader
 from shadowsift.models.scoring import Scorer
-
-__all__ = ["Adapter", "ImportanceReader", "Scorer"]

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from shadowsift.estimator.cloning import children, settings_of, unfitted
-from shadowsift.estimator.parameters import Scoring
+from shadowsift.estimator import Scoring
+from shadowsift.estimator.cloning import unfitted
 from shadowsift.models import fitting
 from shadowsift.models.containers import subset_columns, subset_rows, with_constants
 from shadowsift.models.inputs import model_input
@@ -16,9 +16,8 @@ from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.references import References
 from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.stats.folds import make_splits
-from shadowsift.table import Classes, Table, Target
+from shadowsift.table import Classes, ModelData, Table, Target
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import ModelData
 
 _VALIDATION_FOLDS = 5  # a model that stops early holds out one of them
 # CatBoost's error where other models predict the mean, as when a search tries a constant column.
@@ -127,13 +126,3 @@ class Adapter:
             if _NOTHING_TO_LEARN not in str(error):
                 raise
             return self.without_columns().fit()
-
-    def can_fit_again(self, fitted: BaseEstimator) -> bool:
-        """Whether `fitted` may be fitted on other columns of these rows, which saves a clone."""
-        kind = type(self.model)
-        is_plain = (
-            type(fitted) is kind and kind.__module__.startswith("sklearn.") and not children(fitted)
-        )
-        settings = settings_of(fitted)
-        remembers = settings.get("warm_start") or settings.get("early_stopping") is True
-        return is_plain and not remembers and not self.references.movable

@@ -8,9 +8,8 @@ from sklearn.base import BaseEstimator
 
 from shadowsift.models.encoding import pool_levels
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Table, Target
+from shadowsift.table import Table, Target, bin_table
 from shadowsift.table.binned import GAP
-from shadowsift.table.binning import bin_table
 
 # Histogram boosting ignores a level with under 10 training rows.
 _LEAST_ROWS_OF_LEVEL = 15

@@ -10,9 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift.models.encoding import with_short_indices
-from shadowsift.table import Table, take_columns, take_rows
+from shadowsift.table import ModelData, Table, take_columns, take_rows
 from shadowsift.table.convert import numbered
-from shadowsift.table.table import ModelData
 
 
 def subset_rows(X: ModelData, rows: np.ndarray) -> ModelData:

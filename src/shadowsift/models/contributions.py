@@ -10,8 +10,7 @@ from sklearn.base import BaseEstimator
 from shadowsift.models.families import library_of
 from shadowsift.models.fitting import catboost_pool
 from shadowsift.runtime.threads import spans
-from shadowsift.table import take_rows
-from shadowsift.table.table import ModelData
+from shadowsift.table import ModelData, take_rows
 
 _BATCH_CELLS = 2**23  # of contributions, which are dense even where the table is not
 

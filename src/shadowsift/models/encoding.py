@@ -11,9 +11,9 @@ from scipy import sparse
 
 from shadowsift.runtime import limits
 from shadowsift.runtime.threads import spans
-from shadowsift.table import Table
+from shadowsift.table import Matrix, Table
 from shadowsift.table.cells import stored_cells
-from shadowsift.table.table import Matrix, level_slots
+from shadowsift.table.table import level_slots
 
 MAX_INDICATORS = 100
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.

@@ -13,7 +13,7 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.utils import InputTags
 
 from shadowsift.estimator.cloning import comes_from, settings_of
-from shadowsift.table.table import ModelData
+from shadowsift.table import ModelData
 
 HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 

@@ -16,8 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from shadowsift.estimator.cloning import parts, settings_of, unfitted
 from shadowsift.models import families
 from shadowsift.stats.folds import make_splits
-from shadowsift.table import Target, take_rows
-from shadowsift.table.table import ModelData, RowValues
+from shadowsift.table import ModelData, RowValues, Target, take_rows
 
 # The settings by which each library is told to stop early, which takes a validation set.
 _STOPPING = {

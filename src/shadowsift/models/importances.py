@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from shadowsift.estimator.parameters import ImportanceGetter
+from shadowsift.estimator import ImportanceGetter
 from shadowsift.models import families
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.contributions import mean_contributions
@@ -20,8 +20,8 @@ from shadowsift.models.shadows import ForEachCopy
 from shadowsift.runtime.threads import at_most_threads
 from shadowsift.stats.folds import holdout_split
 from shadowsift.stats.shuffles import Shuffler
+from shadowsift.table import Matrix
 from shadowsift.table.convert import numbered
-from shadowsift.table.table import Matrix
 
 _N_SHUFFLES = 3
 

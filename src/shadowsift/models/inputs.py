@@ -10,15 +10,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator import TableEstimator
 from shadowsift.estimator.cloning import settings_of
 from shadowsift.models import families
 from shadowsift.models.encoding import ranks, standardised, tree_values, with_short_indices
 from shadowsift.models.references import CATEGORIES, MONOTONE, References
-from shadowsift.table import Table, take_columns
+from shadowsift.table import ModelData, Table, take_columns
 from shadowsift.table.cells import stored_cells
 from shadowsift.table.convert import numbered, with_categories
-from shadowsift.table.table import ModelData
 
 # Characters that XGBoost or LightGBM refuse or rewrite in a column's name.
 _AWKWARD_IN_NAME = re.compile(r'[\[\]<{}":,\s]|^$')

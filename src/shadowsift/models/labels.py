@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator import Scoring, TableEstimator
 from shadowsift.estimator.cloning import comes_from, parts, settings_of
-from shadowsift.estimator.parameters import Scoring
 from shadowsift.models.families import final_step, grids_of
 from shadowsift.table import Classes, Target
 

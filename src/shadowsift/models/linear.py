@@ -6,12 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from shadowsift.table.table import Matrix
-
-
-def product(left: Matrix, right: Matrix) -> np.ndarray:
-    result: Any = left @ right
-    return result.toarray() if sparse.issparse(result) else result
+from shadowsift.table import Matrix
+from shadowsift.table.cells import product
 
 
 def scale_rows(X: Matrix, factors: np.ndarray) -> Any:

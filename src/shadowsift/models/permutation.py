@@ -12,8 +12,7 @@ from shadowsift.models import trees
 from shadowsift.models.containers import with_rows_from
 from shadowsift.models.scoring import Scorer
 from shadowsift.runtime.threads import spans
-from shadowsift.table import take_rows
-from shadowsift.table.table import ModelData
+from shadowsift.table import ModelData, take_rows
 
 _MAX_STACKED_CELLS = 2**21
 

@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 from shadowsift.estimator.cloning import parts, settings_of
 from shadowsift.models import pipelines
 from shadowsift.models.families import grids_of, is_sampler, library_of, steps_of
+from shadowsift.table import ColumnChoice
 from shadowsift.table.choices import find_columns
-from shadowsift.table.table import ColumnChoice
 
 _CATEGORY_LISTS = (
     *("categorical_features", "cat_features", "categorical_feature", "cat_feature"),

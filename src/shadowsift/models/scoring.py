@@ -1,7 +1,6 @@
 """Score fitted models on held-out rows."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,11 +8,10 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
-from shadowsift.estimator.base import TableEstimator
+from shadowsift.estimator import Scoring, TableEstimator
 from shadowsift.estimator.cloning import comes_from
-from shadowsift.estimator.parameters import Scoring
-from shadowsift.table import Classes, Target
-from shadowsift.table.table import ModelData
+from shadowsift.table import Classes, ModelData, Target
+from shadowsift.wording import suggest
 
 type Loss = Literal["brier", "error", "squared", "r2", "mse"]
 
@@ -58,8 +56,7 @@ class Scorer:
             )
         n_classes = target.n_classes if isinstance(target, Classes) else 0
         if isinstance(scoring, str) and scoring not in get_scorer_names():
-            nearest = get_close_matches(scoring.lower(), get_scorer_names(), n=1)
-            guess = f"Did you mean {nearest[0]!r}?" if nearest else _usual_scores(n_classes)
+            guess = suggest(scoring.lower(), get_scorer_names(), _usual_scores(n_classes))
             raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
         if scoring is None and comes_from(model, "catboost"):
             # The same as its `score` method, which takes no weights and every core.

@@ -19,9 +19,8 @@ from shadowsift.models.containers import renamed, side_by_side, subset_columns
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.references import References
 from shadowsift.stats.shuffles import Shadows
-from shadowsift.table import Table
+from shadowsift.table import ModelData, RowValues, Table
 from shadowsift.table.convert import numbered
-from shadowsift.table.table import ModelData, RowValues
 
 
 def beside_shadows(

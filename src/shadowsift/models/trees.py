@@ -11,8 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.paths import NODE, add_leaves
 from shadowsift.runtime.threads import spans
-from shadowsift.table import take_rows
-from shadowsift.table.table import ModelData
+from shadowsift.table import ModelData, take_rows
 
 _SINGLE_TREES = (
     tree.DecisionTreeClassifier,

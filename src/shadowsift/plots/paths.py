@@ -54,11 +54,8 @@ def plot_l1_path(selection: Selection, ax: Canvas = None) -> Axes:
     """Each column's coefficient as the penalty weakens from left to right."""
     ax = prepare_axes(ax, 4.4, grid="y")
     assert selection.path is not None
-    alphas, path, alpha = (
-        selection.path["alphas"],
-        selection.path["coef_path"],
-        selection.path["alpha"],
-    )
+    alphas, alpha = selection.path["alphas"], selection.path["alpha"]
+    path = selection.path["coef_path"]
     support = selection.selected
     moving = np.flatnonzero(path.any(axis=0) | support)
     shown = moving[np.lexsort((-np.abs(path[:, moving]).max(axis=0), ~support[moving]))]

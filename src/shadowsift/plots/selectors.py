@@ -18,7 +18,8 @@ from shadowsift.selection.steps import selection_of
 def plot_selector(selector: BaseEstimator, ax: Canvas = None, kind: str | None = None) -> Axes:
     """Draw the evidence of a fitted selector or chain, and return the Matplotlib axes.
 
-    The default `kind` is the most telling one that the method has.
+    `kind` is "importance" or "decisions" for the Boruta classes, "steps" for a chain, and "scores"
+    for any other. The default for a wrapper is its "curve", and for `L1Selection` its "path".
     """
     selection = selection_of(selector)
     kinds = plot_kinds(selection)

@@ -14,8 +14,7 @@ from shadowsift.evaluation.notes import Note, find_notes
 from shadowsift.files.atomic import atomic_path
 from shadowsift.report.content import content_of
 from shadowsift.selection.steps import selection_of
-from shadowsift.table import as_table
-from shadowsift.table.table import RowValues, TableLike
+from shadowsift.table import RowValues, TableLike, as_table
 from shadowsift.version import __version__
 
 _NOTE_TITLES = {

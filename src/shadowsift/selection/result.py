@@ -60,7 +60,7 @@ class Selection(metaclass=PickledByPublicName):
     has_labels : bool
         Whether the names are the labels of a pandas frame.
     warnings : tuple of str
-        Those that the fit raised as `SelectionWarning`.
+        Those that the fit gave as `SelectionWarning`.
     threshold, fdr, n_chance_picks : float or None
         The cut-off on the scores, `CalibratedBoruta`'s limit on false picks, and `GreedyBoruta`'s
         estimate of them.
@@ -106,6 +106,7 @@ class Selection(metaclass=PickledByPublicName):
 
     @property
     def n_selected(self) -> int:
+        """The number of columns that are kept."""
         return int(self.selected.sum())
 
     @property

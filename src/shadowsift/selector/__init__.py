@@ -1,4 +1,4 @@
-"""What all selectors share: the base class and the cut-off policies."""
+"""What all selectors share: their base class, and the warning that they give."""
 
 from shadowsift.selector.base import SelectionWarning, Selector
 

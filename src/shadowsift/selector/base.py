@@ -16,18 +16,19 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shadowsift.estimator.base import TableEstimator, named_categories
+from shadowsift.estimator import TableEstimator, named_categories
 from shadowsift.methods import method_of, short_name
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.migration import upgrade_fitted
-from shadowsift.table import Table, Target, take_columns
+from shadowsift.selector.cutoff import requested_count
+from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, Target, take_columns
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.convert import as_array
 from shadowsift.table.dependence import examine_rows
 from shadowsift.table.output import as_indexable
-from shadowsift.table.table import NEEDS_NUMBERS, ColumnChoice, RowValues, TableLike
+from shadowsift.table.table import NEEDS_NUMBERS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def warn(message: str) -> None:
 
 
 class Selector(SelectorMixin, TableEstimator):
-    """What every selector has. Each class lists its own parameters and attributes.
+    """What selectors share. Each class lists the parameters that it has, and its own attributes.
 
     A subclass's `fit` calls `_read` or `_read_table`, decides, and calls `_conclude`. The private
     attributes that these set last only until then.
@@ -57,14 +58,27 @@ class Selector(SelectorMixin, TableEstimator):
     min_features : int, default=0
         Add the best-ranked columns until this many are kept.
     task : {"auto", "classification", "regression"}, default="auto"
+        "auto" follows a given estimator. Otherwise text, two values and small whole-number labels
+        are classes.
+    time_ordered : bool or "auto", default="auto"
+        True says that the rows are a series, and False that their order means nothing. "auto"
+        takes them for one if `fit` is given `time`, or if neighbouring rows are alike. In a series,
+        p-values allow for the dependence, shadows slide instead of being shuffled, and subsamples
+        are whole stretches. Folds train on earlier rows, or hold out stretches if "auto" found it.
+    importance_getter : "auto", "shap", str or callable, default="auto"
+        How to read an outside estimator. "auto" is `feature_importances_`, else `coef_`, else
+        held-out permutation importance. Or "shap" for XGBoost, LightGBM and CatBoost, an attribute
+        path, or a function of `(model)`, `(model, X)` or `(model, X, y)`.
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories. Text always is.
     n_jobs : int or None, default=-1
         Threads; -1 is every core.
     random_state : int, RandomState, Generator or None
-        An integer gives the same result every time. Methods without chance lack it.
+        An integer gives the same result every time. The default is 0 where rows are dealt to folds
+        or subsamples, and it also seeds an estimator that has no seed; elsewhere it is None.
+        Methods without chance lack it.
     verbose : int, default=0
-        Print the progress to standard error, where a method has this parameter.
+        Print the progress to standard error.
 
     Attributes
     ----------
@@ -124,11 +138,11 @@ class Selector(SelectorMixin, TableEstimator):
         check_is_fitted(self)
         return self.selection_.summary()
 
-    def plot(self, ax: "Canvas" = None) -> "Axes":
-        """Draw the evidence for the selection, and return the Matplotlib axes."""
+    def plot(self, ax: "Canvas" = None, kind: str | None = None) -> "Axes":
+        """Draw the evidence, and return the axes. `~shadowsift.plots.plot_selector` lists kinds."""
         from shadowsift.plots import plot_selector
 
-        return plot_selector(self, ax)
+        return plot_selector(self, ax, kind)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "selection_")
@@ -210,6 +224,18 @@ class Selector(SelectorMixin, TableEstimator):
     def _warn(self, message: str) -> None:
         """It is raised with the result, since nobody would see it on a cluster's worker."""
         self._warnings += (message,)
+
+    def _requested_count(self) -> int | None:
+        return requested_count(self.n_features_to_select, self.n_features_in_)
+
+    def _warn_of_shortfall(self, selected: np.ndarray, cause: str = "") -> None:
+        """If `selected` are fewer than were asked for. `cause` holds for the other columns."""
+        count, found = self._requested_count(), int(selected.sum())
+        if count is not None and found < count:
+            cause = "X has no more" if selected.all() else cause
+            self._warn(
+                f"{count} columns were asked for, but only {found} can be selected: {cause}."
+            )
 
     def _conclude(
         self, selected: np.ndarray, scores: np.ndarray, reasons: ArrayLike, **details: Any

@@ -15,7 +15,8 @@ from shadowsift.stats.kernels.sums import merge_codes, sum_dense, sum_stored
 from shadowsift.stats.layers import Layer
 from shadowsift.stats.outcome import NORMAL_QUANTILES, Outcome
 from shadowsift.stats.tails import fisher, log_share_tail
-from shadowsift.table.binned import MAX_BINS, BinnedTable
+from shadowsift.table import BinnedTable
+from shadowsift.table.binned import MAX_BINS
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])

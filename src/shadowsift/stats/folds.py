@@ -8,8 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from shadowsift.table import Target
-from shadowsift.table.table import RowValues, TableLike
+from shadowsift.table import RowValues, TableLike, Target
 
 type Split = tuple[np.ndarray, np.ndarray]
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from shadowsift.runtime.threads import spans
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable
 from shadowsift.table.cells import sample_counted
 
 _CELLS = 2**24

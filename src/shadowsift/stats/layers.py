@@ -18,10 +18,8 @@ import numpy as np
 from scipy.fft import dct, idct
 from scipy.linalg import orth
 
-from shadowsift.table import Classes, Target
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable, Classes, Rows, Target
 from shadowsift.table.cells import sample_rows
-from shadowsift.table.rows import Rows
 
 _MAX_BLOCKS = 64  # a t-test on more would gain little
 NOTHING = 1e-9  # a share of variance that is a rounding error

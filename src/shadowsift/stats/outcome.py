@@ -9,10 +9,7 @@ from scipy.special import ndtri
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.kernels.shapes import score_codes
 from shadowsift.stats.layers import Layer, layer_of_runs, split_target
-from shadowsift.table import Classes, Target, as_table
-from shadowsift.table.binned import BinnedTable
-from shadowsift.table.binning import bin_table
-from shadowsift.table.rows import Rows
+from shadowsift.table import BinnedTable, Classes, Rows, Target, as_table, bin_table
 
 NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
 _MAX_OUTPUTS = 8

@@ -15,7 +15,7 @@ from shadowsift.runtime.threads import spans
 from shadowsift.stats.blocks import judge_blocks
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.tails import fisher, log_chi_square_tail
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable
 
 MAX_COLUMNS = 2500
 _PRODUCTS = 1e10  # about a tenth of a second

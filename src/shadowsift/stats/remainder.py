@@ -13,9 +13,9 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import ColumnTests, examine_columns
 from shadowsift.stats.kernels.shapes import TREND
 from shadowsift.stats.outcome import Outcome, straight_scores
-from shadowsift.table.binned import GAP, BinnedTable
+from shadowsift.table import BinnedTable, Rows
+from shadowsift.table.binned import GAP
 from shadowsift.table.cells import sample_counted, sample_rows
-from shadowsift.table.rows import Rows
 
 _MAX_LEVELS = 16
 _FIT_ROWS = 2**14

@@ -1,18 +1,9 @@
 """Any input as one typed, validated table, and column selection on the way out."""
 
+from shadowsift.table.binned import BinnedTable
+from shadowsift.table.binning import bin_table
 from shadowsift.table.convert import as_table
 from shadowsift.table.output import take_columns, take_rows
-from shadowsift.table.table import Table
+from shadowsift.table.rows import Rows
+from shadowsift.table.table import ColumnChoice, Matrix, ModelData, RowValues, Table, TableLike
 from shadowsift.table.target import Classes, Quantity, Target, as_target, infer_task
-
-__all__ = [
-    "Classes",
-    "Quantity",
-    "Table",
-    "Target",
-    "as_table",
-    "as_target",
-    "infer_task",
-    "take_columns",
-    "take_rows",
-]

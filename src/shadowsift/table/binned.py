@@ -47,11 +47,7 @@ class BinnedTable:
     def codes_at(self, columns: np.ndarray | slice, rows: np.ndarray) -> np.ndarray:
         """The codes of some columns at some rows, (columns, rows)."""
         if self.zero_codes is None:
-            return (
-                self.codes[columns, rows]
-                if isinstance(columns, slice)
-                else self.codes[np.ix_(columns, rows)]
-            )
+            return self.codes[columns if isinstance(columns, slice) else columns[:, None], rows]
         part = replace(
             self, codes=self.codes[columns][:, rows], zero_codes=self.zero_codes[columns]
         )

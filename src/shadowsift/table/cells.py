@@ -1,4 +1,4 @@
-"""Sample and hash the cells of a table, whatever its size."""
+"""Sample, multiply and hash the cells of a table, whatever its size."""
 
 from typing import Any
 
@@ -11,6 +11,12 @@ def stored_cells(values: Any, position: int) -> np.ndarray:
     if sparse.issparse(values):
         return values.data[values.indptr[position] : values.indptr[position + 1]]
     return values[:, position]
+
+
+def product(left: Any, right: Any) -> np.ndarray:
+    """Of two matrices that may be sparse."""
+    result = left @ right
+    return result.toarray() if sparse.issparse(result) else result
 
 
 def sample_rows(n_rows: int, size: int) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Find the columns that a parameter gives by name, by label, by position or as a mask."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from difflib import get_close_matches
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from shadowsift.table.table import ColumnChoice, Table
+from shadowsift.wording import suggest
 
 
 def find_columns(wanted: ColumnChoice, names: Sequence[str], parameter: str) -> np.ndarray:
@@ -29,12 +29,8 @@ def find_columns(wanted: ColumnChoice, names: Sequence[str], parameter: str) -> 
         elif isinstance(item, str) and item in by_name:
             positions.append(by_name[item])
         else:
-            nearest = get_close_matches(item, names, n=1) if isinstance(item, str) else []
-            remedy = (
-                f"Did you mean {nearest[0]!r}?"
-                if nearest
-                else f"Give a column's name, or its position from 0 to {len(names) - 1}."
-            )
+            remedy = f"Give a column's name, or its position from 0 to {len(names) - 1}."
+            remedy = suggest(item, names, remedy) if isinstance(item, str) else remedy
             raise ValueError(f"{parameter} names {item!r}, which is not a column. {remedy}")
     return np.array(positions, np.intp)
 

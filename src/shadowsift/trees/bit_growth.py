@@ -4,8 +4,7 @@ import numpy as np
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
-from shadowsift.table import as_table
-from shadowsift.table.binning import bin_table
+from shadowsift.table import as_table, bin_table
 from shadowsift.trees.kernels.bit_trees import grow_bit_trees
 from shadowsift.trees.kernels.packing import pack_splits
 from shadowsift.trees.samples import Sample

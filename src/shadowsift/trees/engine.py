@@ -7,8 +7,7 @@ import numpy as np
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.shuffles import Shadows
-from shadowsift.table import Classes, Target
-from shadowsift.table.binned import BinnedTable
+from shadowsift.table import BinnedTable, Classes, Target
 from shadowsift.trees.bit_growth import BitGrower
 from shadowsift.trees.row_growth import RowGrower
 from shadowsift.trees.samples import Sample, draw_samples, is_tall, standardise

@@ -10,19 +10,20 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
-from shadowsift.estimator.base import TableEstimator, with_parameters
-from shadowsift.estimator.parameters import (
-    Interval,
-    Randomness,
-    RealNotInt,
-    StrOptions,
-    draw_seed,
-)
+from shadowsift.estimator import Randomness, TableEstimator, draw_seed, with_parameters
+from shadowsift.estimator.parameters import AUTO, COUNT, SHARE, Interval, StrOptions
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Classes, Table, Target
-from shadowsift.table.binned import MAX_BINS, BinnedTable
-from shadowsift.table.binning import bin_table
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
+from shadowsift.table import (
+    BinnedTable,
+    Classes,
+    ColumnChoice,
+    RowValues,
+    Table,
+    TableLike,
+    Target,
+    bin_table,
+)
+from shadowsift.table.binned import MAX_BINS
 from shadowsift.trees.engine import Engine
 from shadowsift.trees.kernels.gains import ENTROPY, GINI, SQUARED_ERROR
 from shadowsift.trees.settings import Settings
@@ -34,8 +35,6 @@ _CRITERIA = {
     "squared_error": SQUARED_ERROR,
     "friedman_mse": SQUARED_ERROR,
 }
-_COUNT = Interval(Integral, 1, None, closed="left")
-_FRACTION = Interval(RealNotInt, 0, 1, closed="right")
 _NOT_SUPPORTED = (
     "ccp_alpha",
     "max_leaf_nodes",
@@ -73,6 +72,7 @@ class Forest(TableEstimator):
     min_samples_leaf : int or float, default=1
     min_samples_split : int or float, default=2
     class_weight : dict, "balanced" or None, default=None
+        "balanced_subsample" is taken for "balanced".
     task : {"auto", "classification", "regression"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories. Text always is.
@@ -113,23 +113,26 @@ class Forest(TableEstimator):
     random_state: Randomness = None
 
     _parameter_constraints: ClassVar = {
-        "n_estimators": [_COUNT, StrOptions({"auto"})],
-        "max_depth": [_COUNT, None],
-        "max_features": [_COUNT, _FRACTION, StrOptions({"sqrt", "log2"}), None],
+        "n_estimators": [COUNT, AUTO],
+        "max_depth": [COUNT, None],
+        "max_features": [COUNT, SHARE, StrOptions({"sqrt", "log2"}), None],
         "splitter": [StrOptions({"random", "best"})],
         "importance": [StrOptions({"gain", "permutation", "zscore"})],
         "criterion": [StrOptions({"auto", *_CRITERIA})],
         "max_bins": [Interval(Integral, 2, MAX_BINS, closed="both")],
-        "bootstrap": ["boolean", StrOptions({"auto"})],
-        "max_samples": [_COUNT, _FRACTION, StrOptions({"auto"}), None],
-        "min_samples_leaf": [_COUNT, _FRACTION],
-        "min_samples_split": [Interval(Integral, 2, None, closed="left"), _FRACTION],
+        "bootstrap": ["boolean", AUTO],
+        "max_samples": [COUNT, SHARE, AUTO, None],
+        "min_samples_leaf": [COUNT, SHARE],
+        "min_samples_split": [Interval(Integral, 2, None, closed="left"), SHARE],
         "class_weight": [dict, StrOptions({"balanced", "balanced_subsample"}), None],
     }
 
     @classmethod
     def from_estimator(cls, forest: BaseEstimator) -> Self:
-        """A `Forest` with the settings of a scikit-learn random forest or extra-trees model."""
+        """A `Forest` with the settings of a scikit-learn random forest or extra-trees model.
+
+        A setting that it has nothing like, such as `max_leaf_nodes`, is an error.
+        """
         from sklearn import ensemble
 
         best = isinstance(forest, ensemble.RandomForestClassifier | ensemble.RandomForestRegressor)
@@ -156,6 +159,7 @@ class Forest(TableEstimator):
         return cls(**shared, splitter="best" if best else "random", task=task)
 
     def fit(self, X: TableLike, y: RowValues, sample_weight: RowValues | None = None) -> Self:
+        """Grow the trees, and keep only the importances."""
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight)
         seed = draw_seed(self.random_state)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from shadowsift.stats.shuffles import Shadows
-from shadowsift.table.binned import GAP, BinnedTable
+from shadowsift.table import BinnedTable
+from shadowsift.table.binned import GAP
 from shadowsift.trees.kernels.packing import gather_sparse_views, gather_views
 
 

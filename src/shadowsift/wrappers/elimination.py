@@ -2,35 +2,26 @@
 
 from contextlib import nullcontext
 from dataclasses import KW_ONLY
-from numbers import Integral
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import (
-    Fittable,
-    ImportanceGetter,
-    Interval,
-    Randomness,
-    RealNotInt,
-    Scoring,
-    draw_seed,
-)
+from shadowsift.estimator import Fittable, ImportanceGetter, Scoring, with_parameters
+from shadowsift.estimator.parameters import COUNT, Interval, RealNotInt
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import one_blas_thread
+from shadowsift.selection import Selection
 from shadowsift.selection.result import name_curve_score
-from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import requested_count
+from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
+from shadowsift.table import Table, TableLike, Target
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 from shadowsift.wrappers.subsets.wide import wide_runs
 
 
 @with_parameters
-class RecursiveElimination(Selector):
+class RecursiveElimination(ResamplingSelector):
     """Fit a model, drop its least important columns, and repeat.
 
     By default the elimination runs inside each fold, and the count is the smallest whose mean
@@ -51,19 +42,11 @@ class RecursiveElimination(Selector):
     scoring : str or callable, default=None
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
-    importance_getter : str or callable, default="auto"
-        "auto" is `feature_importances_`, else `coef_`, else held-out permutation importance. Or
-        "shap" for XGBoost, LightGBM and CatBoost, an attribute path, or a function of `(model)`,
-        `(model, X)` or `(model, X, y)`.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so each fold trains on rows earlier than it tests.
-        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
-        are alike.
     keep : list, default=None
         Columns that are never dropped.
-    random_state : int, generator or None, default=0
-        Deals the folds, and seeds an estimator that has no seed.
-    task, categorical_features, min_features, n_jobs, verbose
+    importance_getter, time_ordered, task, categorical_features, min_features
+        As for every `Selector`.
+    n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -88,44 +71,24 @@ class RecursiveElimination(Selector):
     _: KW_ONLY
     step: int | float = 1
     step_fraction: float | None = None
-    n_features_to_select: int | float | str = "auto"
     cv: Folds = 5
     scoring: Scoring = None
     importance_getter: ImportanceGetter = "auto"
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-    random_state: Randomness = 0
-    verbose: int = 0
 
     _parameter_constraints: ClassVar = {
         "step": [
-            Interval(Integral, 1, None, closed="left"),
+            COUNT,
             Interval(RealNotInt, 0, 1, closed="neither"),
         ],
         "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
-        "importance_getter": [str, callable],
     }
 
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Eliminate columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table, target = self._read(X, y, sample_weight, groups, time)
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
-        seed, kept = draw_seed(self.random_state), self._always_kept
-        count = requested_count(self.n_features_to_select, table.n_columns)
+        kept = self._always_kept
+        count = self._requested_count()
         search = Search.of(self, table, target, seed, scored=count is None)
-        if count is not None and count > table.n_columns:
-            self._warn(f"{count} columns were asked for, but X has only {table.n_columns}.")
+        self._warn_of_shortfall(np.ones(table.n_columns, bool))
         sizes = self._sizes(table.n_columns, max(count or 0, int(kept.sum())))
         self.curve_ = None
         with self._start_executor() as workers:
@@ -150,7 +113,7 @@ class RecursiveElimination(Selector):
             self._pass_over_rows("with a given count")
         selected = (path.last_step == len(sizes) - 1) & ~path.saved
         reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]
-        return self._conclude(
+        return self._selection(
             selected,
             path.importances,
             np.where(selected, f"among the last {sizes[-1]} left", reasons),

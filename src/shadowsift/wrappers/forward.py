@@ -2,27 +2,26 @@
 
 from dataclasses import KW_ONLY, replace
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import Fittable, Interval, Randomness, Scoring, draw_seed
+from shadowsift.estimator import Fittable, Scoring, with_parameters
+from shadowsift.estimator.parameters import Interval
 from shadowsift.models.scoring import mean_and_error
 from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.selection import Selection
 from shadowsift.selection.result import Curve, name_curve_score
-from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import requested_count
+from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.effective_rows import count_effective_rows
 from shadowsift.stats.folds import Folds, Split, holdout_split
-from shadowsift.table import Classes, Table
+from shadowsift.table import Classes, Table, TableLike, Target
 from shadowsift.table.dependence import merge_copies
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
 
 
 @with_parameters
-class ForwardSelection(Selector):
+class ForwardSelection(ResamplingSelector):
     """Start from a model without columns, and keep adding the one that raises the score most.
 
     By default it stops when the best gain is no more than its standard error over the folds, or
@@ -43,15 +42,9 @@ class ForwardSelection(Selector):
     scoring : str or callable, default=None
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so each fold trains on rows earlier than it tests.
-        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
-        are alike.
     keep : list, default=None
         Columns that are in the model from the start.
-    random_state : int, generator or None, default=0
-        Deals the folds, and seeds an estimator that has no seed.
-    task, categorical_features, min_features, n_jobs, verbose
+    time_ordered, task, categorical_features, min_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -77,35 +70,16 @@ class ForwardSelection(Selector):
     estimator: Fittable | None = None
     _: KW_ONLY
     tol: float | None = None
-    n_features_to_select: int | float | str = "auto"
     cv: Folds = 5
     scoring: Scoring = None
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-    random_state: Randomness = 0
-    verbose: int = 0
 
     _parameter_constraints: ClassVar = {
         "tol": [Interval(Real, None, None, closed="neither"), None],
     }
 
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Add columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table, target = self._read(X, y, sample_weight, groups, time)
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
-        seed = draw_seed(self.random_state)
-        count = requested_count(self.n_features_to_select, table.n_columns)
+        count = self._requested_count()
         search = Search.of(self, table, target, seed, scored=True)
         with self._start_executor() as workers:
             steps = _Steps(search, table, workers, np.flatnonzero(self._always_kept))
@@ -128,14 +102,12 @@ class ForwardSelection(Selector):
             self.curve_ = steps.fair_curve() if count is None and self.tol is None else None
 
         n_found = int((selected | self._always_kept).sum())
-        if count is not None and n_found < count:
-            cause = "X has no more" if n_found == table.n_columns else f"none gains tol={self.tol}"
-            self._warn(f"{count} columns were asked for, but after {n_found}, {cause}.")
+        self._warn_of_shortfall(selected | self._always_kept, f"no other gains tol={self.tol}")
         gains, gain_errors = mean_and_error(steps.gains)
         added_at = np.full(table.n_columns, table.n_columns)
         added_at[steps.chosen] = np.arange(len(steps.chosen))
         refusal = "adds too little" if n_found != count else f"not among the first {count}"
-        return self._conclude(
+        return self._selection(
             selected,
             gains,
             np.where(selected, [f"added at step {at + 1}" for at in added_at], refusal),

@@ -2,45 +2,36 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from shadowsift.estimator.base import with_parameters
-from shadowsift.estimator.parameters import (
-    Fittable,
-    Interval,
-    Randomness,
-    RealNotInt,
-    Scoring,
-    StrOptions,
-    draw_seed,
-)
+from shadowsift.estimator import Fittable, Scoring, with_parameters
+from shadowsift.estimator.parameters import COUNT, SHARE, StrOptions
 from shadowsift.models import Adapter, Scorer
 from shadowsift.models.boosting import sized_boosting, with_unit_weights
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import score_drops
 from shadowsift.runtime.executor import Tick
-from shadowsift.selector import Selector
-from shadowsift.selector.cutoff import requested_count, top_scores
+from shadowsift.selection import Selection
+from shadowsift.selector.cutoff import top_scores
+from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.stats.multiple import benjamini_hochberg
 from shadowsift.stats.shuffles import Shuffler
-from shadowsift.table import Quantity, Table, Target
+from shadowsift.table import Quantity, Table, TableLike, Target
 from shadowsift.table.choices import find_labelled
-from shadowsift.table.table import ColumnChoice, RowValues, TableLike
 
 _CORRELATED = 0.7
 _FALSE_DISCOVERY_RATE = 0.05
 
 
 @with_parameters
-class PermutationImportance(Selector):
+class PermutationImportance(ResamplingSelector):
     """Measure how far a model's score on held-out rows falls when a column is shuffled.
 
     The real order of a useless column is just one more shuffle. So by default a column is kept if
@@ -50,8 +41,9 @@ class PermutationImportance(Selector):
     Parameters
     ----------
     estimator : estimator, default=None
-        The model, fitted once for each fold. None is histogram boosting. A fitted model inside
-        `sklearn.frozen.FrozenEstimator` is scored on all of `X`, which must then be held-out rows.
+        The model, fitted once for each fold. None is histogram boosting, or classic boosting for
+        sparse data. A fitted model inside `sklearn.frozen.FrozenEstimator` is scored on all of `X`,
+        which must then be held-out rows.
     n_repeats : int, default=10
         Shuffles of each column in each fold.
     feature_groups : list of lists, dict, float or "correlated", default=None
@@ -59,16 +51,12 @@ class PermutationImportance(Selector):
         absolute correlation reaches it; "correlated" is 0.7. None groups near-copies (0.9), which
         would otherwise hide each other. With `[]`, every column is shuffled alone.
     n_features_to_select : int, float or "auto", default="auto"
+        A count or a share of the columns, taken by score in place of the test.
     cv : int, splitter or iterable of splits, default=3
     scoring : str or callable, default=None
         None is the `score` method of a given estimator. For the default model it is R², or one
         minus the Brier score.
-    time_ordered : bool or "auto", default="auto"
-        True says that the rows are a series, so each fold trains on rows earlier than it tests.
-        "auto" does so if `fit` is given `time`, and holds out whole stretches if neighbouring rows
-        are alike. Columns are then slid along instead of shuffled.
-    random_state : int, generator or None, default=0
-    task, categorical_features, keep, min_features, n_jobs, verbose
+    time_ordered, task, categorical_features, keep, min_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
     Attributes
@@ -92,41 +80,22 @@ class PermutationImportance(Selector):
     _: KW_ONLY
     n_repeats: int = 10
     feature_groups: Any = None
-    n_features_to_select: int | float | str = "auto"
     cv: Folds = 3
     scoring: Scoring = None
-    time_ordered: bool | str = "auto"
-    task: str = "auto"
-    categorical_features: ColumnChoice = "auto"
-    keep: ColumnChoice = None
-    min_features: int = 0
-    n_jobs: int | None = -1
-    random_state: Randomness = 0
-    verbose: int = 0
 
     _parameter_constraints: ClassVar = {
-        "n_repeats": [Interval(Integral, 1, None, closed="left")],
+        "n_repeats": [COUNT],
         "feature_groups": [
             "array-like",
             Mapping,
-            Interval(RealNotInt, 0, 1, closed="right"),
+            SHARE,
             StrOptions({"correlated"}),
             None,
         ],
     }
 
-    def fit(
-        self,
-        X: TableLike,
-        y: RowValues,
-        sample_weight: RowValues | None = None,
-        groups: RowValues | None = None,
-        time: RowValues | None = None,
-    ) -> Self:
-        """Measure the columns. Folds keep each of `groups` whole, and follow the rows' `time`."""
-        table, target = self._read(X, y, sample_weight, groups, time)
+    def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
-        seed = draw_seed(self.random_state)
         group_of, group_names = self._group_columns(table)
         job = self._job(X, table, target, seed)
         input_groups = group_of[job.adapter.owners]
@@ -151,8 +120,7 @@ class PermutationImportance(Selector):
             ]
             found = workers.fit_each(_shuffle_fold, job, tasks)
         drops = np.concatenate(found).reshape(len(folds), len(blocks), self.n_repeats)
-        self._decide(drops, group_of, group_names)
-        return self
+        return self._decide(drops, group_of, group_names)
 
     def _job(self, X: TableLike, table: Table, target: Target, seed: int) -> _Shuffling:
         model = self.estimator
@@ -162,10 +130,8 @@ class PermutationImportance(Selector):
             if model is None:
                 model, table = sized_boosting(table, target)
                 target = with_unit_weights(target)
-                if (
-                    isinstance(target, Quantity) and self.scoring is None
-                ):  # boosting works in float32
-                    target = target.without_outliers()
+                if isinstance(target, Quantity) and self.scoring is None:
+                    target = target.without_outliers()  # then rescaled, for float32
                     target = replace(target, values=target.values / np.ptp(target.values))
             adapter = Adapter.of(model, table, target, seed, keep_seeds=True, scoring=self.scoring)
         if self.estimator is None and self.scoring is None:
@@ -199,26 +165,25 @@ class PermutationImportance(Selector):
         firsts, group_of = np.unique(leaders, return_inverse=True)
         return group_of, names[firsts]
 
-    def _decide(self, drops: np.ndarray, group_of: np.ndarray, group_names: np.ndarray) -> None:
+    def _decide(self, drops: np.ndarray, group_of: np.ndarray, names: np.ndarray) -> Selection:
         self.importances_ = drops.mean(axis=0)[group_of]
         scores, p_values = self.importances_.mean(axis=1), _p_values(drops)
-        count = requested_count(self.n_features_to_select, len(scores))
+        count = self._requested_count()
         if count is None:
             selected = (benjamini_hochberg(p_values) <= _FALSE_DISCOVERY_RATE)[group_of]
             reasons = np.where(selected, "shuffling lowers the score", "no clear fall in the score")
         else:
             selected = top_scores(scores, count)
             reasons = np.where(selected, f"among the top {count}", f"not among the top {count}")
-            if count > len(scores):
-                self._warn(f"{count} columns were asked for, but X has only {len(scores)}.")
+            self._warn_of_shortfall(selected)
         sizes = np.bincount(group_of)[group_of]
         notes = [f" (in a group of {size})" if size > 1 else "" for size in sizes]
         evidence = {
             "spread": self.importances_.std(axis=1),
             "p_value": p_values[group_of],
-            "group": group_names[group_of],
+            "group": names[group_of],
         }
-        self._conclude(selected, scores, np.strings.add(reasons, notes), evidence=evidence)
+        return self._selection(selected, scores, np.strings.add(reasons, notes), evidence=evidence)
 
 
 @dataclass(frozen=True)

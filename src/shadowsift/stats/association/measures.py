@@ -14,8 +14,9 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.association.scaled import Scaled
 from shadowsift.stats.kernels.levels import cross_levels
-from shadowsift.table import Table
-from shadowsift.table.table import Matrix, level_slots
+from shadowsift.table import Matrix, Table
+from shadowsift.table.cells import product
+from shadowsift.table.table import level_slots
 
 _BLOCK_CELLS = 2**21
 _LEVEL_CELLS = 2**24
@@ -46,11 +47,6 @@ def _enough_rows(n_rows: int) -> float:
     return min(_MIN_SHARED_ROWS, max(n_rows / 2, min(n_rows, 3)))
 
 
-def _product(first: Any, second: Any) -> np.ndarray:
-    product = first.T @ second
-    return product.toarray() if sparse.issparse(product) else product
-
-
 def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.ndarray:
     """Sums over the shared rows are sums over all rows, less those at the other's gaps."""
     n_rows = left.table.n_rows
@@ -66,18 +62,18 @@ def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.nd
     for rows in spans(n_rows, height):
         x, x_gaps = left.read(rows, a)
         y, y_gaps = (x, x_gaps) if left is right and a is b else right.read(rows, b)
-        joint = _product(x, y) + joint if rows.start else _product(x, y)
+        joint = product(x.T, y) + joint if rows.start else product(x.T, y)
         for side, (values, other_gaps) in enumerate([(x, y_gaps), (y, x_gaps)]):
             for totals, power in ((sums, values), (squares, values * values)):
                 totals[side] += power.sum(axis=0)[:, None] - (
-                    0 if other_gaps is None else _product(power, other_gaps)
+                    0 if other_gaps is None else product(power.T, other_gaps)
                 )
         if x_gaps is not None:
             count = count - x_gaps.sum(axis=0)[:, None]
         if y_gaps is not None:
             count = count - y_gaps.sum(axis=0)
         if x_gaps is not None and y_gaps is not None:
-            count += _product(x_gaps, y_gaps)
+            count += product(x_gaps.T, y_gaps)
     known, count = count >= _enough_rows(n_rows), np.maximum(count, 1)
     joint -= (sums[0] / count) * sums[1].T
     for total, square in ((sums[0], squares[0]), (sums[1].T, squares[1].T)):
@@ -105,8 +101,8 @@ def _correlation_ratios(
     def against(column: int, values: Matrix, squared: Matrix, gaps: Any) -> np.ndarray:
         rows, starts = _rows_by_level(table, column)
         members = sparse.csc_array((np.ones(len(rows)), rows, starts), (n_rows, len(starts) - 1))
-        sizes = np.diff(starts)[:, None] - (0 if gaps is None else _product(members, gaps))
-        sums, squares = _product(members, values), members.sum(axis=1) @ squared
+        sizes = np.diff(starts)[:, None] - (0 if gaps is None else product(members.T, gaps))
+        sums, squares = product(members.T, values), members.sum(axis=1) @ squared
         count, n_levels = sizes.sum(axis=0), np.count_nonzero(sizes, axis=0)
         total = squares - sums.sum(axis=0) ** 2 / np.maximum(count, 1)
         within = squares - (sums**2 / np.maximum(sizes, 1)).sum(axis=0)

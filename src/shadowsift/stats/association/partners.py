@@ -47,10 +47,8 @@ def find_partners(
         strongest = (np.abs(values) if closest else np.abs(values) > limit).argmax(axis=1)
         best = values[np.arange(len(columns)), strongest]
         found = np.abs(best) > np.fmax(np.abs(correlations[columns]), limit)
-        partners[columns[found]], correlations[columns[found]] = (
-            others[strongest[found]],
-            best[found],
-        )
+        partners[columns[found]] = others[strongest[found]]
+        correlations[columns[found]] = best[found]
 
     kept = np.empty(0, np.intp)
     for span in spans(len(order), _BLOCK_COLUMNS):

@@ -74,11 +74,8 @@ def _follow_detours(
         n_left, n_moving = n_moving, uint64(0)
         for slot in range(n_left):
             detour = moving[slot]
-            row, permuted, node = (
-                detours[detour, _ROW],
-                detours[detour, _PERMUTED],
-                detours[detour, _NODE],
-            )
+            row, permuted = detours[detour, _ROW], detours[detour, _PERMUTED]
+            node = detours[detour, _NODE]
             column = uint32(nodes[node, COLUMN])
             source = row + (detours[detour, _DONOR] - row) * uint32(column == permuted)
             child = uint32(_child(tree, node, codes[column, source]))
@@ -107,13 +104,8 @@ def _add_permutation_losses(
     A row can change only from the first node at which the permuted column sends it the other way.
     From there on it is a *detour*.
     """
-    nodes, rows, donors, detours, last_met = (
-        tree.nodes,
-        bag.rows,
-        bag.donors,
-        bag.detours,
-        bag.last_met,
-    )
+    rows, donors, detours, last_met = bag.rows, bag.donors, bag.detours, bag.last_met
+    nodes = tree.nodes
     n_rows, weight = 0, 0.0
     for row in range(len(target)):
         rows[n_rows] = donors[n_rows] = row

@@ -2,7 +2,7 @@
 
 Candidates are scored eight at a time: `cells[row, lane]` is the row's code in the lane's column,
 mapped through `labels[lane]` if the column has gaps or is a category, and codes up to a
-threshold go left. `row_growth.py` lists the fields of `table`, `rules`, `node` and `search`.
+threshold go left. `row_layout.py` lists the fields of `table`, `rules`, `node` and `search`.
 """
 
 from typing import Any
@@ -22,12 +22,7 @@ from shadowsift.trees.kernels.gains import (
     lanes_of,
     sum_outputs,
 )
-from shadowsift.trees.kernels.row_layout import (
-    CodedColumns,
-    GrowthRules,
-    Node,
-    SplitSearch,
-)
+from shadowsift.trees.kernels.row_layout import CodedColumns, GrowthRules, Node, SplitSearch
 
 LEAF = -1
 _PLAIN, _GAPS_LAST, _CATEGORY = range(3)
@@ -286,9 +281,7 @@ def find_split(
                 gain, column = top, search.candidates[first + lane] >> 2
                 store(drawn, 0, thresholds)
                 is_plain = search.candidates[first + lane] & 3 == _PLAIN
-                labels = search.labels[
-                    8 if is_plain else lane
-                ]  # the last row maps codes to themselves
+                labels = search.labels[8 if is_plain else lane]  # row 8 leaves codes as they are
                 for word in range(4):
                     left_codes[word] = as_bits(load(labels, 64 * word, 64) <= drawn[0, lane])
     return gain, column

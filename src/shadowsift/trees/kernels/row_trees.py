@@ -8,13 +8,7 @@ from numba import float32, intp, uint8, uint64
 
 from shadowsift.runtime.native.jit import helper, routine
 from shadowsift.trees.kernels.gains import SQUARED_ERROR
-from shadowsift.trees.kernels.row_layout import (
-    CodedColumns,
-    GrowthRules,
-    Node,
-    SplitSearch,
-    Tree,
-)
+from shadowsift.trees.kernels.row_layout import CodedColumns, GrowthRules, Node, SplitSearch, Tree
 from shadowsift.trees.kernels.row_splits import LEAF, find_split
 
 # The fields of a row of `tree.nodes`. The right child follows the left; a leaf has no column.
@@ -129,12 +123,8 @@ def grow_row_tree(
             codes = table.codes[own[COLUMN]]
             middle = own[START] + _partition(members, codes, tree.left_codes, current, tree.spare)
             left, right = nodes[n_nodes], nodes[n_nodes + 1]
-            left[START], left[STOP], right[START], right[STOP] = (
-                own[START],
-                middle,
-                middle,
-                own[STOP],
-            )
+            left[START], left[STOP] = own[START], middle
+            right[START], right[STOP] = middle, own[STOP]
             left[DEPTH] = right[DEPTH] = own[DEPTH] + 1
             own[LEFT] = n_nodes
             n_nodes += 2

@@ -18,6 +18,3 @@ def has_shortcut(search: Search) -> bool:
 def is_quick(search: Search) -> bool:
     """Whether a fit takes so little that threads would spend their time waiting for each other."""
     return has_shortcut(search) and bool(search.X.shape[0] * search.X.shape[1] < 100_000)
-
-
-__all__ = ["Search", "has_shortcut", "is_quick", "open_fold"]

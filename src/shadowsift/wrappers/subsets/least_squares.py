@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
-from shadowsift.models.linear import add_outer, centred_gram, eliminate, invert, product
+from shadowsift.models.linear import add_outer, centred_gram, eliminate, invert
+from shadowsift.table.cells import product
 from shadowsift.wrappers.subsets.linear import MAX_UNKNOWNS, LinearFold, times_inputs
 from shadowsift.wrappers.subsets.refit import Search
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from shadowsift.models.importances import term_sizes
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
-from shadowsift.table.table import Matrix
+from shadowsift.table import Matrix
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 MAX_UNKNOWNS = 4_000  # the side of the largest matrix that is inverted

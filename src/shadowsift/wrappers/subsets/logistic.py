@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
-from shadowsift.models.linear import eliminate, invert, product, scale_rows
+from shadowsift.models.linear import eliminate, invert, scale_rows
+from shadowsift.table.cells import product
 from shadowsift.wrappers.subsets.descent import minimise
 from shadowsift.wrappers.subsets.linear import LinearFold, times_extra, times_inputs
 from shadowsift.wrappers.subsets.refit import Search
