@@ -17,11 +17,10 @@ from shadowsift.chains import (
     fit_selector,
     pass_time_order,
     summarize,
-    support_of,
 )
 from shadowsift.methods import METHODS
 from shadowsift.selection.file import parameters_of
-from shadowsift.selection.steps import method_name
+from shadowsift.selection.steps import method_name, selection_of
 
 CHAIN = "variance,mutual-info,correlation"
 
@@ -118,7 +117,7 @@ def test_the_summary_says_which_step_dropped_each_column(table, as_frame):
         ["noise", "mutual-info"],
         ["flat", "variance"],
     ]
-    assert support_of(chain).tolist() == [False, False, True, False, True]
+    assert selection_of(chain).selected.tolist() == [False, False, True, False, True]
     assert pickle.loads(pickle.dumps(chain)).transform(X).equals(X[["a", "shop"]])
     pd.testing.assert_frame_equal(summary, summarize(build_selector(CHAIN).fit(X, y)))
 
@@ -159,7 +158,9 @@ def test_a_step_that_keeps_nothing_ends_the_chain(table, as_frame):
     assert set(summary["step"]) == {"variance"}
     assert chain.transform(X).shape[1] == len(chain.get_feature_names_out()) == 0
     assert method_name(chain) == "variance,mutual-info,rfe"
-    assert support_of(fit_selector(chain.set_params(variance__threshold=0.0), X, y)).any()
+    assert selection_of(
+        fit_selector(chain.set_params(variance__threshold=0.0), X, y)
+    ).selected.any()
 
 
 def test_groups_go_to_the_steps_that_take_them(table):
@@ -179,8 +180,8 @@ def test_groups_go_to_the_steps_that_take_them(table):
 def test_outside_selectors_can_be_steps_and_models_cannot(table):
     X = table[0].drop(columns="shop")
     chain = fit_selector(make_pipeline(VarianceFilter(), SelectKBest(k=1)), X, X["a"] > 0)
-    assert list(X.columns[support_of(chain)]) == ["a"]
+    assert list(X.columns[selection_of(chain).selected]) == ["a"]
     with pytest.raises(TypeError, match="SelectKBest has no summary"):
         summarize(chain)
     with pytest.raises(TypeError, match=r"pipeline\[:-1\]"):
-        support_of(make_pipeline(VarianceFilter(), LogisticRegression()))
+        selection_of(make_pipeline(VarianceFilter(), LogisticRegression()))

@@ -8,46 +8,18 @@ from shadowsift.version import __version__ as __version__
 
 # Names load on first use, so that `shadowsift --help` imports neither scikit-learn nor Numba.
 if TYPE_CHECKING:
-    from shadowsift import datasets
-    from shadowsift.boruta import Boruta, BorutaPy, CalibratedBoruta, GreedyBoruta, GreedyBorutaPy
-    from shadowsift.embedded import L1Selection, StabilitySelection, TreeImportance
-    from shadowsift.evaluation import compare, recommend
-    from shadowsift.filters import (
-        MRMR,
-        ChiSquareFilter,
-        CorrelationFilter,
-        MutualInfoFilter,
-        VarianceFilter,
-    )
-    from shadowsift.selection import Selection
-    from shadowsift.selector import SelectionWarning
-    from shadowsift.trees import Forest
-    from shadowsift.wrappers import ForwardSelection, PermutationImportance, RecursiveElimination
-
-__all__ = [
-    "MRMR",
-    "Boruta",
-    "BorutaPy",
-    "CalibratedBoruta",
-    "ChiSquareFilter",
-    "CorrelationFilter",
-    "Forest",
-    "ForwardSelection",
-    "GreedyBoruta",
-    "GreedyBorutaPy",
-    "L1Selection",
-    "MutualInfoFilter",
-    "PermutationImportance",
-    "RecursiveElimination",
-    "Selection",
-    "SelectionWarning",
-    "StabilitySelection",
-    "TreeImportance",
-    "VarianceFilter",
-    "compare",
-    "datasets",
-    "recommend",
-]
+    from shadowsift import datasets as datasets
+    from shadowsift.boruta import *
+    from shadowsift.embedded import *
+    from shadowsift.evaluation import compare as compare
+    from shadowsift.evaluation import recommend as recommend
+    from shadowsift.filters import *
+    from shadowsift.selection import *
+    from shadowsift.selector import SelectionWarning as SelectionWarning
+    from shadowsift.trees import *
+    from shadowsift.wrappers import *
+else:
+    __all__ = sorted([*methods.PACKAGES, "datasets"])
 
 
 def __getattr__(name: str) -> Any:
@@ -59,4 +31,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*methods.PACKAGES, "datasets", "__version__"]

@@ -18,7 +18,7 @@ from shadowsift.table import RowValues, Table, TableLike, as_table
 from shadowsift.table.dependence import check_time_ordered
 from shadowsift.wording import suggest
 
-_TIME_SERIES_FOLDS = 5
+_TIME_SERIES_FOLDS = 5  # scikit-learn's default
 # Without a method in front, these reach every step. Any other name must fit one step only.
 _CHAIN_WIDE = {
     "categorical_features", "cv", "keep", "min_features", "n_jobs", "random_state", "scoring",
@@ -149,15 +149,6 @@ def fit_selector(
             dropped.update(names[~step.get_support()])
             names = names[step.get_support()]
     return selector
-
-
-def support_of(selector: BaseEstimator) -> np.ndarray:
-    """A mask of the original columns that a fitted selector or chain keeps."""
-    first, *rest = (step.get_support() for _, step in deciding_steps(selector))
-    mask = first.copy()
-    for support in rest:
-        mask[mask.copy()] = support
-    return mask
 
 
 def summarize(selector: BaseEstimator) -> pd.DataFrame:

@@ -5,15 +5,16 @@ It imports nothing heavy, so that `shadowsift --help` loads neither scikit-learn
 
 import copyreg
 from abc import ABCMeta
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
 
 class Method(NamedTuple):
     class_name: str
-    package: str
-    score: str  # what `scores_` measures
     meaning: str  # what a selection by it says, for a reader of the report
+    score: str  # what `scores_` measures
+    package: str
     on_bins: bool = False  # it can do without the values themselves, so a table may be streamed
     has_forest: bool = False  # its default `estimator` is `Forest()`
     is_compared: bool = False  # by default
@@ -22,116 +23,91 @@ class Method(NamedTuple):
 
 
 _INFORMATION = "Mutual information with the target"
+_boruta = partial(Method, score="Importance", package="boruta", on_bins=True, has_forest=True)
+_filter = partial(Method, package="filters", on_bins=True)
+_wrapper, _embedded = partial(Method, package="wrappers"), partial(Method, package="embedded")
 
 # By the short name that `--method`, `build_selector` and `compare` take.
 METHODS = {
-    "calibrated": Method(
+    "calibrated": _boruta(
         "CalibratedBoruta",
-        "boruta",
-        "Importance",
         "Each confirmed column is related to the target, alone or with others, more than chance "
         "explains.",
-        on_bins=True,
-        has_forest=True,
         is_compared=True,
     ),
-    "greedy": Method(
+    "greedy": _boruta(
         "GreedyBoruta",
-        "boruta",
-        "Importance",
         "Each confirmed column beat the shuffled columns in at least one round. This rule misses "
         "little, but usually lets a few chance columns in.",
-        on_bins=True,
-        has_forest=True,
         is_compared=True,
     ),
-    "boruta": Method(
+    "boruta": _boruta(
         "Boruta",
-        "boruta",
-        "Importance",
         "Each confirmed column beat the shuffled columns in significantly more than half of the "
         "rounds. A column that fits this sample by chance can do that too.",
-        on_bins=True,
-        has_forest=True,
     ),
-    "variance": Method(
+    "variance": _filter(
         "VarianceFilter",
-        "filters",
-        "Variance",
         "Columns that hardly vary were dropped, without a look at the target.",
-        on_bins=True,
+        "Variance",
         score_has_units=True,
     ),
-    "mutual-info": Method(
+    "mutual-info": _filter(
         "MutualInfoFilter",
-        "filters",
-        _INFORMATION,
         "Each column was judged alone, by how much it tells about the target.",
-        on_bins=True,
+        _INFORMATION,
         is_compared=True,
     ),
-    "chi2": Method(
+    "chi2": _filter(
         "ChiSquareFilter",
-        "filters",
-        "Chi-square statistic",
         "Each column was tested alone for a link with the target.",
-        on_bins=True,
+        "Chi-square statistic",
     ),
-    "correlation": Method(
+    "correlation": _filter(
         "CorrelationFilter",
-        "filters",
-        _INFORMATION,
         "Of columns that are strongly correlated, only one was kept.",
-        on_bins=True,
+        _INFORMATION,
         score_without_target="Share of the rows that have a value",
     ),
-    "mrmr": Method(
+    "mrmr": _filter(
         "MRMR",
-        "filters",
-        _INFORMATION,
         "Columns were picked for what they tell about the target that earlier picks do not.",
-        on_bins=True,
+        _INFORMATION,
         is_compared=True,
     ),
-    "rfe": Method(
+    "rfe": _wrapper(
         "RecursiveElimination",
-        "wrappers",
-        "Importance in the last model that had the column",
         "The weakest columns were removed in turn; a dropped one may just repeat a kept one.",
+        "Importance in the last model that had the column",
     ),
-    "forward": Method(
+    "forward": _wrapper(
         "ForwardSelection",
-        "wrappers",
-        "Gain in the score when added, or last tried",
         "Columns were added while they helped; a dropped one may just repeat a kept one.",
+        "Gain in the score when added, or last tried",
     ),
-    "l1": Method(
+    "l1": _embedded(
         "L1Selection",
-        "embedded",
-        "Size of the standardised coefficient",
         "These are the columns that a sparse linear model needs.",
+        "Size of the standardised coefficient",
         is_compared=True,
     ),
-    "stability": Method(
+    "stability": _embedded(
         "StabilitySelection",
-        "embedded",
-        "Share of the resamples that keep the column",
         "These columns were picked again and again on subsamples of the rows.",
+        "Share of the resamples that keep the column",
     ),
-    "tree": Method(
+    "tree": _embedded(
         "TreeImportance",
-        "embedded",
-        "Importance",
         "Columns were judged by how much a forest gains from splitting on them.",
+        "Importance",
         on_bins=True,
         has_forest=True,
         is_compared=True,
     ),
-    "permutation": Method(
+    "permutation": _wrapper(
         "PermutationImportance",
-        "wrappers",
-        "Loss of held-out score when shuffled",
         "Shuffling a kept column makes a model worse on rows that it has not seen.",
+        "Loss of held-out score when shuffled",
     ),
 }
 UNKNOWN = Method("", "", "Score", "")  # a selector of the user's, or of another library
@@ -160,6 +136,11 @@ def is_public(kind: type) -> bool:
 def short_name(kind: type) -> str:
     """That of a method; for any other class, its own name."""
     return _SHORT_NAMES.get(kind.__name__, kind.__name__)
+
+
+def class_name(method: str) -> str:
+    """The reverse of `short_name`."""
+    return METHODS.get(method, UNKNOWN).class_name or method
 
 
 def method_of(kind: type) -> Method:

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from shadowsift import recommend
-from shadowsift.chains import support_of
 from shadowsift.datasets import make_drivers
 from shadowsift.methods import METHODS
-from shadowsift.selection.steps import method_name
+from shadowsift.selection.steps import method_name, selection_of
 
 X, y, RELEVANT = make_drivers()
 GROUPS = pd.Series(np.arange(len(X)) // 2, name="pair")
@@ -35,7 +34,7 @@ def test_each_branch_gives_python_that_runs_and_finds_drivers(goal, table, optio
     space = {"X": table, "y": y[: len(table)], "groups": GROUPS}
     exec(advice.python, space)
     assert method_name(space["selector"]) == method
-    assert support_of(space["selector"])[RELEVANT].sum() >= 2
+    assert selection_of(space["selector"]).selected[RELEVANT].sum() >= 2
     assert ("groups=groups" in advice.python) == ("--groups pair" in advice.command)
     assert ("time_ordered=True" in advice.python) == ("--time-ordered" in advice.command)
     assert all(name in advice.python for name in options)

@@ -12,9 +12,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from shadowsift import ChiSquareFilter, GreedyBoruta, VarianceFilter, compare
-from shadowsift.chains import build_selector, fit_selector, support_of
+from shadowsift.chains import build_selector, fit_selector
 from shadowsift.datasets import make_drivers
 from shadowsift.report import render_report, write_report
+from shadowsift.selection.steps import selection_of
 
 NAMES = {
     "x1": '<script>document.title="run"</script>',
@@ -103,7 +104,7 @@ def test_the_python_on_the_page_repeats_the_run(comparison):
     space = {"X": X, "y": y}
     exec(code_in(source), space)
     assert space["chain"]["greedy"].estimator.max_depth == 2
-    np.testing.assert_array_equal(support_of(space["chain"]), support_of(chain))
+    np.testing.assert_array_equal(selection_of(space["chain"]).selected(chain))
     exec(code_in(render_report(comparison)), space)
     pd.testing.assert_frame_equal(space["result"].fold_scores, comparison.fold_scores)
 

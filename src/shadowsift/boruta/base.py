@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.estimator import Fittable, ImportanceGetter, with_parameters
-from shadowsift.estimator.parameters import AUTO, COUNT
+from shadowsift.estimator import Fittable, with_parameters
+from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor

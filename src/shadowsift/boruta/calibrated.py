@@ -97,7 +97,7 @@ class CalibratedBoruta(BorutaBase):
         model = self.estimator, self.n_estimators, self.importance_getter
         source = ImportanceSource(*model, _ROOT_TURNS, on_scores=True)
         importance = source.prepare(table, target, seed, threads, binned)
-        auto = math.ceil(3 / self.fdr - 1e-9)
+        auto = math.ceil(3 / self.fdr - 1e-9)  # three times the least, for a steadier tail
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
         share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
         if target.rows.periods is not None:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-_TAIL_POINTS = 30
+_TAIL_POINTS = 30  # Hill's estimate from so many is good to about a fifth
+_CREDIT_RANGE = 0.5, 2  # a round in which the model found next to nothing must not fill the tail
+_LEAST_SIZE = 0.02  # of the common one: shadows that are hardly used would make any use look vast
 
 
 def importance_log_p_values(real: np.ndarray, shadows: np.ndarray) -> np.ndarray:
@@ -11,7 +13,7 @@ def importance_log_p_values(real: np.ndarray, shadows: np.ndarray) -> np.ndarray
     # the shadows of a round with what they took from the real columns.
     totals = np.abs(real).sum(axis=1)
     credit = np.divide(totals.mean(), totals, out=np.ones(len(totals)), where=totals > 0)
-    credited = shadows * credit.clip(0.5, 2)[:, None].astype(np.float32)
+    credited = shadows * credit.clip(*_CREDIT_RANGE)[:, None].astype(np.float32)
     values = _relative_to_own_shadows(np.vstack([real.mean(axis=0), credited], dtype=np.float32))
     means, null = values[0], np.sort(values[1:], axis=None)
     log_p = np.log((1 + len(null) - np.searchsorted(null, means)) / (1 + len(null)))
@@ -37,4 +39,5 @@ def _relative_to_own_shadows(values: np.ndarray) -> np.ndarray:
     chance = np.mean(np.var(magnitudes[:, varying] / sizes[varying], axis=0, ddof=1)) / n_rounds
     spread = max(np.mean(np.log(sizes[varying] / common) ** 2) - chance, 0)
     divisors = np.vstack([sizes, (n_rounds * sizes - magnitudes) / (n_rounds - 1)])
-    return values / np.maximum(divisors / common, 0.02) ** (spread / (spread + chance + 1e-12))
+    trust = spread / (spread + chance + 1e-12)
+    return values / np.maximum(divisors / common, _LEAST_SIZE) ** trust

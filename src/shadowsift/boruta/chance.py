@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import betainc, ndtr
 
-_MAX_COLUMNS = 500
-_LASTING = np.arange(0.125, 14, 0.25)
-_THRESHOLDS = np.linspace(-4, 16, 101)
+_MAX_COLUMNS = 500  # enough to compare two variances
+_LASTING = np.arange(0.125, 14, 0.25)  # midpoints; an exponential passes 14 once in a million
+_THRESHOLDS = np.linspace(-4, 16, 101)  # spans the lasting part plus the Gaussian one
 
 
 def expected_chance_picks(

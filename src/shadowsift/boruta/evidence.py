@@ -19,13 +19,14 @@ from shadowsift.table import BinnedTable, Quantity, Rows, Target
 
 # Starting shares of the error rate, beside those of the shapes.
 _SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05
-_ON_REMAINDER = 0.4
-_CONFIRMING_RATE = 0.05
+_ON_REMAINDER = 0.4  # under half, since the plain tests find most effects
+_CONFIRMING_RATE = 0.05  # fixed, so that no q-value depends on the caller's `fdr`
 # A column keeps the p-value with which it enters the model, and each new remainder is another look
 # at the others. So entering takes more than confirming, and the looks have a price.
 _ENTRY_RATE, _PRICE_OF_LOOKS = 0.01, 1.25
+# A step is a pass over the table. With more entries, or fewer rows to each, the fit follows noise.
 _MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
-_LOG_P_OF_A_BEND = -6
+_LOG_P_OF_A_BEND = -6  # p = 0.0025: of 48 straight effects, hardly one is fitted as a curve
 
 
 class Test(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from shadowsift.estimator import ImportanceGetter
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows

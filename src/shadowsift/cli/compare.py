@@ -17,7 +17,7 @@ from shadowsift.selection.file import FORMAT, records, to_json
 from shadowsift.selection.steps import named_steps
 from shadowsift.wording import count_of
 
-_MOST_SHOWN = 30
+_MOST_SHOWN = 30  # leaves room on a screen for the two tables below
 # The columns of the table of scores: heading and format.
 _FIGURES = {
     "n_features": ("columns", ",.0f"),

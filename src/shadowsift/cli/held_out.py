@@ -10,8 +10,8 @@ from shadowsift.files.loading import Problem
 from shadowsift.selection.steps import named_steps
 from shadowsift.table import Table
 
-MIN_ROWS, MOST_SECONDS = 50, 5.0
-MOST_CELLS, MOST_WORK = 2_000_000, 600_000
+MIN_ROWS, MOST_SECONDS = 50, 5.0  # ten rows to a fold; five folds then take under half a minute
+MOST_CELLS, MOST_WORK = 2_000_000, 600_000  # each keeps the ten boosted fits to some seconds
 
 _REMEDY = "shadowsift compare gives it, with the same --method."
 

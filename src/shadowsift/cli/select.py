@@ -28,7 +28,7 @@ from shadowsift.selection.file import parameters_of, selection_document
 from shadowsift.selection.steps import selection_of
 from shadowsift.wording import count_of
 
-_MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3
+_MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3  # a screenful, with the near misses
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
 _EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency"}
 _COLUMN_SETTINGS = ("keep", "categorical_features", "estimator__categorical_features")

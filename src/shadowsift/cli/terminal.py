@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, TextIO
 
 _INVISIBLE_BUT_HARMLESS = {"\u200c", "\u200d", "\xa0", "\u202f", "\u3000"}
-_WIDEST_NAME, _NARROWEST_NAME = 60, 16
+_WIDEST_NAME, _NARROWEST_NAME = 60, 16  # leave room for figures; still tell names apart
 
 
 class Line(NamedTuple):

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shadowsift.datasets.checks import relevant_mask, require_between, require_count
 from shadowsift.datasets.common import (
     ArrayData,
     FrameData,
     Seed,
     Task,
-    relevant_mask,
-    require_between,
-    require_count,
     standardised_flags,
     target_from,
     total_effect,

@@ -4,16 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shadowsift.datasets.common import (
-    ArrayData,
-    Seed,
-    Task,
-    relevant_mask,
-    require_between,
-    require_count,
-    target_from,
-    total_effect,
-)
+from shadowsift.datasets.checks import relevant_mask, require_between, require_count
+from shadowsift.datasets.common import ArrayData, Seed, Task, target_from, total_effect
 
 _TOP_TENTH = 1.2816  # of a standard normal variable
 

@@ -4,15 +4,8 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from shadowsift.datasets.common import (
-    ArrayData,
-    FrameData,
-    Seed,
-    Task,
-    relevant_mask,
-    require_count,
-    target_from,
-)
+from shadowsift.datasets.checks import relevant_mask, require_count
+from shadowsift.datasets.common import ArrayData, FrameData, Seed, Task, target_from
 
 _MIXTURES = {
     "mix_1": (2, 0, 0),

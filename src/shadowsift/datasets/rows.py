@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from shadowsift.datasets.common import (
-    ArrayData,
-    Seed,
-    Task,
-    relevant_mask,
-    require_between,
-    require_count,
-    target_from,
-    total_effect,
-)
+from shadowsift.datasets.checks import relevant_mask, require_between, require_count
+from shadowsift.datasets.common import ArrayData, Seed, Task, target_from, total_effect
 
 # From a trait that is fixed for a subject to a reading that owes nothing to the subject.
 _SUBJECT_SHARES = (1.0, 0.9, 0.5, 0.0)

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from shadowsift.datasets.common import (
-    ArrayData,
-    Seed,
-    relevant_mask,
-    require_between,
-    require_count,
-    total_effect,
-)
+from shadowsift.datasets.checks import relevant_mask, require_between, require_count
+from shadowsift.datasets.common import ArrayData, Seed, total_effect
 from shadowsift.datasets.effects import make_linear
 
-_OUTLIER_SCALE = 20
+_OUTLIER_SCALE = 20  # the noise itself gets so far once in 400 rows
 
 
 def make_rare_positives(

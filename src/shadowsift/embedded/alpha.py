@@ -11,13 +11,13 @@ from shadowsift.estimator import Scoring
 from shadowsift.models import Scorer
 from shadowsift.models.labels import model_labels
 from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
-from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.runtime.executor import QUICK_CELLS, Executor, Tick
 from shadowsift.stats.folds import Split
 from shadowsift.table import Classes, Matrix, Target
 
-_N_ALPHAS = 49
-_LEAST_SHARE = 1e-4
-_STAGE = 7
+_N_ALPHAS = 49  # twelve to a power of ten
+_LEAST_SHARE = 1e-4  # as in glmnet; by then the fit is all but unpenalised
+_STAGE = 7  # alphas between looks at the scores, over which the penalty falls to a quarter
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Lassos:
 
     @property
     def is_quick(self) -> bool:
-        return bool(self.X.shape[0] * self.X.shape[1] < 100_000)
+        return bool(self.X.shape[0] * self.X.shape[1] < QUICK_CELLS)
 
 
 def alpha_grid(problem: LassoProblem) -> np.ndarray:
@@ -59,9 +59,8 @@ def alpha_grid(problem: LassoProblem) -> np.ndarray:
     largest = problem.pulls(problem.empty_model()).max()
     # With constant columns only, any alpha gives the same empty model.
     scale = problem.outputs.std(axis=1).max()
-    return (largest if largest > 1e-12 * scale else scale) * np.geomspace(
-        1, _LEAST_SHARE, _N_ALPHAS
-    )
+    first = largest if largest > 1e-12 * scale else scale
+    return first * np.geomspace(1, _LEAST_SHARE, _N_ALPHAS)
 
 
 def cross_validate(job: Lassos, problem: LassoProblem, workers: Executor) -> tuple[np.ndarray, int]:

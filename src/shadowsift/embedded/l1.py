@@ -71,9 +71,7 @@ class L1Selection(ResamplingSelector):
     cv: Folds = 5
     scoring: Scoring = None
 
-    _parameter_constraints: ClassVar = {
-        "alpha": [Interval(Real, 0, None, closed="neither"), AUTO],
-    }
+    _parameter_constraints: ClassVar = {"alpha": [Interval(Real, 0, None, closed="neither"), AUTO]}
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         count = self._requested_count()

@@ -18,9 +18,9 @@ from shadowsift.table import Classes, Matrix, Target
 
 _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
 _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
-_MAX_SWEEPS = 100_000
-_MAX_ROUNDS = 100
-_MAX_GRAM_SIDE = 1_000
+_MAX_SWEEPS = 100_000  # so many that the tolerance ends the descent, even among near-copies
+_MAX_ROUNDS = 100  # a guard; a warm start takes a few
+_MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def _lasso(
     mean = weights @ y / total
     norm = np.sqrt(weights @ (y - mean) ** 2)
     if X.shape[1] == 0 or norm == 0:
-        return np.tile(np.append(mean, 0 * start), (len(alphas), 1))
+        return np.tile(np.append(mean, np.zeros_like(start)), (len(alphas), 1))
     if sparse.issparse(X) and X.shape[1] > _MAX_GRAM_SIDE // 4:
         (alpha,) = alphas
         solver = Lasso(alpha / total, warm_start=True, tol=_TOLERANCE, max_iter=_MAX_SWEEPS)

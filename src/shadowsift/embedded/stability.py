@@ -34,7 +34,7 @@ from shadowsift.table import Table, TableLike, Target, take_rows
 from shadowsift.table.outliers import clip_columns
 from shadowsift.table.output import as_indexable
 
-_ALPHA_FACTORS = (0.75, 2.0)
+_ALPHA_FACTORS = (0.75, 2.0)  # mostly stricter, since cross-validation lets some noise in
 
 
 @with_parameters
@@ -169,8 +169,7 @@ class StabilitySelection(ResamplingSelector):
         if isinstance(selector, SelectFromModel) and is_tree(selector.estimator):
             # It hands X to its trees as it is, so they can have the table as in our own selectors.
             adapter = Adapter.of(selector, table, target, seeds[0])
-            trees = _TreeResamples(adapter, self.sample_fraction)
-            return np.array(workers.fit_each(_tree_vote, trees, seeds))
+            return np.array(workers.fit_each(_tree_vote, (adapter, self.sample_fraction), seeds))
         if isinstance(steps[0], Selector):
             _inherit(steps[0], categorical_features=self.categorical_features)
             data = as_indexable(X)
@@ -192,12 +191,6 @@ class _SelectorResamples:
     fraction: float
 
 
-@dataclass(frozen=True)
-class _TreeResamples:
-    adapter: Adapter
-    fraction: float
-
-
 def _lasso_vote(job: Lassos, task: tuple[float, np.ndarray, int, float], tick: Tick) -> np.ndarray:
     fraction, start, seed, alpha = task
     problem = LassoProblem.of(job.X, job.target, subsample(job.target, fraction, seed))
@@ -206,8 +199,9 @@ def _lasso_vote(job: Lassos, task: tuple[float, np.ndarray, int, float], tick: T
     return np.bincount(job.owners, problem.beats_chance(model, alpha, job.owners)) > 0
 
 
-def _tree_vote(job: _TreeResamples, seed: int, tick: Tick) -> np.ndarray:
-    drawn = job.adapter.reseeded(seed).rows(subsample(job.adapter.target, job.fraction, seed))
+def _tree_vote(job: tuple[Adapter, float], seed: int, tick: Tick) -> np.ndarray:
+    adapter, fraction = job
+    drawn = adapter.reseeded(seed).rows(subsample(adapter.target, fraction, seed))
     if not np.ptp(drawn.target.values):
         return np.zeros(drawn.n_columns, bool)
     vote = drawn.by_column(drawn.fit().get_support()) > 0

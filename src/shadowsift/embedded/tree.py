@@ -7,7 +7,8 @@ import numpy as np
 
 from shadowsift.boruta.importance import ImportanceSource
 from shadowsift.boruta.rounds import Game
-from shadowsift.estimator import Fittable, ImportanceGetter, Randomness, with_parameters
+from shadowsift.estimator import Fittable, Randomness, with_parameters
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selector.cutoff import top_scores

@@ -20,22 +20,14 @@ from shadowsift.models import Adapter, Scorer
 from shadowsift.models.boosting import default_boosting
 from shadowsift.models.settings import seeded
 from shadowsift.runtime.backends import start_executor
-from shadowsift.selection.steps import method_name, named_steps
+from shadowsift.selection.steps import method_name, named_steps, selection_of
 from shadowsift.selector import SelectionWarning
 from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.table import (
-    Classes,
-    ColumnChoice,
-    RowValues,
-    Table,
-    TableLike,
-    Target,
-    as_table,
-    as_target,
-)
+from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, as_table
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
+from shadowsift.table.target import Classes, Target, as_target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,9 +92,8 @@ class Comparison:
         """The method, or "all columns", with the fewest within a standard error of the top."""
         scores = self.scores
         top = scores.loc[scores["score"].idxmax()]
-        close = (
-            scores["score"] >= top["score"] - top["score_std"] / self.fold_scores.shape[1] ** 0.5
-        )
+        error = top["score_std"] / self.fold_scores.shape[1] ** 0.5
+        close = scores["score"] >= top["score"] - error
         return scores[close].sort_values(["n_features", "score"], ascending=[True, False]).index[0]
 
     def plot(self, ax: "Canvas" = None, kind: str = "scores") -> "Axes":
@@ -218,7 +209,7 @@ def compare(
 
     labels = pd.Index(list(selectors), name="method")
     features = pd.Index(table.names, name="feature")
-    supports = np.array([chains.support_of(selector) for selector in selectors.values()])
+    supports = np.array([selection_of(selector).selected for selector in selectors.values()])
     options = defaults | {
         "scoring": scoring if isinstance(scoring, str) else None,
         "cv": cv if isinstance(cv, int) or hasattr(cv, "get_n_splits") else None,

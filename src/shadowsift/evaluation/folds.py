@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from shadowsift.chains import fit_selector, support_of
+from shadowsift.chains import fit_selector
 from shadowsift.models import Adapter, Scorer
 from shadowsift.models.containers import subset_rows
 from shadowsift.runtime.executor import Executor, Tick
-from shadowsift.selection.steps import named_steps
+from shadowsift.selection.steps import named_steps, selection_of
 from shadowsift.stats.folds import Split
 from shadowsift.table import TableLike
 
@@ -57,7 +57,7 @@ def _select(study: Study, task: tuple[int, BaseEstimator], tick: Tick) -> np.nda
         selector, subset_rows(study.X, train), target.labels(), **target.rows.fit_arguments()
     )
     tick()
-    return support_of(selector)
+    return selection_of(selector).selected
 
 
 def _score(study: Study, task: tuple[int, np.ndarray], tick: Tick) -> float:

@@ -9,10 +9,10 @@ from shadowsift.table.cells import sample_rows
 
 # A class boundary with 1% of the labels wrong scores 0.96. Iris's petal width scores 0.91.
 _NEARLY_ALL = {"classification": 0.95, "regression": 0.98}
-_SAMPLE_ROWS = 2_000
-_ROWS_PER_CLASS = 50
-_SHORTLIST = 200
-_GLANCE_ROWS = 48
+_SAMPLE_ROWS = 2_000  # shows a share of 0.95 to about 0.01
+_ROWS_PER_CLASS = 50  # so that a rare class still has neighbours of its own
+_SHORTLIST = 200  # columns measured on the whole sample, which bounds the time
+_GLANCE_ROWS = 48  # enough for a leak to lead, and cheap on any number of columns
 
 
 def find_leaks(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def explained_share(block: np.ndarray, y: np.ndarray, is_class: bool) -> np.ndar
         found = differs.sum(axis=1) - unavoidable
         expected = (1 - shares @ shares) * counted.sum(axis=1) - unavoidable
         return np.where(expected > unavoidable, 1 - found / np.maximum(expected, 1), 0)
-    return 1 - (steps**2 * counted).sum(axis=1) / (2 * y.var() * counted.sum(axis=1))
+    return 1 - np.where(counted, steps**2, 0).sum(axis=1) / (2 * y.var() * counted.sum(axis=1))
 
 
 def _sample(target: Target) -> np.ndarray:
@@ -73,7 +73,7 @@ def _sample(target: Target) -> np.ndarray:
     rows = sample_rows(len(target.values), _SAMPLE_ROWS)
     if target.n_strata > 1 and len(rows) < len(target.values):
         scarce = np.bincount(target.values[rows], minlength=target.n_strata) < _ROWS_PER_CLASS
-        chances = scarce * _ROWS_PER_CLASS / np.maximum(np.bincount(target.values), 1)
+        chances = _ROWS_PER_CLASS / np.maximum(np.bincount(target.values), 1)
         others = np.flatnonzero(scarce[target.values])
         rows = np.union1d(rows, others[rng.random(len(others)) < chances[target.values[others]]])
     return rng.permutation(rows)

@@ -14,10 +14,10 @@ from shadowsift.table.repeats import find_copied_columns, find_identifiers
 
 type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
 
-_MAX_UNSELECTED_CHECKED = 2_000
-_MIN_SHARE_OF_COPIED_ROWS = 0.05
-_MAX_NAMES = 6
-_MAX_GROUPS = 5
+_MAX_UNSELECTED_CHECKED = 2_000  # bounds the time; a leak is selected anyway
+_MIN_SHARE_OF_COPIED_ROWS = 0.05  # fewer are not worth a reader's attention
+_MAX_NAMES = 6  # keeps a note to a few lines
+_MAX_GROUPS = 5  # more would bury the other notes
 
 
 class Note(NamedTuple):

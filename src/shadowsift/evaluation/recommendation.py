@@ -10,7 +10,7 @@ from shadowsift.table.dependence import check_time_ordered, require_time_order
 from shadowsift.wording import count_of
 
 GOALS = ("understand", "predict", "screen")
-_FEW_ROWS = 200
+_FEW_ROWS = 200  # a rule of thumb: with fewer, only strong and simple effects show
 _ORDER_OPTIONS = {True: {"time_ordered": True}, False: {"independent_rows": True}, "auto": {}}
 
 

@@ -16,7 +16,7 @@ from shadowsift.files.parquet_folder import Part, find_parts, key_type
 from shadowsift.files.source import Batch, Source
 from shadowsift.wording import count_of, list_names
 
-BATCH_CELLS = 2**22
+BATCH_CELLS = 2**22  # 32 MB of floats
 # Small buffers, so that a large row group is not held in memory. In nanoseconds, Spark's
 # timestamps would wrap around after the year 2262.
 OPEN_OPTIONS = {"buffer_size": 2**16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from shadowsift.files.parquet import OPEN_OPTIONS, Parquet
 from shadowsift.files.source import Batch
 
-_BATCH_CELLS, _MIN_BATCH_ROWS = 2**19, 2**10
-_PART_CELLS = 2**24
+_BATCH_CELLS, _MIN_BATCH_ROWS = 2**19, 2**10  # 4 MB; a batch of a column has a fixed cost
+_PART_CELLS = 2**24  # a worker's task: long enough to be worth sending, 16 MB as codes
 
 
 class RowGroups(Parquet):

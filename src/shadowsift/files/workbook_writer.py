@@ -21,7 +21,7 @@ from shadowsift.files.workbook import Workbook
 from shadowsift.wording import quote
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767  # Excel's
-_MOST_DIGITS = 15
+_MOST_DIGITS = 15  # Excel's; it turns further ones into zeros
 _NUMBER_FORMATS = {
     dt.datetime: "yyyy-mm-dd hh:mm:ss",
     dt.date: "yyyy-mm-dd",

@@ -10,7 +10,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.table import BinnedTable, Classes, Target, as_table, bin_table
 from shadowsift.table.binned import MAX_BINS
 
-_ROWS_PER_CELL = 5
+_ROWS_PER_CELL = 5  # Cochran's rule for a chi-square test
 
 
 class Binning(NamedTuple):

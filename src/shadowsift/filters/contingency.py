@@ -11,10 +11,10 @@ from shadowsift.runtime.threads import spans
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import BinnedTable
 
-_TASK_COUNTS = 2**19
-_TASK_ROWS = 2**23
-_MIN_TASK_ROWS = 2**18
-_KNOWN_BIN_SIZES = 251
+_TASK_COUNTS = 2**19  # 2 MB, which stays in the cache
+_TASK_ROWS = 2**23  # some milliseconds, after which Ctrl-C is heard
+_MIN_TASK_ROWS = 2**18  # less is not worth a thread
+_KNOWN_BIN_SIZES = 251  # slots of a hash table; a prime, so that even sizes spread
 
 
 class Tables(NamedTuple):

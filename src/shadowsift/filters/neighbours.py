@@ -8,7 +8,7 @@ from shadowsift.filters.contingency import cross
 from shadowsift.runtime.executor import Executor
 from shadowsift.table import BinnedTable, Classes, Table, Target
 
-_MAX_DISCRETE_VALUES = 10
+_MAX_DISCRETE_VALUES = 10  # with so few, neighbours are all ties, and the bins are exact
 
 
 def neighbour_information(

@@ -10,12 +10,12 @@ from shadowsift.filters.relevance import Relevance
 from shadowsift.runtime.executor import Executor
 from shadowsift.table import BinnedTable
 
-_MAX_PAIR_BINS = 10
+_MAX_PAIR_BINS = 10  # a hundred cells show a repeat, and each further pick costs a pass
 _MAX_LABELS = 2**14  # strata times classes, which bounds the memory of one table
 # Two normal columns share this much when one holds half the variance of the other. Below it, a
 # mixture of two causes can seem to explain one of them, because their effects cancel.
 _NATS_OF_A_REPEAT = math.log(2) / 2
-_LOG_P_OF_ADDING = math.log(0.01)
+_LOG_P_OF_ADDING = math.log(0.01)  # strict, since each column is tested against many picks
 
 
 class Picker:

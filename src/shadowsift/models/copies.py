@@ -8,7 +8,7 @@ from shadowsift.stats.association.partners import find_leaders
 from shadowsift.table import Table
 from shadowsift.table.outliers import pull_in_infinities
 
-NEAR_COPY = 0.9
+NEAR_COPY = 0.9  # the correlation filter's default threshold
 
 
 def copy_leaders(table: Table, threshold: float, columns: np.ndarray | None = None) -> np.ndarray:

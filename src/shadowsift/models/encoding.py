@@ -15,11 +15,11 @@ from shadowsift.table import Matrix, Table
 from shadowsift.table.cells import stored_cells
 from shadowsift.table.table import level_slots
 
-MAX_INDICATORS = 100
+MAX_INDICATORS = 100  # for one category; a linear fit grows with the square of its inputs
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
 _LEAST_STEP, _LARGEST = 2e-7, 1e30
 _CHECKED_QUANTILES = 1024  # four times the bins that boosting makes
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS = 2**22  # 32 MB are copied at a time, to be sorted
 
 
 def pool_levels(levels: np.ndarray, limit: int | None = None) -> np.ndarray:

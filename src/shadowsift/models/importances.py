@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from shadowsift.estimator import ImportanceGetter
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import families
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.contributions import mean_contributions
@@ -23,7 +23,7 @@ from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Matrix
 from shadowsift.table.convert import numbered
 
-_N_SHUFFLES = 3
+_N_SHUFFLES = 3  # few, since the rounds or steps repeat the measure
 
 
 class ImportanceReader:

@@ -14,7 +14,7 @@ from shadowsift.models.scoring import Scorer
 from shadowsift.runtime.threads import spans
 from shadowsift.table import ModelData, take_rows
 
-_MAX_STACKED_CELLS = 2**21
+_MAX_STACKED_CELLS = 2**21  # 16 MB; by then the fixed cost of a call no longer shows
 
 
 def score_drops(

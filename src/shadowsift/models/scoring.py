@@ -10,6 +10,7 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
 from shadowsift.estimator import Scoring, TableEstimator
 from shadowsift.estimator.cloning import comes_from
+from shadowsift.selection.result import Curve
 from shadowsift.table import Classes, ModelData, Target
 from shadowsift.wording import suggest
 
@@ -189,6 +190,11 @@ def mean_and_error(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean over folds, which are the first axis, and its standard error."""
     n_folds = len(scores)
     return scores.mean(axis=0), scores.std(axis=0, ddof=int(n_folds > 1)) / np.sqrt(n_folds)
+
+
+def score_curve(n_features: np.ndarray, scores: np.ndarray) -> Curve:
+    means, errors = mean_and_error(scores)
+    return Curve(n_features=n_features, mean_score=means, standard_error=errors)
 
 
 def one_standard_error_choice(scores: np.ndarray) -> int:

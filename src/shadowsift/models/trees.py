@@ -26,9 +26,9 @@ _FORESTS = (
     ensemble.ExtraTreesRegressor,
 )
 _CLASSIC_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
-_MAX_CELLS = 2**22
-_WALKS_PER_CALL = 2**19
-_N_CHECKED_ROWS = 64
+_MAX_CELLS = 2**22  # 32 MB of changes at a time
+_WALKS_PER_CALL = 2**19  # some milliseconds, after which Ctrl-C is heard
+_N_CHECKED_ROWS = 64  # a misread layout would get nearly every row wrong
 
 
 @dataclass(frozen=True)

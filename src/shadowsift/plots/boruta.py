@@ -7,21 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from shadowsift.plots.colours import BLUE, GREY, INK, LOOKS, ORANGE, RED, decision_handles
 from shadowsift.plots.rows import PlotRow, choose_rows, height_for
-from shadowsift.plots.style import (
-    BLUE,
-    GREY,
-    INK,
-    LOOKS,
-    ORANGE,
-    RED,
-    Canvas,
-    decision_handles,
-    name_rows,
-    prepare_axes,
-    set_title,
-    write_beside,
-)
+from shadowsift.plots.style import Canvas, name_rows, prepare_axes, set_title, write_beside
 from shadowsift.selection import Selection
 
 

@@ -7,11 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from shadowsift.plots.colours import BLUE, GREY, INK
 from shadowsift.plots.rows import MAX_ROWS, height_for
 from shadowsift.plots.style import (
-    BLUE,
-    GREY,
-    INK,
     Canvas,
     literal,
     name_rows,

@@ -7,21 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from shadowsift.plots.style import (
-    BLUE,
-    GREY,
-    INK,
-    Canvas,
-    literal,
-    prepare_axes,
-    set_title,
-    shorten,
-    title_of,
-)
+from shadowsift.methods import class_name
+from shadowsift.plots.colours import BLUE, GREY, INK
+from shadowsift.plots.style import Canvas, literal, prepare_axes, set_title, shorten
 from shadowsift.selection import Selection
 
-_MAX_NAMED_PATHS = 12
-_MAX_PATHS = 150
+_MAX_NAMED_PATHS = 12  # so many names fit beside the axes
+_MAX_PATHS = 150  # more lines are a grey mass, and swell the page
 
 
 def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
@@ -46,7 +38,7 @@ def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
     ax.set_xlabel("Columns (log scale)" if is_wide else "Columns")
     # These folds may have chosen the count, so the peak flatters a little.
     ax.set_ylabel(f"{selection.curve_score} during the search")
-    set_title(ax, f"{title_of(selection)}: score against the number of columns", handles)
+    set_title(ax, f"{class_name(selection.method)}: score against the number of columns", handles)
     return ax
 
 
@@ -60,10 +52,8 @@ def plot_l1_path(selection: Selection, ax: Canvas = None) -> Axes:
     moving = np.flatnonzero(path.any(axis=0) | support)
     shown = moving[np.lexsort((-np.abs(path[:, moving]).max(axis=0), ~support[moving]))]
     for column in shown[:_MAX_PATHS][::-1]:
-        style: dict[str, Any] = (
-            {"color": BLUE, "lw": 1.5} if support[column] else {"color": GREY, "lw": 0.7}
-        )
-        ax.plot(alphas, path[:, column], ls="-" if support[column] else "--", **style)
+        colour, dashes, width = (BLUE, "-", 1.5) if support[column] else (GREY, "--", 0.7)
+        ax.plot(alphas, path[:, column], color=colour, ls=dashes, lw=width)
     handles = [
         Line2D([], [], color=BLUE, label=f"kept ({support.sum():,})"),
         Line2D([], [], color=GREY, ls="--", lw=0.7, label=f"dropped ({(~support).sum():,})"),

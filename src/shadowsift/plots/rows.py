@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.plots.style import LOOKS
+from shadowsift.plots.colours import LOOKS
 from shadowsift.selection import Selection
 
-MAX_ROWS = 32
-_LEAST_PER_DECISION = 4
+MAX_ROWS = 32  # fit a printed page
+_LEAST_PER_DECISION = 4  # so that many confirmed columns do not crowd out the close calls
 
 
 class PlotRow(NamedTuple):

@@ -3,20 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from shadowsift.methods import METHODS, UNKNOWN
+from shadowsift.methods import METHODS, UNKNOWN, class_name
+from shadowsift.plots.colours import INK, LOOKS, decision_handles
 from shadowsift.plots.rows import choose_rows, height_for
-from shadowsift.plots.style import (
-    INK,
-    LOOKS,
-    Canvas,
-    decision_handles,
-    name_rows,
-    prepare_axes,
-    set_title,
-    shorten,
-    title_of,
-    write_beside,
-)
+from shadowsift.plots.style import Canvas, name_rows, prepare_axes, set_title, shorten, write_beside
 from shadowsift.selection import Selection
 
 
@@ -55,5 +45,5 @@ def plot_scores(selection: Selection, ax: Canvas = None) -> Axes:
         named = [found[0] if len(found) == 1 else None for found in partners]
         write_beside(ax, ["" if name is None else f"like {shorten(name, 20)}" for name in named])
     ax.set_xlabel(label + (", ± its spread" if spreads is not None else ""))
-    set_title(ax, f"{title_of(selection)}: score of each column", handles)
+    set_title(ax, f"{class_name(selection.method)}: score of each column", handles)
     return ax

@@ -8,9 +8,10 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import BaseEstimator
 
 from shadowsift.plots.boruta import plot_decisions, plot_importance
+from shadowsift.plots.colours import BLUE, GREY, INK
 from shadowsift.plots.paths import plot_curve, plot_l1_path
 from shadowsift.plots.scores import plot_scores
-from shadowsift.plots.style import BLUE, GREY, INK, Canvas, name_rows, prepare_axes, set_title
+from shadowsift.plots.style import Canvas, name_rows, prepare_axes, set_title
 from shadowsift.selection import Selection
 from shadowsift.selection.steps import selection_of
 
@@ -52,12 +53,7 @@ def plot_steps(selection: Selection, ax: Canvas = None) -> Axes:
     ax = prepare_axes(ax, 1.3 + 0.4 * len(steps))
     rows = np.arange(len(steps))
     kept_bars = ax.barh(rows, kept, 0.6, color=BLUE, label="kept")
-    hatched: dict[str, Any] = {
-        "color": "white",
-        "edgecolor": GREY,
-        "hatch": "///",
-        "linewidth": 0.6,
-    }
+    hatched: dict[str, Any] = {"color": "white", "edgecolor": GREY, "hatch": "///", "lw": 0.6}
     dropped_bars = ax.barh(rows, given - kept, 0.6, left=kept, label="dropped", **hatched)
     counts = [f"{after:,} of {before:,}" for after, before in zip(kept, given, strict=True)]
     ax.bar_label(dropped_bars, counts, padding=6, color=INK, fontsize=9)

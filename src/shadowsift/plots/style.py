@@ -1,43 +1,21 @@
-"""What all pictures share: colours, axes and the writing of column names."""
+"""What all pictures share: axes, titles and the writing of column names."""
 
 import functools
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
-from matplotlib.lines import Line2D
 
-from shadowsift.methods import METHODS, UNKNOWN
-from shadowsift.selection import Selection
+from shadowsift.plots.colours import FAINT, GREY, INK
 
 type Canvas = Axes | Figure | None
 
 WIDTH = 8.0  # inches
-INK, FAINT = "#333333", "#dddddd"
-BLUE, ORANGE, GREY, PURPLE, RED = "#0072b2", "#e69f00", "#8c8c8c", "#cc79a7", "#d55e00"
-
-
-class Look(NamedTuple):
-    colour: str
-    marker: str
-
-
-# Okabe and Ito's colours stay apart for colour-blind readers; the markers do in grey print too.
-LOOKS = {
-    "confirmed": Look(BLUE, "o"),
-    "kept": Look(BLUE, "o"),
-    "forced": Look(PURPLE, "s"),
-    "tentative": Look(ORANGE, "D"),
-    "rejected": Look(GREY, "X"),
-    "dropped": Look(GREY, "X"),
-}
-
 _EAST_ASIAN_FONTS = (
     "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "PingFang SC",
     "Apple SD Gothic Neo", "Arial Unicode MS",
@@ -87,19 +65,6 @@ def set_title(ax: Axes, title: str, handles: Sequence[object] = ()) -> None:
         ).set_in_layout(False)
 
 
-def title_of(selection: Selection) -> str:
-    return METHODS.get(selection.method, UNKNOWN).class_name or selection.method
-
-
-def decision_handles(decisions: Iterable[str]) -> list[Line2D]:
-    counts = Counter(decisions)
-    return [
-        Line2D([], [], color=colour, marker=marker, ls="", ms=7, mew=0, label=f"{name} ({n:,})")
-        for name, (colour, marker) in LOOKS.items()
-        if (n := counts[name])
-    ]
-
-
 def name_rows(ax: Axes, labels: Sequence[str]) -> None:
     """One row for each label, from the top down."""
     ax.set_yticks(range(len(labels)), [shorten(label) for label in labels], **literal())
@@ -109,11 +74,8 @@ def name_rows(ax: Axes, labels: Sequence[str]) -> None:
 
 def write_beside(ax: Axes, texts: Sequence[str]) -> None:
     """A remark to the right of each row."""
+    where: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
     for row, text in enumerate(texts):
-        where: dict[str, Any] = {
-            "xycoords": ax.get_yaxis_transform(),
-            "textcoords": "offset points",
-        }
         ax.annotate(text, (1, row), (6, 0), va="center", size=8.5, color=INK, **where, **literal())
 
 

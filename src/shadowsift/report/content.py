@@ -104,11 +104,7 @@ def _selection_content(selector: BaseEstimator, comparison: Comparison | str | N
     shown = summary.drop(columns=["selected", "reason", "evidence"], errors="ignore")
     shown["reason"] = summary["reason"]
     sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
-    facts = {
-        "Method": selection.method,
-        "Task": selection.task,
-        "Dependence": selection.dependence,
-    }
+    facts = {"Method": selection.method, "Task": selection.task, "Dependence": selection.dependence}
     return Content(
         title="Which columns matter",
         answer=answer if n_selected else f"None of the {columns} is selected.",

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
     from distributed import Client, Future
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 5  # a scheduler that runs answers at once
 WORKER_SECONDS = 30  # how long a cluster may be without any worker
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.5  # how often the progress bar moves, and the workers are counted
 _SPARE_TASKS = 100  # for workers that join later, and to work past a slow task
 _USABLE_MEMORY = 0.8  # of its limit; beyond that, a Dask worker pauses
 

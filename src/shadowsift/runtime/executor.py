@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 type Tick = Callable[[], None]  # a long task calls it after each fit
 
+QUICK_CELLS = 100_000  # on fewer, a linear fit is mostly Python, which threads cannot share
 _WAKE_SECONDS = 0.2  # the longest that Ctrl-C goes unnoticed
 _RESULTS_AHEAD = 4  # for each thread: enough to work past a slow item, few enough to hold
 

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from distributed import Client, WorkerPlugin, get_worker
 
-_UNEXPLAINED_FAILURES = 3
+_UNEXPLAINED_FAILURES = 3  # with no worker gone; one may be a death that is not yet noticed
 _NOTICE_SECONDS = 0.2  # for the scheduler to notice a death
 
 

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any, Self
 
-_PATIENCE_SECONDS = 1.5
+_PATIENCE_SECONDS = 1.5  # for a shorter job, a bar would only flicker
 
 
 class Progress:

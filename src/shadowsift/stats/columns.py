@@ -21,8 +21,8 @@ from shadowsift.table.binned import MAX_BINS
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
 _AS_NUMBERS = 0.75  # of the rate, where classes may have an order
-_TASK_CELLS = 2**22
-_TASK_SUMS = 2**19
+_TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
+_TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
 
 class ColumnTests(NamedTuple):

@@ -20,7 +20,7 @@ class Splitter(Protocol):
 type Folds = int | Splitter | Iterable[Split] | None
 
 _STRETCHES_PER_FOLD = 2  # few and long, since the rows at each border resemble those across it
-_STRETCHES_TO_DRAW_FROM = 20
+_STRETCHES_TO_DRAW_FROM = 20  # still long, and 16 of them can be drawn in thousands of ways
 _PANEL_PARTS = 3  # a fold of a panel tests one in so many groups
 _ONE_GROUP = "groups has one value only, so no group can be held out. Leave it out."
 

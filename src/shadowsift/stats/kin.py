@@ -7,8 +7,8 @@ from shadowsift.runtime.threads import spans
 from shadowsift.table import BinnedTable
 from shadowsift.table.cells import sample_counted
 
-_CELLS = 2**24
-_LEAST_ROWS, _MOST_ROWS = 256, 2**15
+_CELLS = 2**24  # read in all, which bounds the time
+_LEAST_ROWS, _MOST_ROWS = 256, 2**15  # these show a correlation of about 0.2, and of 0.02
 _P_VALUE = 0.01  # over all leaders
 
 

@@ -29,10 +29,10 @@ _SLOW_WAVES = 6  # up to three cycles over the series
 _DAMPING = 0.4  # 0.5 would whiten fully, and lose effects that only change slowly
 _RUNS_PER_CLASS, _FEW_RUNS = 3, 10  # as when a few sorted parts were joined
 _BLOCKS_PER_RUN = 8  # enough to see a column's memory within a run
-_MAX_PIECES = 1024
-_FEW_BLOCKS = 16
+_MAX_PIECES = 1024  # bounds the sums that a column keeps for each code
+_FEW_BLOCKS = 16  # a t-test on fewer has little power, so large units are cut up
 _LEAST_PIECE = 4  # rows
-_SWEEPS = 10
+_SWEEPS = 10  # of alternating means, which settle in a few unless the panel falls apart
 
 
 class Layer(NamedTuple):
@@ -153,15 +153,11 @@ def _over_time(means: np.ndarray, weights: np.ndarray, periods: np.ndarray) -> I
         for layer in _against_zero(periods, shares[:, None] * _damped(means)[periods], True):
             blocks = layer.blocks
             totals = np.column_stack([np.bincount(blocks, amount) for amount in layer.amounts.T])
-            waves = dct(np.eye(len(totals)), norm="ortho")[
-                :, 1 : 1 + min(_SLOW_WAVES, len(totals) // 8)
-            ]
-            yield layer._replace(
-                amounts=np.column_stack(
-                    [layer.amounts, shares / np.bincount(blocks, shares)[blocks]]
-                ).astype(np.float32),
-                slow_waves=waves * np.linalg.norm(waves.T @ totals, axis=1),
-            )
+            n_waves = min(_SLOW_WAVES, len(totals) // 8)
+            waves = dct(np.eye(len(totals)), norm="ortho")[:, 1 : 1 + n_waves]
+            amounts = np.column_stack([layer.amounts, shares / np.bincount(blocks, shares)[blocks]])
+            slow_waves = waves * np.linalg.norm(waves.T @ totals, axis=1)
+            yield layer._replace(amounts=amounts.astype(np.float32), slow_waves=slow_waves)
 
 
 def _damped(series: np.ndarray) -> np.ndarray:

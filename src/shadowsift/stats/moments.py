@@ -9,9 +9,9 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.table import Table
 
-_TILE_CELLS = 2**16
-_TASK_CELLS = 2**20
-_MIN_WIDTH = 64
+_TILE_CELLS = 2**16  # half a megabyte, which stays in the cache
+_TASK_CELLS = 2**20  # about a millisecond, which is worth a thread
+_MIN_WIDTH = 64  # columns, so that a row-major array is read in whole cache lines
 
 
 class Moments(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _VOTING_RATE = 0.05  # fixed, so that a q-value does not depend on the rate that is asked for
-_BALLOTS = 2
+_BALLOTS = 2  # the second lets the discoveries that the first added vote too
 _UNMOVED = 0.1  # of each starting share, so that a lone effect of another kind is still found
 
 

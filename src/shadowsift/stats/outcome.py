@@ -12,7 +12,7 @@ from shadowsift.stats.layers import Layer, layer_of_runs, split_target
 from shadowsift.table import BinnedTable, Classes, Rows, Target, as_table, bin_table
 
 NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
-_MAX_OUTPUTS = 8
+_MAX_OUTPUTS = 8  # the tests of pairs and of blocks take a pass for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ def _evidence_weights(target: Target) -> np.ndarray:
     if target.weights is not None:
         weights[:] = target.weights / target.weights.max()
     if (originals := target.rows.originals) is not None:
-        weights *= originals
+        weights[~originals] = 0
     if isinstance(target, Classes) and target.weights is not None:
         counts = np.bincount(target.values, weights > 0)
         weights *= (counts / np.maximum(np.bincount(target.values, weights), 1e-30))[target.values]

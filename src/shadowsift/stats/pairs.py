@@ -17,10 +17,10 @@ from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.tails import fisher, log_chi_square_tail
 from shadowsift.table import BinnedTable
 
-MAX_COLUMNS = 2500
+MAX_COLUMNS = 2500  # the time grows with the square, and the rows cannot be thinned further
 _PRODUCTS = 1e10  # about a tenth of a second
-_CELLS = 2**23
-_LEAST_ROWS = 1024
+_CELLS = 2**23  # 32 MB of scores
+_LEAST_ROWS = 1024  # show a product's correlation of 0.2 with the target among millions of pairs
 _MAX_BANDS, _LEAST_BAND = 8, 40  # rows
 
 
@@ -40,7 +40,7 @@ def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -
     limits.release_memory(binned.codes.size)
     scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
     amounts = outcome.weights[:, None] * outcome.outputs
-    odds = 1 + favoured * n_columns / max(favoured.sum(), 1)
+    odds = np.where(favoured, 1 + n_columns / max(favoured.sum(), 1), 1)
     head_starts = (2 * np.log(odds) * outcome.n_rows).astype(np.float32)
     log_p, partners = np.empty(n_columns), np.empty(n_columns, np.intp)
     blocks = spans(n_columns, min(512, _CELLS // 8 // len(rows)))

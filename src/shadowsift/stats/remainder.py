@@ -17,9 +17,10 @@ from shadowsift.table import BinnedTable, Rows
 from shadowsift.table.binned import GAP
 from shadowsift.table.cells import sample_counted, sample_rows
 
-_MAX_LEVELS = 16
-_FIT_ROWS = 2**14
+_MAX_LEVELS = 16  # of a category, each of which costs the fit a slope
+_FIT_ROWS = 2**14  # ample for the few hundred slopes of the largest fit
 _RIDGE = 0.3  # keeps a logistic fit finite where the classes part cleanly
+# Lenient beside the line for confirming, so that a column is examined before it can pass.
 _LOG_P_OF_HELPING, _LOG_P_OF_A_TIE = np.log([0.005, 0.01])
 _HIDDEN_PER_SEEN = 2  # holds the rate on real tables with two columns shifted by four deviations
 _SAMPLE_COLUMNS = 128  # enough for a median

@@ -7,8 +7,8 @@ import numpy as np
 
 from shadowsift.table import Target
 
-_ORDERS_PER_ROUND = 8
-_SUBJECTS_PER_BLOCK = 12
+_ORDERS_PER_ROUND = 8  # each is an array of all rows, too much to draw for every shadow
+_SUBJECTS_PER_BLOCK = 12  # swap among themselves: few stay put, and their sizes are alike
 
 
 class Shadows(NamedTuple):
@@ -55,7 +55,7 @@ class Shuffler:
         """A shadow for each of `columns`, each shuffled on its own."""
         order_of = shifts = np.zeros(len(columns), np.intp)
         if self._structure is None:
-            orders = _permutation(self._n_rows, rng)[None]
+            orders = _Independent(self._n_rows).reorder(0, rng)
             shifts = rng.integers(self._n_rows, size=len(columns))
         else:
             phases = (np.arange(_ORDERS_PER_ROUND) + rng.random()) / _ORDERS_PER_ROUND
@@ -122,12 +122,6 @@ def _structure_of(target: Target) -> _Structure | None:
     return _Panel(_Subjects(rows.groups), series, rows.shared_columns is not None)
 
 
-def _permutation(n_rows: int, rng: np.random.Generator) -> np.ndarray:
-    order = np.arange(n_rows, dtype=np.uint32)
-    rng.shuffle(order)
-    return order
-
-
 class _Sets:
     """The rows that share each label. Sets are numbered from 0, in the order of their labels."""
 
@@ -144,12 +138,13 @@ class _Sets:
         return self._rows[self.starts[sets] + places % self.sizes[sets]]
 
 
-class _Independent:
-    def __init__(self, n_rows: int) -> None:
-        self._n_rows = n_rows
+class _Independent(NamedTuple):
+    n_rows: int
 
     def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
-        return _permutation(self._n_rows, rng)[None]
+        order = np.arange(self.n_rows, dtype=np.uint32)
+        rng.shuffle(order)
+        return order[None]
 
 
 class _Families:

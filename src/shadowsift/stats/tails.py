@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-_TINY = 1e-300
+_TINY = 1e-300  # near the end of float64, where the first term of the tail takes over
 
 
 def log_chi_square_tail(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 GAP = 0
-MAX_BINS = 255
+MAX_BINS = 255  # what a byte holds, beside the gap
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,9 @@ def sample_rows(n_rows: int, size: int) -> np.ndarray:
 
 def spread_over(items: np.ndarray, size: int) -> np.ndarray:
     """At most `size` of the items, evenly spaced."""
-    return (
-        items if len(items) <= size else items[(2 * np.arange(size) + 1) * len(items) // (2 * size)]
-    )
+    if len(items) <= size:
+        return items
+    return items[(2 * np.arange(size) + 1) * len(items) // (2 * size)]
 
 
 def sample_counted(weights: np.ndarray, size: int) -> np.ndarray:

@@ -14,8 +14,8 @@ from shadowsift.table.table import RowValues
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _NUMBER = Real | Decimal | np.bool_
-_EXACT_INTEGERS = 2**53
-_FEWEST_NUMERALS = 30
+_EXACT_INTEGERS = 2**53  # in float64
+_FEWEST_NUMERALS = 30  # fewer distinct numbers work well enough as levels
 
 
 class Column(NamedTuple):

@@ -142,12 +142,9 @@ class _Chance:
         if len(probes) < 2:  # one row that recurs is a default, such as a form left as it was
             return True
         # Trials of one thing share its columns, but their outcomes differ as those of any rows do.
-        agreement = np.sum(
-            (np.bincount(pd.factorize(self._targets)[0], counts) / counts.sum()) ** 2
-        )
-        if agreement > _RARE and self._has_rival[rare & recurs].mean() > _EXPLAINED * (
-            1 - agreement
-        ):
+        shares = np.bincount(pd.factorize(self._targets)[0], counts) / counts.sum()
+        agreement, with_rivals = np.sum(shares**2), self._has_rival[rare & recurs].mean()
+        if agreement > _RARE and with_rivals > _EXPLAINED * (1 - agreement):
             return True
         observed = np.bincount(classes, rare & recurs) / np.maximum(np.bincount(classes, rare), 1)
         explained = self._expected_twins(probes) / observed[classes[probes]]

@@ -12,8 +12,8 @@ from shadowsift.table.runs import find_runs
 from shadowsift.table.table import Table
 from shadowsift.table.target import Target
 
-_PAIRS_COMPARED = 2_000
-_CLOCKS_TRIED = 4
+_PAIRS_COMPARED = 2_000  # a column that is not shared differs in one of them
+_CLOCKS_TRIED = 4  # each costs a pass over all rows, and one that tells is enough
 _MOSTLY = 0.95  # no group may be complete, and then a few places tie
 
 

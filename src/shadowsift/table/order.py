@@ -13,11 +13,11 @@ from shadowsift.table.repeats import find_identifiers
 from shadowsift.table.table import Table
 from shadowsift.table.target import Classes, Target
 
-_LEAST_ROWS = 24
+_LEAST_ROWS = 24  # make three windows of eight, the least that can be compared
 _LEAST_GROUP = 8  # rows, on average; shorter groups cannot show an order
-_WINDOWS, _WINDOW_ROWS = 64, 256
-_CELLS = 2**19
-_GLANCE_ROWS = 32
+_WINDOWS, _WINDOW_ROWS = 64, 256  # together they show a correlation of about 0.03
+_CELLS = 2**19  # that are ranked, which keeps the look to some tens of milliseconds
+_GLANCE_ROWS = 32  # never rise throughout by chance
 _MAX_BANDS = 32  # a key with more values is a smooth trend, or else the name of a subject
 _TARGET_P, _COLUMNS_P = 0.005, 0.001  # both must be met, so independent rows hardly ever pass
 _LEAST_INFLATION = 0.05  # of a correlation's variance

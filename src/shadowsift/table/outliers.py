@@ -10,8 +10,8 @@ from shadowsift.table.cells import sample_rows, stored_cells
 from shadowsift.table.convert import replace_infinity
 from shadowsift.table.table import Table
 
-_SAMPLE = 1_000
-_TAIL = 0.05
+_SAMPLE = 1_000  # rows; fifty then lie in each tail
+_TAIL = 0.05  # of the distinct values, so that as many wild ones do not move a fence
 _DEVIATIONS = 2  # infinities then weigh in Pearson's r about as they do in Spearman's
 
 

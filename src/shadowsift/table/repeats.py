@@ -9,8 +9,8 @@ from shadowsift.table.cells import sample_rows, scramble
 from shadowsift.table.table import Table
 
 _MIN_ROWS = 20  # fewer are all different, or all the same, by chance
-_GLANCE_ROWS = 32
-_NEARLY_UNIQUE = 0.9
+_GLANCE_ROWS = 32  # tell most columns apart, at next to no cost
+_NEARLY_UNIQUE = 0.9  # an ID may repeat in a few rows
 _ID_NAME = re.compile(r"(?i:(\b|_)(id|uuid|guid|key|index)(\b|_))|[a-z](Id|ID)\b")
 
 

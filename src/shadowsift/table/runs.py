@@ -5,8 +5,8 @@ import numpy as np
 from shadowsift.table.cells import sample_rows, spread_over
 from shadowsift.table.table import Table
 
-_COLUMNS = 32
-_SAMPLE_ROWS = 1_000
+_COLUMNS = 32  # each is read whole; enough to judge what share of them has runs
+_SAMPLE_ROWS = 1_000  # give the ranks, to a thousandth
 _MOST_STEP = 0.7  # of the distance between any two rows; a column with longer steps shows no runs
 _LEAST_SHARE = 0.45  # of the columns; a few with runs are a place or a batch, and no subject
 _LEAST_SEPARATION = 0.75  # share of the variance; cutting one bell curve in two explains 0.64

@@ -17,7 +17,7 @@ from shadowsift.table.rows import Rows
 from shadowsift.table.table import RowValues
 from shadowsift.wording import count_of
 
-_MAX_LABEL_SPAN = 30
+_MAX_LABEL_SPAN = 30  # room for the alphabet or the stages of a scale, but not for ages
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ from shadowsift.trees.scratch import new_decks, new_stream
 from shadowsift.trees.settings import Settings
 from shadowsift.trees.views import Views
 
-_TARGET_BINS = 24
-_WEIGHT_BINS = 8
-_CHUNK_BYTES = 2**20
+_TARGET_BINS = 24  # keep nearly all of the variance; each may pad a word
+_WEIGHT_BINS = 8  # few, since they multiply the strata; a word takes its mean weight
+_CHUNK_BYTES = 2**20  # of gathered codes, which stay in the cache until they are packed
 
 
 class BitLayout:

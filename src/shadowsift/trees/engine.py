@@ -15,12 +15,12 @@ from shadowsift.trees.scratch import new_stream
 from shadowsift.trees.settings import Settings
 from shadowsift.trees.views import Views
 
-ROOT_TURNS = 20
-TILE_BYTES = 2**26
-_BLOCK_CYCLES = 2e7
-_MAX_BLOCKS = 64
-_MAX_BINNED_TARGET_DEPTH = 8
-_AUTO_CYCLES = 4e8
+ROOT_TURNS = 20  # tries of a column at the root, so that some cut it well
+TILE_BYTES = 2**26  # most tables fit whole, and so every column can meet every other
+_BLOCK_CYCLES = 2e7  # some milliseconds, which is worth a thread
+_MAX_BLOCKS = 64  # fill the threads of a large machine; each has its own scratch arrays
+_MAX_BINNED_TARGET_DEPTH = 8  # deeper nodes would hold one bin of the target, and stop early
+_AUTO_CYCLES = 4e8  # about a tenth of a second, beyond which a column gets fewer turns
 
 
 class Engine:

@@ -13,17 +13,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from shadowsift.estimator import Randomness, TableEstimator, draw_seed, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, SHARE, Interval, StrOptions
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import (
-    BinnedTable,
-    Classes,
-    ColumnChoice,
-    RowValues,
-    Table,
-    TableLike,
-    Target,
-    bin_table,
-)
-from shadowsift.table.binned import MAX_BINS
+from shadowsift.table import Classes, ColumnChoice, RowValues, Table, TableLike, Target
+from shadowsift.table.binned import MAX_BINS, BinnedTable
+from shadowsift.table.binning import bin_table
 from shadowsift.trees.engine import Engine
 from shadowsift.trees.kernels.gains import ENTROPY, GINI, SQUARED_ERROR
 from shadowsift.trees.settings import Settings

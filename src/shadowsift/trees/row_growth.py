@@ -20,7 +20,7 @@ from shadowsift.trees.scratch import new_decks
 from shadowsift.trees.settings import Settings
 from shadowsift.trees.views import Views
 
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**22  # of codes: a few milliseconds, which is worth a thread
 
 
 class RowGrower:

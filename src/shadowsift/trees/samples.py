@@ -8,8 +8,8 @@ import numpy as np
 
 from shadowsift.table import Classes, Target
 
-MAX_UNSAMPLED_ROWS = 2**17
-SAMPLE_ROWS = 2**16
+MAX_UNSAMPLED_ROWS = 2**17  # the least that makes two samples
+SAMPLE_ROWS = 2**16  # leave thousands in a leaf of the default depth; a node is 8 kB of bits
 _RUN = 128  # neighbouring rows are dealt together, because their codes share cache lines
 
 

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from shadowsift.estimator import Fittable, ImportanceGetter, Scoring, with_parameters
-from shadowsift.estimator.parameters import COUNT, Interval, RealNotInt
-from shadowsift.models.scoring import mean_and_error, one_standard_error_choice
+from shadowsift.estimator import Fittable, Scoring, with_parameters
+from shadowsift.estimator.parameters import COUNT, ImportanceGetter, Interval, RealNotInt
+from shadowsift.models.scoring import one_standard_error_choice, score_curve
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection import Selection
@@ -76,10 +76,7 @@ class RecursiveElimination(ResamplingSelector):
     importance_getter: ImportanceGetter = "auto"
 
     _parameter_constraints: ClassVar = {
-        "step": [
-            COUNT,
-            Interval(RealNotInt, 0, 1, closed="neither"),
-        ],
+        "step": [COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
         "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
     }
 
@@ -97,12 +94,7 @@ class RecursiveElimination(ResamplingSelector):
                 tasks = [(fold, sizes, kept) for fold in range(len(search.splits))]
                 paths = workers.fit_each(_eliminate, search, tasks, is_quick(search))
                 scores = np.array([path.scores[::-1] for path in paths])
-                means, errors = mean_and_error(scores)
-                self.curve_ = {
-                    "n_features": sizes[::-1],
-                    "mean_score": means,
-                    "standard_error": errors,
-                }
+                self.curve_ = score_curve(sizes[::-1], scores)
                 sizes = sizes[: len(sizes) - one_standard_error_choice(scores)]
             workers.say(f"eliminating down to {sizes[-1]} columns on all rows")
             # Many small products run slower on several threads; an outside model keeps its own.

@@ -8,7 +8,7 @@ import numpy as np
 
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
-from shadowsift.models.scoring import mean_and_error
+from shadowsift.models.scoring import mean_and_error, score_curve
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Curve, name_curve_score
@@ -40,8 +40,7 @@ class ForwardSelection(ResamplingSelector):
         A count or a share of the columns, those in `keep` included. Only `tol` stops it sooner.
     cv : int, splitter or iterable of splits, default=5
     scoring : str or callable, default=None
-        None is the `score` method of a given estimator. For the default model it is R², or one
-        minus the Brier score.
+        As for `RecursiveElimination`.
     keep : list, default=None
         Columns that are in the model from the start.
     time_ordered, task, categorical_features, min_features, n_jobs, random_state, verbose
@@ -73,9 +72,7 @@ class ForwardSelection(ResamplingSelector):
     cv: Folds = 5
     scoring: Scoring = None
 
-    _parameter_constraints: ClassVar = {
-        "tol": [Interval(Real, None, None, closed="neither"), None],
-    }
+    _parameter_constraints: ClassVar = {"tol": [Interval(Real, None, None, closed="neither"), None]}
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
@@ -162,9 +159,8 @@ class _Steps:
         nested = replace(self.search, splits=splits + inner)
         tasks = [(fold, self.first, len(self.curve) - 1) for fold in self.folds]
         later = self.workers.fit_each(_search_alone, nested, tasks, is_quick(self.search))
-        means, errors = mean_and_error(np.column_stack([self.curve[0], later]))
-        n_features = len(self.first) + np.arange(len(means))
-        return {"n_features": n_features, "mean_score": means, "standard_error": errors}
+        scores = np.column_stack([self.curve[0], later])
+        return score_curve(len(self.first) + np.arange(len(self.curve)), scores)
 
     def chance_gain(self, column: int) -> float:
         """What the best of the candidates would gain if all were useless, as for least squares."""

@@ -26,8 +26,8 @@ from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Quantity, Table, TableLike, Target
 from shadowsift.table.choices import find_labelled
 
-_CORRELATED = 0.7
-_FALSE_DISCOVERY_RATE = 0.05
+_CORRELATED = 0.7  # one column then holds half of the other's variance
+_FALSE_DISCOVERY_RATE = 0.05  # the default of the other selectors
 
 
 @with_parameters
@@ -54,8 +54,7 @@ class PermutationImportance(ResamplingSelector):
         A count or a share of the columns, taken by score in place of the test.
     cv : int, splitter or iterable of splits, default=3
     scoring : str or callable, default=None
-        None is the `score` method of a given estimator. For the default model it is R², or one
-        minus the Brier score.
+        As for `RecursiveElimination`.
     time_ordered, task, categorical_features, keep, min_features, n_jobs, random_state, verbose
         As for every `Selector`.
 
@@ -85,13 +84,7 @@ class PermutationImportance(ResamplingSelector):
 
     _parameter_constraints: ClassVar = {
         "n_repeats": [COUNT],
-        "feature_groups": [
-            "array-like",
-            Mapping,
-            SHARE,
-            StrOptions({"correlated"}),
-            None,
-        ],
+        "feature_groups": ["array-like", Mapping, SHARE, StrOptions({"correlated"}), None],
     }
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:

@@ -14,7 +14,7 @@ from shadowsift.runtime.native.jit import helper, kernel
 G, CHANCE_MEAN, CHANCE_VARIANCE, PEARSON, DEGREES, MOST_G = range(6)
 N_STATISTICS = 6
 _MEAN, _SLOPE, _REST = range(3)
-_SERIES_FROM_VARIANCE = 25.0
+_SERIES_FROM_VARIANCE = 25.0  # beyond it the exact sum is long, and a series nearly as good
 
 
 @helper

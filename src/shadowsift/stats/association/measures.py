@@ -18,9 +18,9 @@ from shadowsift.table import Matrix, Table
 from shadowsift.table.cells import product
 from shadowsift.table.table import level_slots
 
-_BLOCK_CELLS = 2**21
-_LEVEL_CELLS = 2**24
-_MIN_SHARED_ROWS = 20
+_BLOCK_CELLS = 2**21  # 16 MB of floats for each side of a product
+_LEVEL_CELLS = 2**24  # 64 MB of level numbers; each block sorts the other side's rows anew
+_MIN_SHARED_ROWS = 20  # chance then gives a correlation of 0.9 once in ten million pairs
 _NO_SPREAD = 1e-11  # of a column's sum of squares; less than this is rounding
 
 

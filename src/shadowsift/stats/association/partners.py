@@ -9,9 +9,9 @@ from shadowsift.stats.association.scaled import Scaled
 from shadowsift.stats.moments import column_moments
 from shadowsift.table import Table
 
-_BLOCK_COLUMNS = 1024
-_MIN_SKETCH_ROWS = 128
-_ROUNDING = 1e-12
+_BLOCK_COLUMNS = 1024  # two blocks have 8 MB of correlations
+_MIN_SKETCH_ROWS = 128  # in fewer, unrelated columns agree too often to be ruled out
+_ROUNDING = 1e-12  # of a correlation that is summed in float64
 
 
 def find_leaders(table: Table, threshold: float, ranked: bool, closest: bool = True) -> np.ndarray:

@@ -13,7 +13,7 @@ from shadowsift.stats.moments import Moments
 from shadowsift.table import Table
 from shadowsift.table.cells import stored_cells
 
-_RANK_STEPS = 2**16 - 2
+_RANK_STEPS = 2**16 - 2  # what two bytes hold, beside 0 for a gap
 
 
 class Scaled:

@@ -24,6 +24,11 @@ N_RESULTS = 5
 _EMPTY = 1e-6  # a mass that is only a rounding error
 # Nine in ten normal samples of 24 rows, and nearly all larger ones, stay within these.
 _NORMAL_SKEW, _NORMAL_KURTOSIS = 0.8, 1.0
+_MAX_VALUES, _ROWS_PER_VALUE = 128, 8  # beyond these, values recur only by chance
+_LONGEST_TAIL = 0.15  # of the rows; a longer one is a range, and is tested as such
+_FIRST_TAIL, _TAIL_GROWTH = 2.5, 1.4  # three rows can show something; then two tails to a doubling
+_TESTS_PER_TAIL = 0.6  # nested tails share most of their rows, so each is less than a new test
+_FULL_RANGE = 0.95  # of its share of the rows, or bins of just under it would be merged in pairs
 
 
 @routine
@@ -77,7 +82,7 @@ def score_codes(
 @helper
 def _tail_factor(rise: float) -> float:
     """Deviance over chi-square, for a Poisson count that is `rise` times its mean above it."""
-    if abs(rise) < 0.1:
+    if abs(rise) < 0.1:  # the formula below would lose its digits
         return 1 / (1 + rise / 3)
     if rise <= -1:
         return 2.0
@@ -153,18 +158,19 @@ def _test_rare_values(
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Search the single values, if they repeat enough, and tails of up to 15% of the rows."""
+    """Search the single values, if they repeat enough, and the tails."""
     weights, masses, sums = column
     top, present = len(weights), n - weights[0]
     best, first, last, tried = 0.0, 1, 0, 0.0
-    for code in range(1, top if is_category or top <= min(128, present / 8) else 0):
+    has_few_values = is_category or top <= min(_MAX_VALUES, present / _ROWS_PER_VALUE)
+    for code in range(1, top if has_few_values else 0):
         if weights[code] > 2:
             found = _against_rest(weights[code], masses[code], sums[code], n, moments)
             tried += 1
             if found > best:
                 best, first, last = found, code, code
     for side in range(0 if is_category else 2):
-        weight, mass, due = 0.0, 0.0, 2.5
+        weight, mass, due = 0.0, 0.0, _FIRST_TAIL
         for output in range(len(work)):
             work[output] = 0.0
         for step in range(1, top - 1):
@@ -172,11 +178,11 @@ def _test_rare_values(
             weight, mass = weight + weights[code], mass + masses[code]
             for output in range(len(work)):
                 work[output] += sums[code, output]
-            if weight > 0.15 * present:
+            if weight > _LONGEST_TAIL * present:
                 break
             if weight >= due:
                 found = _against_rest(weight, mass, work, n, moments)
-                due, tried = 1.4 * weight, tried + 0.6  # nested tails overlap
+                due, tried = _TAIL_GROWTH * weight, tried + _TESTS_PER_TAIL
                 if found > best:
                     best, first, last = found, 1 if side else code, code if side else top - 1
     for code in range(first, last + 1):
@@ -261,11 +267,8 @@ def examine_columns(
     normal, work, merged = scratch
     for at in range(len(n_bins)):
         top = n_bins[at] + 1
-        weights, masses, sums = column = (
-            totals[0][at, :top],
-            totals[1][at, :top],
-            totals[2][at, :top],
-        )
+        column = totals[0][at, :top], totals[1][at, :top], totals[2][at, :top]
+        weights, masses, sums = column
         levels, scores, out = recipes[0][at], recipes[1][at], results[at]
         n_used = 0
         for code in range(1, top):
@@ -285,7 +288,7 @@ def examine_columns(
         if n_used > (2 if is_category[at] else 3):
             _test_rare_values(column, is_category[at], n, moments, scores[_RARE], work, out[_RARE])
         for shape, count in ((_RANGES, 8), (_FINE_RANGES, 24)):
-            least = 0.95 * (n - weights[0]) / count
+            least = _FULL_RANGE * (n - weights[0]) / count
             if n_used > count / 2 and least > 2 and not is_category[at]:
                 recipe = levels[shape], scores[shape]
                 _test_ranges(column, least, n, moments, recipe[0], recipe[1], merged, out[shape])

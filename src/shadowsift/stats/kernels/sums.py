@@ -9,7 +9,7 @@ from numba import uint64
 
 from shadowsift.runtime.native.jit import helper, kernel
 
-_CACHED_ROWS = 4096
+_CACHED_ROWS = 4096  # their amounts, 48 kB, stay in the cache from column to column
 
 
 @helper

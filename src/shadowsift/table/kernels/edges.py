@@ -145,4 +145,4 @@ def assign_codes(
             value = values[row]
             below = uint64(16) * popcount(as_bits(coarse < value))
             below += popcount(as_bits(load(own, below, 16) < value))
-            out[row] = (below + uint64(1)) * uint64(value == value)
+            out[row] = below + uint64(1) if value == value else uint64(0)

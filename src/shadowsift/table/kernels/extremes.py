@@ -5,7 +5,7 @@ from numba import uint64
 
 from shadowsift.runtime.native.jit import helper, kernel
 
-MEMORY_BITS = 12
+MEMORY_BITS = 12  # 4,096 slots: few of 256 values collide, and all stay in the cache
 
 
 @helper

@@ -13,7 +13,7 @@ from shadowsift.table.coded import CodedValues
 from shadowsift.table.streamed.outline import Outline
 from shadowsift.table.streamed.pieces import Piece, as_piece_table
 
-_MOST_IDENTIFIERS, _MOST_EXACT, _KEY_CANDIDATES = 3, 8, 64
+_MOST_IDENTIFIERS, _MOST_EXACT, _KEY_CANDIDATES = 3, 8, 64  # an exact cell takes eight bytes
 _CHANGED = "The table changed while it was being read. Try again once nothing writes to it."
 
 

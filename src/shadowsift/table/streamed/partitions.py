@@ -20,7 +20,7 @@ from shadowsift.table.streamed.pieces import Group, Partition
 from shadowsift.table.streamed.remote import RemoteValues
 from shadowsift.table.streamed.survey import Survey
 
-_FAN_IN = 8
+_FAN_IN = 8  # surveys that one task holds in order to merge them
 
 # A table, and those columns beside it that the client needs, such as the target.
 type Binned = tuple[Table, pd.DataFrame]

@@ -12,11 +12,11 @@ from shadowsift.runtime.threads import spans
 from shadowsift.table.columns import Column, as_category, read_column
 from shadowsift.table.table import Table
 
-SAMPLE_CELLS = 2**25
-MIN_SAMPLE_ROWS = 2**11
-_GROUP_CELLS, _MIN_GROUP_WIDTH = 2**20, 8
+SAMPLE_CELLS = 2**25  # 256 MB of floats
+MIN_SAMPLE_ROWS = 2**11  # eight for each bin
+_GROUP_CELLS, _MIN_GROUP_WIDTH = 2**20, 8  # 8 MB; each group reads the file anew
 _MOST_GROUPS = 64  # each costs a look at the names of all columns
-_BLOCK_CELLS, _MIN_BLOCK_ROWS = 2**19, 2**10
+_BLOCK_CELLS, _MIN_BLOCK_ROWS = 2**19, 2**10  # 4 MB; a column of a block has a fixed cost
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 type Cells = pa.Array | pd.Series

@@ -13,9 +13,9 @@ from shadowsift.table.kernels.extremes import MEMORY_BITS, measure
 from shadowsift.table.streamed.pieces import Group, Piece, is_integer, read_columns, stack
 
 _N_ENDS = 128  # together, both ends hold all values of a column that can have a bin for each
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_EXACT_INTEGERS, _COARSE_RANGE = 2**53, 2**40
-_BYTES_PER_LEVEL = 100
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # times 2 ** 64; its multiples spread evenly
+_EXACT_INTEGERS, _COARSE_RANGE = 2**53, 2**40  # in float64; a wider range has enough floats
+_BYTES_PER_LEVEL = 100  # a short string, its count, and their place in a dict
 
 
 class Survey:

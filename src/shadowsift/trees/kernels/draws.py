@@ -5,7 +5,7 @@ from numba import intp, uint64
 
 from shadowsift.runtime.native.jit import helper
 
-N_DECKS = 6
+N_DECKS = 6  # one for each depth of the default tree, and one for all deeper nodes
 
 
 @helper

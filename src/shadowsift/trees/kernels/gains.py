@@ -86,10 +86,9 @@ def gains_of_two(
     first: Any, second: Any, mean: float, weight: float, least: float, criterion: int
 ) -> Any:
     """`gains` for a regression or two classes. `mean` is the node's second output per weight."""
-    is_gini = float32(criterion == GINI)
-    left = first + second * is_gini
-    excess = second - left * mean
-    return _gain_of_spread(excess * excess * (is_gini + float32(1)), left, weight, least)
+    left = first + second if criterion == GINI else first
+    excess, n_terms = second - left * mean, float32(2 if criterion == GINI else 1)
+    return _gain_of_spread(excess * excess * n_terms, left, weight, least)
 
 
 @helper

@@ -17,7 +17,7 @@ from shadowsift.trees.kernels.row_layout import (
 from shadowsift.trees.kernels.row_splits import LEAF
 from shadowsift.trees.kernels.row_trees import COLUMN, LEFT, goes_left, grow_row_tree
 
-DETOURS_AT_ONCE = 512
+DETOURS_AT_ONCE = 512  # enough to overlap their reads, and few enough for the cache
 _ROW, _DONOR, _PERMUTED, _NODE = range(4)  # the fields of a row of `bag.detours`
 
 
@@ -75,9 +75,9 @@ def _follow_detours(
         for slot in range(n_left):
             detour = moving[slot]
             row, permuted = detours[detour, _ROW], detours[detour, _PERMUTED]
-            node = detours[detour, _NODE]
+            donor, node = detours[detour, _DONOR], detours[detour, _NODE]
             column = uint32(nodes[node, COLUMN])
-            source = row + (detours[detour, _DONOR] - row) * uint32(column == permuted)
+            source = donor if column == permuted else row
             child = uint32(_child(tree, node, codes[column, source]))
             detours[detour, _NODE], moving[n_moving] = child, detour
             n_moving += uint64(nodes[child, COLUMN] != LEAF)
@@ -131,7 +131,7 @@ def _add_permutation_losses(
             detours[count, _ROW], detours[count, _DONOR] = row, donor
             detours[count, _PERMUTED], detours[count, _NODE] = permuted, other
             departs = intp(other != current) & intp(last_met[permuted] != item)
-            last_met[permuted] += departs * (item - last_met[permuted])
+            last_met[permuted] = item if departs else last_met[permuted]
             count += uint64(departs)
         bag.losses[row] = _loss(tree.predictions[current], target[row], criterion)
         if count >= DETOURS_AT_ONCE or item == n_rows - 1:

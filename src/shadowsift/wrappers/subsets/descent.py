@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-_MAX_EVALUATIONS = 400
-_MEMORY = 10
+_MAX_EVALUATIONS = 400  # a guard; what is still unsolved is refitted by the model itself
+_MEMORY = 10  # steps, as in SciPy's L-BFGS
 
 
 def minimise(

@@ -41,7 +41,9 @@ class LeastSquares(LinearFold):
             gram, self.means = centred_gram(self.X, self.weights)
         # A constant has the coefficient 0 whatever its penalty, and needs one to be solvable.
         is_constant = gram.diagonal() <= (0 if self.by_rows else 1e-12 * self.weights.sum())
-        gram[np.diag_indices_from(gram)] += self.ridge or is_constant * self.weights.sum()
+        gram[np.diag_indices_from(gram)] += self.ridge or np.where(
+            is_constant, self.weights.sum(), 0
+        )
         inverse = invert(gram)
         if inverse is None:
             return False
@@ -69,7 +71,7 @@ class LeastSquares(LinearFold):
         if self.by_rows:
             roots = np.sqrt(self.weights)
             of_rows = roots * (self.inverse @ (roots * (self.y - self.mean_y)))
-            self.coef = (of_rows @ self.X - of_rows.sum() * self.means) * self.alive
+            self.coef = np.where(self.alive, of_rows @ self.X - of_rows.sum() * self.means, 0)
         return self.coef[None], np.array([self.mean_y - self.coef @ self.means])
 
     def _extend(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,8 +12,8 @@ from shadowsift.table import Matrix
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 MAX_UNKNOWNS = 4_000  # the side of the largest matrix that is inverted
-_BATCH_CELLS = 2**17
-_START_AFRESH_BELOW = 0.8
+_BATCH_CELLS = 2**17  # a megabyte of predictions, which stays in the cache
+_START_AFRESH_BELOW = 0.8  # by then a third of each update of the inverse is spent on zeros
 
 
 class LinearFold(Refit, ABC):
@@ -111,9 +111,8 @@ class LinearFold(Refit, ABC):
     def _score_batch(self, starts: np.ndarray, width: int) -> np.ndarray:
         block = self.search.X.T[(starts[:, None] + np.arange(width)).ravel()]
         # A batch is no larger than the predictions that it makes, so it may be dense.
-        block = (block.toarray() if sparse.issparse(block) else block).reshape(
-            len(starts), width, -1
-        )
+        block = block.toarray() if sparse.issparse(block) else block
+        block = block.reshape(len(starts), width, -1)
         coef, intercepts, solved = self._extend(block.take(self.train, axis=2))
         coef, n_held = coef[solved], len(self.held)
         raw = times_inputs(coef[..., :n_held], self.test_X) + intercepts[solved, :, None]

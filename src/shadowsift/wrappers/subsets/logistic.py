@@ -78,7 +78,7 @@ class Logistic(LinearFold):
 
         def evaluate(points: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             values, gradients = self._objective(points)
-            return values, gradients * free
+            return values, np.where(free, gradients, 0)
 
         def precondition(gradients: np.ndarray, _: np.ndarray) -> np.ndarray:
             return gradients.copy() if self.inverse is None else gradients @ self.inverse
@@ -114,13 +114,8 @@ class Logistic(LinearFold):
 
         start = np.zeros(shape)
         start[..., :n_old] = self.unknowns
-        minima, solved = minimise(
-            evaluate,
-            precondition,
-            start.reshape(len(extra), -1),
-            self.tolerance,
-            self.inverse is None,
-        )
+        flat, rescale = start.reshape(len(extra), -1), self.inverse is None
+        minima, solved = minimise(evaluate, precondition, flat, self.tolerance, rescale)
         minima = minima.reshape(shape)
         return minima[..., 1:], minima[..., 0], solved
 

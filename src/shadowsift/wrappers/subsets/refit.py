@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from shadowsift.estimator import ImportanceGetter
+from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import Adapter, ImportanceReader, Scorer
 from shadowsift.models.boosting import with_unit_weights
 from shadowsift.runtime.executor import Tick
@@ -78,10 +78,6 @@ class Refit:
         self.test_weights = search.target.take(self.test).weights
         n_threads = search.n_threads if self.has_all_rows else 1
         self.reader = ImportanceReader(search.model, search.getter, n_threads)
-
-    @staticmethod
-    def suits(search: Search) -> bool:
-        return True
 
     @cached_property
     def _training(self) -> Adapter:

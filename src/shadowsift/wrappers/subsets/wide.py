@@ -14,10 +14,10 @@ from shadowsift.wrappers.subsets.least_squares import LeastSquares
 from shadowsift.wrappers.subsets.logistic import Logistic
 from shadowsift.wrappers.subsets.refit import Refit
 
-_MAX_UNKNOWNS = 1_500
+_MAX_UNKNOWNS = 1_500  # the side of a matrix that is inverted again and again
 _FEWEST_COLUMNS = 100  # below this, ordinary steps are quick enough
-_FEWEST_WATCHED = 256
-_MAX_NEWTON_STEPS = 60
+_FEWEST_WATCHED = 256  # so that a run is long enough to pay for a look at all columns
+_MAX_NEWTON_STEPS = 60  # a guard; ordinary steps then take over
 
 
 def wide_runs(fold: Refit, least: int, kept: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:

@@ -16,8 +16,8 @@ import numpy as np
 
 from shadowsift.runtime.native.jit import helper, kernel
 
-_TOLERANCE = 1e-10
-_MAX_TRIES = 16
+_TOLERANCE = 1e-10  # below the 1e-9 at which two importances count as tied
+_MAX_TRIES = 16  # an inverse that needs more has gone stale, and is worked out anew
 
 
 class Dual(NamedTuple):
