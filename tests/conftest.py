@@ -1,9 +1,13 @@
 import gc
+import os
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import settings
+
+# The workers fill the cores. The libraries read these as they load, so none is imported above.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -11,8 +15,24 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
-def pytest_collection_finish():
-    gc.freeze()  # or each full collection would walk through all the imported libraries
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """xdist would also count the cores that a container withholds."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), 8)  # each holds half a gigabyte
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make many objects and little garbage, so spare the collector its walks over them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
 
 
 @pytest.fixture
@@ -33,9 +53,38 @@ def penguins_csv():
     return ROOT / "examples" / "penguins.csv"
 
 
+@pytest.fixture
+def quick_defaults(monkeypatch):
+    """The default models at a tenth of their work, for tests of what surrounds a fit.
+
+    They run the same code. A test of what they find, or of how well they score, must do without.
+    """
+    from shadowsift.embedded import alpha
+    from shadowsift.evaluation import comparison
+    from shadowsift.wrappers import permutation
+
+    def shortened(model):
+        rounds = "max_iter" if hasattr(model, "max_iter") else "n_estimators"
+        return model.set_params(**{rounds: 8}, learning_rate=0.3)
+
+    def sized_boosting(*data, make=permutation.sized_boosting):
+        model, table = make(*data)
+        return shortened(model), table
+
+    def default_boosting(*kind, make=comparison.default_boosting):
+        return shortened(make(*kind))
+
+    monkeypatch.setattr(permutation, "sized_boosting", sized_boosting)
+    monkeypatch.setattr(comparison, "default_boosting", default_boosting)
+    monkeypatch.setattr(alpha, "_N_ALPHAS", 4)
+    monkeypatch.setattr(alpha, "_LEAST_SHARE", 0.1)
+
+
 @pytest.fixture(params=["pandas", "nullable", "polars"])
 def as_frame(request):
     """Turn a pandas frame into each kind of frame in turn."""
+    import pandas as pd
+
     if request.param == "polars":
         return pytest.importorskip("polars").from_pandas
     return pd.DataFrame.convert_dtypes if request.param == "nullable" else pd.DataFrame.copy

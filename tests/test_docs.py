@@ -18,6 +18,7 @@ every_page = pytest.mark.parametrize(
 
 
 @every_page
+@pytest.mark.usefixtures("quick_defaults")
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

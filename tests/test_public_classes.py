@@ -21,6 +21,13 @@ def test_inspect_finds_the_source(name):
     assert re.match(rf"(@.*\n)?class {kind.__name__}\(", inspect.getsource(kind))
 
 
+@pytest.mark.parametrize("name", CLASSES)
+def test_help_can_read_every_signature(name):
+    """It evaluates annotations, and would fail on a name that only the type checker imports."""
+    for _, method in inspect.getmembers(getattr(shadowsift, name), inspect.isfunction):
+        assert inspect.signature(method).parameters or method.__name__.startswith("_")
+
+
 def joblib_dumps(value):
     joblib.dump(value, stream := io.BytesIO())
     return stream.getvalue()

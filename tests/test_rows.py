@@ -50,6 +50,7 @@ def dependent_noise(kind, seed, n_rows=300):
 
 @pytest.mark.parametrize("argument", ROWS)
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_no_selector_takes_groups_or_time_and_ignores_them(method, argument, monkeypatch):
     selector, given = chains.build_selector(method), {argument: ROWS[argument]}
     if method in BLIND:
@@ -158,6 +159,7 @@ def fit_inside(outer, inner, X, y, time_ordered="auto", **rows):
         ss.StabilitySelection(inner, n_resamples=3, time_ordered=time_ordered).fit(X, y, **rows)
 
 
+@pytest.mark.usefixtures("quick_defaults")
 @pytest.mark.parametrize("outer", ["compare", "stability"])
 def test_an_inner_selector_is_told_about_its_rows(outer):
     seen = []
@@ -170,6 +172,7 @@ def test_an_inner_selector_is_told_about_its_rows(outer):
         assert {told for told, _ in seen} == {time_ordered}
 
 
+@pytest.mark.usefixtures("quick_defaults")
 @pytest.mark.parametrize("kind", ["categorical", "series", "polars", "text"])
 @pytest.mark.parametrize("outer", ["compare", "stability"])
 def test_an_inner_selector_sees_the_order_of_the_classes(outer, kind):

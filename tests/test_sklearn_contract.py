@@ -9,7 +9,7 @@ from sklearn.utils import estimator_checks as checks
 import shadowsift
 from shadowsift.methods import METHODS
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("quick_defaults")]
 
 SELECTORS = [method.class_name for method in METHODS.values()]
 NAMES = [*SELECTORS, "Forest"]
@@ -19,10 +19,11 @@ QUICK = {
     "Boruta": {"max_iter": 12, "n_estimators": 20},
     "CalibratedBoruta": {"fdr": 0.2, "n_estimators": 20},
     "ForwardSelection": {"cv": 2},
+    "GreedyBoruta": {"n_estimators": 20},
     "L1Selection": {"cv": 2},
     "PermutationImportance": {"cv": 2, "n_repeats": 2},
-    "RecursiveElimination": {"cv": 2},
-    "StabilitySelection": {"n_resamples": 4},
+    "RecursiveElimination": {"cv": 2, "step_fraction": 0.7},
+    "StabilitySelection": {"n_resamples": 2},
 }
 
 WEIGHTS_ARE_NOT_REPEATS = (

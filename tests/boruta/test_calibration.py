@@ -55,6 +55,13 @@ NOISE = {
 @pytest.mark.parametrize("name", NOISE)
 def test_noise_is_seldom_confirmed(name):
     make, settings = NOISE[name]
+    if settings.get("time_ordered"):
+        # The forest has no say on a series, so the least of one serves. This holds it to that.
+        X, y, _ = make(random_state=0)
+        default = CalibratedBoruta(random_state=0, **settings).fit(X, y)
+        settings = {**settings, "n_rounds": 20, "n_estimators": 1}
+        least = CalibratedBoruta(random_state=0, **settings).fit(X, y)
+        np.testing.assert_array_equal(least.p_values_, default.p_values_)
     _, false = outcomes(make, 50, **settings)
     assert false.sum() <= 7  # at a rate of 0.05, 8 or more has a chance of 0.003
 

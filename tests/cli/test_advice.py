@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("quick_defaults")
+
 COMPARE = "compare sales.csv -t price -m mutual-info -m variance,mrmr --cv 2"
 
 

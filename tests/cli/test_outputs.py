@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.usefixtures("quick_defaults")
+
 SAVED = Path(__file__).parent / "selection-format-1.json"
 SALES = "select sales.csv -t price -m mutual-info --keep zip"
 

@@ -10,7 +10,10 @@ from scipy.signal import lfilter
 import shadowsift as library
 from shadowsift.cli import select
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*No column was selected")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*No column was selected"),
+    pytest.mark.usefixtures("quick_defaults"),
+]
 
 IN_TIME = "The rows are in time order."
 

@@ -57,6 +57,7 @@ def test_the_same_command_gives_the_same_answer(shadowsift):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_every_method(shadowsift, sales, method):
     few = {"stability": "--set n_resamples=10", "permutation": "--set cv=2 --set n_repeats=3"}
     result = shadowsift(

@@ -65,7 +65,7 @@ def test_a_count_takes_the_first_to_enter_or_says_why_it_cannot():
     X = np.random.default_rng(0).normal(size=(200, 5))
     y = X @ [1, 0, 3, 0, 2]
     assert L1Selection(n_features_to_select=2).fit(X, y).get_support(True).tolist() == [2, 4]
-    with pytest.warns(SelectionWarning, match="only 3 could be selected.*coefficient of 0"):
+    with pytest.warns(SelectionWarning, match="only 3 can be selected.*coefficient of 0"):
         L1Selection(n_features_to_select=4, alpha=0.3).fit(X, y)
 
 

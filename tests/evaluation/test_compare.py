@@ -159,11 +159,13 @@ def outcome(**options):
     return result.scores.drop(columns="seconds"), result.frequencies
 
 
+@pytest.mark.usefixtures("quick_defaults")
 def test_one_seed_gives_one_result_whatever_n_jobs():
     for first, second in zip(outcome(n_jobs=1), outcome(n_jobs=3), strict=True):
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
+@pytest.mark.usefixtures("quick_defaults")
 def test_folds_spread_over_a_dask_cluster_with_the_same_result():
     distributed = pytest.importorskip("distributed")
     options = {"processes": False, "n_workers": 1, "dashboard_address": None}

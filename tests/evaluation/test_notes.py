@@ -173,9 +173,9 @@ def test_notes_stay_short_and_on_one_line():
     assert all(len(note.text) < 160 and "\n" not in note.text for note in notes)
 
 
-def test_notes_load_no_model_and_no_picture_library():
+def test_select_and_its_notes_load_no_model_and_no_picture_library():
     code = (
-        "import sys; from shadowsift.evaluation import find_notes; "
+        "import sys, shadowsift.cli.select; "
         "print({'matplotlib', 'shadowsift.models', 'sklearn.ensemble'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import mutual_info_score
 
 from shadowsift import MRMR
+from shadowsift.table import dependence
 
 
 def test_picks_in_the_order_of_the_textbook_rule():
@@ -53,7 +54,9 @@ def test_copies_of_any_kind_name_their_partner():
 
 
 @pytest.mark.parametrize("n_rows", [40, 100, 1000, 5000, 30_000])
-def test_exact_copies_go_however_strong_the_effect(n_rows):
+def test_exact_copies_go_however_strong_the_effect(n_rows, monkeypatch):
+    # On rows that trace one curve, the search for interpolated ones would take most of the time.
+    monkeypatch.setattr(dependence, "find_sources", lambda table, target: None)
     for seed in range(10):
         x = np.random.default_rng(seed).normal(size=n_rows)
         for y in (x, x > 0.3, x**2):

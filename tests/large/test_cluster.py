@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import joblib
 import numpy as np
@@ -34,6 +35,7 @@ from shadowsift.table.coded import CodedValues
 from shadowsift.table.streamed.codes import Codes
 from shadowsift.table.streamed.survey import Survey
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
 
@@ -51,8 +53,13 @@ def start_cluster(n_workers):
 
 @pytest.fixture(scope="module")
 def address():
-    with start_cluster(2) as local:
-        yield local.scheduler_address
+    # Workers, and those that replace the killed ones, fork from a process that has the libraries.
+    method = "forkserver" if sys.platform == "linux" else "spawn"
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        libraries = ["dask.dataframe", "distributed", "numba", "sklearn.ensemble"]
+        distributed.utils.get_mp_context().set_forkserver_preload(libraries)
+        with start_cluster(2) as local:
+            yield local.scheduler_address
 
 
 @pytest.fixture
@@ -238,6 +245,19 @@ def test_a_cluster_without_workers_is_not_awaited_for_ever(mixed, monkeypatch):
         GreedyBoruta().fit(*mixed)
 
 
+@pytest.mark.parametrize("kind", [CalibratedBoruta, MutualInfoFilter, TreeImportance])
+def test_a_dask_series_serves_as_time(kind, client, mixed):
+    X, y = mixed[0][["signal", "noise", "count", "day"]], mixed[1]
+    frame, selector = dd.from_pandas(X.assign(y=y), npartitions=3), kind(random_state=0)
+    if hasattr(selector, "estimator"):
+        selector.set_params(estimator=Forest(categorical_features=["count"]))
+    expected = clone(selector).fit(X.drop(columns="day"), y, time=X["day"])
+    selector.fit(frame.drop(columns=["day", "y"]), frame["y"], time=frame["day"])
+    assert selector.dependence_ == expected.dependence_ == "The rows are in time order."
+    pd.testing.assert_frame_equal(selector.summary(), expected.summary())
+
+
+# Last, so that no other test waits for a new worker to load the library.
 @pytest.mark.parametrize("partitioned", [False, True])
 def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatch):
     X, y = mixed
@@ -256,15 +276,3 @@ def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatc
     with joblib.parallel_config(backend="dask"):
         assert_same(selector.fit(dd.from_pandas(X, 3) if partitioned else X, y), expected)
     assert killed[0] not in client.run(os.getpid).values()
-
-
-@pytest.mark.parametrize("kind", [CalibratedBoruta, MutualInfoFilter, TreeImportance])
-def test_a_dask_series_serves_as_time(kind, client, mixed):
-    X, y = mixed[0][["signal", "noise", "count", "day"]], mixed[1]
-    frame, selector = dd.from_pandas(X.assign(y=y), npartitions=3), kind(random_state=0)
-    if hasattr(selector, "estimator"):
-        selector.set_params(estimator=Forest(categorical_features=["count"]))
-    expected = clone(selector).fit(X.drop(columns="day"), y, time=X["day"])
-    selector.fit(frame.drop(columns=["day", "y"]), frame["y"], time=frame["day"])
-    assert selector.dependence_ == expected.dependence_ == "The rows are in time order."
-    pd.testing.assert_frame_equal(selector.summary(), expected.summary())

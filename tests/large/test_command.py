@@ -125,3 +125,14 @@ def test_time_and_the_forests_categories_reach_a_streamed_file(
     assert streamed["features"][0]["feature"] == loaded["features"][0]["feature"] == "signal"
     assert "day" not in {row["feature"] for row in streamed["features"]}
     assert streamed["features"] != select(path, *options[:4])[0]["features"]
+
+
+def test_a_column_that_differs_only_within_its_bins_is_no_duplicate(
+    table, select, stream_above, tmp_path
+):
+    stream_above(500)
+    signal = table["signal"]
+    table = table[["signal", "y"]].assign(copy=signal, close=signal + 1e-4 * signal**2)
+    _, messages = select(save(table, tmp_path / "t.parquet"), "-m", "variance")
+    assert "Binning" in messages
+    assert "'signal' and 'copy' are duplicates" in messages

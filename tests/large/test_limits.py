@@ -75,7 +75,7 @@ def test_the_limit_of_a_container_counts(line, folder, files, tmp_path, monkeypa
 @pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v binds on Linux only")
 def test_a_file_beyond_a_cap_on_memory_is_refused(tmp_path):
     """Six billion cells in a few megabytes: sixty links to one part of constants."""
-    columns = {f"x{number}": np.zeros(10**5, bool) for number in range(1000)}
+    columns = dict.fromkeys((f"x{n}" for n in range(1000)), pa.array(np.zeros(10**5, bool)))
     pq.write_table(pa.table(columns | {"y": np.arange(10**5) % 2 == 0}), tmp_path / "0.parquet")
     for number in range(1, 60):
         (tmp_path / f"{number}.parquet").symlink_to("0.parquet")

@@ -65,6 +65,7 @@ def test_the_drivers_are_kept_whatever_their_units(kind, task):
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("kind", SELECTORS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_mixed_columns_get_one_answer_in_every_container(kind, task):
     polars = pytest.importorskip("polars")
     X, y = mixed(task)
@@ -78,6 +79,7 @@ def test_mixed_columns_get_one_answer_in_every_container(kind, task):
 
 
 @pytest.mark.parametrize("kind", SELECTORS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_sparse_stays_sparse(kind):
     X, y = numbers()
     reduced = kind().fit_transform(sparse.csr_array(X), y)
@@ -94,6 +96,7 @@ def test_weights_decide_which_rows_count(kind):
 
 
 @pytest.mark.parametrize("kind", WITH_FOLDS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_a_generator_of_splits_serves_every_candidate(kind):
     X, y = numbers()
     expected = kind(cv=KFold(3)).fit(X, y).scores_
@@ -109,7 +112,7 @@ def test_groups_keep_a_model_from_recognising_subjects():
         X = rng.normal(size=(20, 4))[groups] + 0.01 * rng.normal(size=(200, 4))
         blind = {"time_ordered": False}  # or the runs of subjects would be found without groups
         selectors = (
-            ss.PermutationImportance(KNeighborsClassifier(1), **blind),
+            ss.PermutationImportance(KNeighborsClassifier(1), scoring="accuracy", **blind),
             ss.L1Selection(**blind),
         )
         for at, selector in enumerate(selectors):
@@ -163,6 +166,7 @@ def test_the_callers_model_is_left_alone(kind):
 
 
 @pytest.mark.parametrize("kind", SELECTORS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_pure_noise_gives_one_warning_or_forced_columns(kind):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(120, 4)), rng.normal(size=120)
@@ -174,12 +178,14 @@ def test_pure_noise_gives_one_warning_or_forced_columns(kind):
 
 
 @pytest.mark.parametrize("kind", SELECTORS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_asking_for_too_many_says_why(kind):
     with pytest.warns(ss.SelectionWarning, match="9 columns were asked for, but"):
         kind(n_features_to_select=9).fit(*numbers())
 
 
 @pytest.mark.parametrize("kind", SELECTORS)
+@pytest.mark.usefixtures("quick_defaults")
 def test_threads_change_neither_the_result_nor_the_warning_filters(kind):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 8) if kind is ss.PermutationImportance else (4000, 30))

@@ -19,10 +19,12 @@ from shadowsift.plots.selectors import plot_kinds
 from shadowsift.plots.style import shorten
 from shadowsift.selection.steps import selection_of
 
+pytestmark = pytest.mark.usefixtures("quick_defaults")
+
 BAD_MATH = r"$\frac{ per $m^"
 X, y, _ = make_drivers()
 X = X.rename(columns={"x1": BAD_MATH, "x3": "a long name, " * 20 + "part 3"})
-QUICK = {"permutation": {"estimator": LogisticRegression()}, "stability": {"n_resamples": 5}}
+QUICK = {"forward": {"cv": 2}, "rfe": {"cv": 2}, "stability": {"n_resamples": 5}}
 
 
 def assert_legible(ax):
@@ -106,7 +108,7 @@ def test_the_calibrated_picture_names_the_evidence():
 def test_ten_thousand_long_names(method):
     values = np.random.default_rng(0).normal(size=(60, 10_000))
     wide = pd.DataFrame(values).add_prefix("expression of a gene with a long name, probe ")
-    settings = {"cv": 2} if method == "l1" else {}
+    settings = {"l1": {"cv": 2}, "greedy": {"n_estimators": 100}}.get(method)
     selector = fit_selector(build_selector(method, settings), wide, values[:, :2].sum(axis=1))
     rows = choose_rows(selector.selection_)
     assert len(rows) <= MAX_ROWS

@@ -17,6 +17,8 @@ from shadowsift.datasets import make_drivers
 from shadowsift.report import render_report, write_report
 from shadowsift.selection.steps import selection_of
 
+pytestmark = pytest.mark.usefixtures("quick_defaults")
+
 NAMES = {
     "x1": '<script>document.title="run"</script>',
     "x2": '"><img src=x onerror=alert(1)>',
@@ -104,7 +106,7 @@ def test_the_python_on_the_page_repeats_the_run(comparison):
     space = {"X": X, "y": y}
     exec(code_in(source), space)
     assert space["chain"]["greedy"].estimator.max_depth == 2
-    np.testing.assert_array_equal(selection_of(space["chain"]).selected(chain))
+    np.testing.assert_array_equal(*(selection_of(one).selected for one in (space["chain"], chain)))
     exec(code_in(render_report(comparison)), space)
     pd.testing.assert_frame_equal(space["result"].fold_scores, comparison.fold_scores)
 

@@ -13,6 +13,8 @@ from shadowsift.methods import METHODS, short_name
 from shadowsift.plots.selectors import plot_kinds
 from shadowsift.report import render_report
 
+pytestmark = pytest.mark.usefixtures("quick_defaults")
+
 STORED = Path(__file__).parent.parent / "boruta" / "selectors-0.1.pickle"
 FIRST_PLOTS = {"rfe": "curve", "forward": "curve", "l1": "path"}
 FIRST_PLOTS |= dict.fromkeys(["calibrated", "greedy", "boruta"], "importance")

@@ -133,6 +133,7 @@ def test_every_method_finds_a_signal_that_lies_only_in_being_infinite(method, fo
         assert selector.plot(Figure().subplots()).has_data()
 
 
+@pytest.mark.usefixtures("quick_defaults")
 def test_the_forest_chains_advice_and_the_report(endless, tmp_path):
     X, y = endless
     assert {*np.argsort(Forest().fit(X, y).feature_importances_)[-3:]} == {0, 1, 2}

@@ -69,11 +69,12 @@ def test_ctrl_c_stops_a_fit_and_its_threads(splitter, request):
         time.sleep(0.01)
 
 
+# From a package that loads neither pandas nor scikit-learn, so that the processes start quickly.
 ONE_KERNEL = """
 import numpy as np
-from shadowsift.table.kernels.edges import transpose
-out = np.empty((2, 1))
-transpose(np.array([[4.0, 2.0]]), out)
+from shadowsift.stats.kernels.sums import sum_dense
+out = np.zeros((1, 2, 1, 1))
+sum_dense(np.array([[1, 0]]), np.array([0, 0]), np.array([[2.0], [4.0]]), out)
 print(out.ravel())
 """
 

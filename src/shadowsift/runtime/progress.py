@@ -12,8 +12,7 @@ class Progress:
 
     def __init__(self, title: str, total: float | None, enabled: bool = True) -> None:
         self._title, self._total = title, total
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        self._due = time.monotonic() + _PATIENCE_SECONDS if enabled and watched else float("inf")
+        self._due = time.monotonic() + _PATIENCE_SECONDS if enabled else float("inf")
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -24,8 +23,10 @@ class Progress:
             self._bar.stop()
 
     def update(self, done: float, status: str = "") -> None:
-        if self._bar is None and time.monotonic() >= self._due:
-            self._start()
+        if time.monotonic() >= self._due:
+            self._due = float("inf")
+            if "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty()):
+                self._start()
         if self._bar is not None:
             self._bar.update(self._task, completed=done, status=status)
 
