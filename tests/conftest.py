@@ -55,7 +55,7 @@ def penguins_csv():
 
 @pytest.fixture
 def quick_defaults(monkeypatch):
-    """The default models at a tenth of their work, for tests of what surrounds a fit.
+    """The default models at a small part of their work, for tests of what surrounds a fit.
 
     They run the same code. A test of what they find, or of how well they score, must do without.
     """
@@ -65,7 +65,7 @@ def quick_defaults(monkeypatch):
 
     def shortened(model):
         rounds = "max_iter" if hasattr(model, "max_iter") else "n_estimators"
-        return model.set_params(**{rounds: 8}, learning_rate=0.3)
+        return model.set_params(**{rounds: 5}, learning_rate=0.5)
 
     def sized_boosting(*data, make=permutation.sized_boosting):
         model, table = make(*data)
@@ -76,8 +76,8 @@ def quick_defaults(monkeypatch):
 
     monkeypatch.setattr(permutation, "sized_boosting", sized_boosting)
     monkeypatch.setattr(comparison, "default_boosting", default_boosting)
-    monkeypatch.setattr(alpha, "_N_ALPHAS", 4)
-    monkeypatch.setattr(alpha, "_LEAST_SHARE", 0.1)
+    monkeypatch.setattr(alpha, "_N_ALPHAS", 3)
+    monkeypatch.setattr(alpha, "_LEAST_SHARE", 0.15)
 
 
 @pytest.fixture(params=["pandas", "nullable", "polars"])

@@ -50,7 +50,6 @@ def dependent_noise(kind, seed, n_rows=300):
 
 @pytest.mark.parametrize("argument", ROWS)
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.usefixtures("quick_defaults")
 def test_no_selector_takes_groups_or_time_and_ignores_them(method, argument, monkeypatch):
     selector, given = chains.build_selector(method), {argument: ROWS[argument]}
     if method in BLIND:

@@ -16,12 +16,12 @@ NAMES = [*SELECTORS, "Forest"]
 
 # Settings that only make the hundreds of tiny fits quicker.
 QUICK = {
-    "Boruta": {"max_iter": 12, "n_estimators": 20},
-    "CalibratedBoruta": {"fdr": 0.2, "n_estimators": 20},
-    "ForwardSelection": {"cv": 2},
+    "Boruta": {"max_iter": 9, "n_estimators": 20},
+    "CalibratedBoruta": {"fdr": 0.2, "n_rounds": 5, "n_estimators": 20},
+    "ForwardSelection": {"cv": 2, "tol": 0.05},
     "GreedyBoruta": {"n_estimators": 20},
     "L1Selection": {"cv": 2},
-    "PermutationImportance": {"cv": 2, "n_repeats": 2},
+    "PermutationImportance": {"cv": 2, "n_repeats": 1},
     "RecursiveElimination": {"cv": 2, "step_fraction": 0.7},
     "StabilitySelection": {"n_resamples": 2},
 }

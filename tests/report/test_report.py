@@ -17,8 +17,6 @@ from shadowsift.datasets import make_drivers
 from shadowsift.report import render_report, write_report
 from shadowsift.selection.steps import selection_of
 
-pytestmark = pytest.mark.usefixtures("quick_defaults")
-
 NAMES = {
     "x1": '<script>document.title="run"</script>',
     "x2": '"><img src=x onerror=alert(1)>',
