@@ -56,7 +56,7 @@ def test_a_shortcut_gives_the_result_of_refitting(name, kind, monkeypatch):
 
     expected = results(Refit(search, 0))
     if name != "least squares" or kind in ("plain", "weights", "sparse"):
-        monkeypatch.delattr(Refit, "_score")  # only a singular problem may fall back
+        monkeypatch.delattr(Refit, "_fit")  # only a singular problem may fall back
     assert results(open_fold(search, 0)) == pytest.approx(expected, abs=2e-5)
 
 

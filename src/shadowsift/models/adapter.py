@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from shadowsift.estimator import Scoring
-from shadowsift.estimator.cloning import unfitted
+from shadowsift.estimator.cloning import children, settings_of, unfitted
 from shadowsift.models import fitting
 from shadowsift.models.containers import subset_columns, subset_rows, with_constants
 from shadowsift.models.inputs import model_input
@@ -126,3 +126,10 @@ class Adapter:
             if _NOTHING_TO_LEARN not in str(error):
                 raise
             return self.without_columns().fit()
+
+    def can_fit_again(self, fitted: BaseEstimator) -> bool:
+        """Whether `fitted` may be fitted on other columns of these rows, which saves a clone."""
+        kind, settings = type(self.model), settings_of(fitted)
+        is_plain = type(fitted) is kind and kind.__module__.startswith("sklearn.")
+        remembers = settings.get("warm_start") or settings.get("early_stopping") is True
+        return is_plain and not (remembers or children(fitted) or self.references.movable)

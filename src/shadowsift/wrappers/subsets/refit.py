@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import Adapter, ImportanceReader, Scorer
 from shadowsift.models.boosting import with_unit_weights
+from shadowsift.models.fitting import fit_in_place
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import at_most_threads, count_threads
 from shadowsift.stats.folds import Split, make_splits
@@ -76,6 +78,7 @@ class Refit:
         self.target = search.target.take(self.train)
         self.y, self.test_y = y[self.train], y[self.test]
         self.test_weights = search.target.take(self.test).weights
+        self._reusable: BaseEstimator | None = None
         n_threads = search.n_threads if self.has_all_rows else 1
         self.reader = ImportanceReader(search.model, search.getter, n_threads)
 
@@ -95,16 +98,16 @@ class Refit:
         """
         adapter = self._training.select(columns)
         if not self.has_all_rows:
-            fitted = adapter.fit(self.reader.n_threads)
+            fitted = self._fit(adapter)
             return self.reader.read(fitted, adapter), self._score(fitted, columns)
         with at_most_threads(self.reader.n_threads):
-            fitted = None if self.reader.held_out else adapter.fit(self.reader.n_threads)
+            fitted = None if self.reader.held_out else self._fit(adapter)
             return self.reader.read(fitted, adapter), np.nan
 
     def score_of(self, columns: np.ndarray) -> float:
         """The score of a model on `columns`; without any, it predicts the mean or class shares."""
         if len(columns):
-            return self._score(self._training.select(columns).fit(), columns)
+            return self._score(self._fit(self._training.select(columns)), columns)
         blank = self.search.adapter.without_columns()
         return self.search.scorer(blank.rows(self.train).fit(), *blank.rows(self.test).sample)
 
@@ -117,6 +120,14 @@ class Refit:
             scores[at] = self.score_of(np.sort(np.append(columns, candidate)))
             tick()
         return scores
+
+    def _fit(self, adapter: Adapter) -> BaseEstimator:
+        if self._reusable is not None:
+            with config_context(skip_parameter_validation=True, assume_finite=adapter.standardised):
+                return fit_in_place(self._reusable, adapter.sample)
+        fitted = adapter.fit(self.reader.n_threads)
+        self._reusable = fitted if adapter.can_fit_again(fitted) else None
+        return fitted
 
     def _score(self, fitted: BaseEstimator, columns: np.ndarray) -> float:
         return self.search.scorer(fitted, *self._testing.select(columns).sample)
