@@ -156,7 +156,7 @@ def test_groups_reach_a_selector_inside_a_search():
     with sklearn.config_context(enable_metadata_routing=True):
         selector = CalibratedBoruta(min_features=1, random_state=0).set_fit_request(groups=True)
         pipeline = make_pipeline(selector, LogisticRegression())
-        search = GridSearchCV(pipeline, {"logisticregression__C": [1]}, cv=GroupKFold(2))
+        search = GridSearchCV(pipeline, {"logisticregression__tol": [1e-3]}, cv=GroupKFold(2))
         routed = search.fit(X, y, groups=groups).best_estimator_[0].p_values_
     np.testing.assert_array_equal(routed, selector.fit(X, y, groups=groups).p_values_)
     assert np.median(routed) > 10 * np.median(selector.fit(X, y).p_values_)

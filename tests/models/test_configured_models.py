@@ -17,7 +17,6 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 import shadowsift as ss
 from shadowsift.estimator.cloning import unfitted
@@ -168,14 +167,14 @@ def test_class_weights_by_label_reach_their_class_in_any_library_and_grid(labels
 def watched(library, seen):
     """A model that stops early, and notes the first column of its two sets of rows."""
     kind = ensemble.HistGradientBoostingRegressor if library == "sklearn" else kind_of(library)
-    if library == "sklearn" and not has_fit_parameter(kind, "X_val"):
-        pytest.skip("needs scikit-learn 1.7")
 
     def fit(self, X, y, sample_weight=None, X_val=None, **options):
         if library == "catboost":
             held = options["eval_set"][0].get_features()
+        elif library == "xgboost":
+            held = options["eval_set"][0][0]
         else:
-            held = X_val if library == "sklearn" else options["eval_set"][0][0]
+            held = X_val if library == "sklearn" else options["eval_X"][0]
         seen.append((X[:, 0], held[:, 0]))
         options |= {"X_val": X_val} if library == "sklearn" else {}
         return kind.fit(self, X, y, sample_weight=sample_weight, **options)
@@ -186,7 +185,6 @@ def watched(library, seen):
     return own(n_estimators=500, learning_rate=0.5, max_depth=3, early_stopping_rounds=2)
 
 
-@pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
 @pytest.mark.parametrize("library", ["sklearn", *LIBRARIES])
 def test_early_stopping_is_judged_on_other_groups_or_later_rows(library):
     (X, y), seen = two_of_four(), []
