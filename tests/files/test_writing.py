@@ -56,6 +56,7 @@ def test_text_to_text_changes_nothing(table):
 def test_compressed_output(save, ending):
     out = copy(save(TABLE), f"out.csv.{ending}")
     assert not out.read_bytes().startswith(b"zip")
+    assert b"shadowsift" not in out.read_bytes()  # gzip can record the temporary name
     assert copy(out, "back.csv").read_text() == TABLE
 
 

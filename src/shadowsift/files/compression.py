@@ -6,22 +6,26 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 DAMAGE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def _open_zstd(path: Path, mode: str) -> Any:
-    return (pa.input_stream if mode == "rb" else pa.output_stream)(path, compression="zstd")
+def _open_gzip(file: Path | BinaryIO, mode: str) -> Any:
+    """An output is written under a temporary name, which the header must not record."""
+    return gzip.open(file) if isinstance(file, Path) else gzip.GzipFile("", mode, 6, file)
 
 
-# By file ending: the first bytes of such a file, and how to open one.
-CODECS: dict[str, tuple[bytes, Callable[[Path, str], Any]]] = {
-    ".gz": (b"\x1f\x8b", partial(gzip.open, compresslevel=6)),
+def _open_zstd(file: Path | BinaryIO, mode: str) -> Any:
+    return (pa.input_stream if mode == "rb" else pa.output_stream)(file, compression="zstd")
+
+
+# By file ending: the first bytes of such a file, and how to read a path or write to an open file.
+CODECS: dict[str, tuple[bytes, Callable[[Path | BinaryIO, str], Any]]] = {
+    ".gz": (b"\x1f\x8b", _open_gzip),
     ".bz2": (b"BZh", bz2.open),
     ".xz": (b"\xfd7zXZ\x00", lzma.open),
     ".zst": (b"\x28\xb5\x2f\xfd", _open_zstd),

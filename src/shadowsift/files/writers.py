@@ -2,7 +2,7 @@
 
 import codecs
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +54,10 @@ def write_columns(source: Source, names: Sequence[str], out: str | Path) -> int:
             from shadowsift.files.workbook_writer import write_workbook
 
             return write_workbook(source, names, path)
-        opener: Callable[[Path, str], Any] = CODECS[compression][1] if compression else open
-        with opener(path, "wb") as stream:
+        with (
+            path.open("wb") as file,
+            CODECS[compression][1](file, "wb") if compression else file as stream,
+        ):
             return _write_delimited(source, names, stream, kind)
 
 
