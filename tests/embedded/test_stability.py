@@ -74,3 +74,14 @@ def test_what_cannot_be_honoured_is_refused():
         StabilitySelection(make_pipeline(StandardScaler(), L1Selection())).fit(*table())
     with pytest.raises(ValueError, match="SelectKBest cannot be fitted with weights"):
         StabilitySelection(SelectKBest()).fit(*table(), np.ones(200))
+
+
+def test_of_two_exact_copies_the_lasso_mostly_keeps_one():
+    n_kept = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(200, 8))
+        X[:, 5], y = X[:, 0], X[:, 0] + X[:, 1] + rng.normal(size=200) > 0
+        n_kept.append(StabilitySelection(n_resamples=20).fit(X, y).support_[[0, 5]].sum())
+    assert min(n_kept) == 1
+    assert np.mean(n_kept) < 1.5

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse, special
+from scipy.linalg.lapack import dposv
 from sklearn import config_context
 from sklearn.linear_model import Lasso, lasso_path
 
@@ -154,17 +155,35 @@ def _lasso(
         return np.append(solver.intercept_, solver.coef_)[None]
     gram, means = centred_gram(X, weights)
     products = (weights * (y - mean) / norm) @ X
-    # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
-    coef = lasso_path(
-        np.zeros((1, X.shape[1])),
-        np.ones(1),
-        alphas=alphas / norm,
-        precompute=np.ascontiguousarray(gram),
-        Xy=products,
-        coef_init=start / norm,
-        check_input=False,
-        tol=_TOLERANCE,
-        max_iter=_MAX_SWEEPS,
-    )[1].T
+    coef = _with_same_signs(gram, products, alphas[0] / norm, start) if len(alphas) == 1 else None
+    if coef is None:
+        # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
+        coef = lasso_path(
+            np.zeros((1, X.shape[1])),
+            np.ones(1),
+            alphas=alphas / norm,
+            precompute=np.ascontiguousarray(gram),
+            Xy=products,
+            coef_init=start / norm,
+            check_input=False,
+            tol=_TOLERANCE,
+            max_iter=_MAX_SWEEPS,
+        )[1].T
     coef = np.where(np.abs(coef) > 1e-10, coef * norm, 0)  # rounding lets a copy in by a hair
     return np.concatenate([(mean - coef @ means)[:, None], coef], axis=1)
+
+
+def _with_same_signs(
+    gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray
+) -> np.ndarray | None:
+    """The minimum, (1, inputs), by one linear solve; None unless it has the signs of `start`.
+
+    Coordinate descent would let in the exact copy of an input, which this leaves at 0.
+    """
+    active, signs = np.flatnonzero(start), np.sign(start)
+    if len(active) == 0:
+        return None
+    coef = np.zeros(len(start))
+    _, coef[active], failed = dposv(gram[active][:, active], (products - alpha * signs)[active])
+    is_settled = np.abs(products - gram @ coef).max() <= alpha * (1 + 1e-8)
+    return coef[None] if is_settled and (np.sign(coef) == signs).all() and not failed else None
