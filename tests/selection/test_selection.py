@@ -110,3 +110,27 @@ def test_a_chain_is_one_selection_in_the_order_of_the_table():
 def test_a_chain_may_hold_another_librarys_selector():
     chain = make_pipeline(ss.VarianceFilter(), SelectKBest(k=1)).fit(X, X[:, 1] > 0)
     assert selection_of(chain).selected.tolist() == [False, True, False, False]
+
+
+class WithoutFirst(ss.VarianceFilter):
+    def fit(self, X, y=None):
+        super().fit(X, y)
+        self.support_ = self.support_ & (np.arange(self.n_features_in_) > 0)
+        return self
+
+
+def test_a_support_that_was_changed_after_the_fit_counts_everywhere():
+    summary = WithoutFirst().fit(X).summary()
+    assert summary["selected"].tolist() == [True, True, True, False]
+    assert summary["feature"].iloc[-1] == "x0"
+    chain = make_pipeline(WithoutFirst(), ss.VarianceFilter()).fit(X)
+    assert selection_of(chain).selected.tolist() == [False, True, True, True]
+
+
+def test_a_refit_that_refuses_a_dask_frame_leaves_no_selection():
+    frame = pytest.importorskip("dask.dataframe").from_array(X)
+    selector = ss.L1Selection().fit(X, Y)
+    with pytest.raises(TypeError, match="bins"):
+        selector.fit(frame, Y)
+    with pytest.raises(NotFittedError):
+        selector.transform(X)

@@ -75,7 +75,7 @@ def gather_evidence(binned: BinnedTable, target: Target, threads: Executor) -> E
             _obstacle(target.rows),
         )
         progress.update(1)
-        if not outcomes[0].n_classes:
+        if not outcomes[0].by_class:
             evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
         if isinstance(target, Quantity):
             spread = outcomes[0].with_values(np.abs(outcomes[0].outputs[:, 0]))

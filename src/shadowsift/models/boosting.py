@@ -44,8 +44,8 @@ def sized_boosting(table: Table, target: Target) -> tuple[BaseEstimator, Table]:
     n_bins = int(np.clip(table.n_rows // 4, 16, 64))
     codes = bin_table(table, Executor(), n_bins).codes.T
     values, n_levels = np.where(codes == GAP, np.float32("nan"), codes), table.n_levels.copy()
-    for position in np.flatnonzero(table.is_category):
-        levels = values[:, position] = pool_levels(table.values[:, position], 255)
+    for position in np.flatnonzero(table.is_category).tolist():
+        levels = values[:, position] = pool_levels(table.column(position), 255)
         counts = np.bincount(levels[~np.isnan(levels)].astype(np.intp))
         n_bins = max(n_bins, len(counts))
         if counts[counts < _LEAST_ROWS_OF_LEVEL].sum() > counts.sum() / 3:

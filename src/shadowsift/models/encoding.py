@@ -130,7 +130,7 @@ def standardised(table: Table, centre: bool = True) -> tuple[Matrix, np.ndarray]
     owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)
     order = np.argsort(owners, kind="stable")
     if table.is_sparse:
-        matrix = _sparse_with_indicators(table.values[:, numeric], [rows for _, rows in indicators])
+        matrix = _sparse_with_indicators(table.block(numeric), [rows for _, rows in indicators])
         return with_short_indices(_scale_sparse(matrix[:, order])), owners[order]
     limits.require_memory(
         8 * table.n_rows * len(owners), "Encoding X for the model", "Use fewer rows or columns."
@@ -140,7 +140,7 @@ def standardised(table: Table, centre: bool = True) -> tuple[Matrix, np.ndarray]
     else:
         encoded = np.zeros((table.n_rows, len(owners)), order="F")
         places = np.argsort(order)
-        encoded[:, places[: len(numeric)]] = table.values[:, numeric]
+        encoded[:, places[: len(numeric)]] = table.block(numeric)
         for place, (_, rows) in zip(places[len(numeric) :], indicators, strict=True):
             encoded[rows, place] = 1
     _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners[order]]), centre)

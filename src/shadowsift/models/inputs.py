@@ -85,8 +85,8 @@ def _as_given(table: Table) -> ModelData:
     if table.is_sparse or not table.is_category.any():
         return _as_numbers(table)
     frame = _frame(table.values, table.names)
-    for position in np.flatnonzero(table.is_category):
-        frame.isetitem(position, _categorical(table.values[:, position]))
+    for position in np.flatnonzero(table.is_category).tolist():
+        frame.isetitem(position, _categorical(table.column(position)))
     return frame
 
 
@@ -174,7 +174,7 @@ def _text(table: Table, position: int) -> np.ndarray:
     if table.frame is None:
         raise TypeError("The estimator has text_features, so pass X as a data frame.")
     cells = np.asarray(take_columns(table.frame, np.array([position])), object)[:, 0]
-    return np.where(np.isnan(table.values[:, position]), "", np.frompyfunc(str, 1, 1)(cells))
+    return np.where(np.isnan(table.column(position)), "", np.frompyfunc(str, 1, 1)(cells))
 
 
 def _frame(values: np.ndarray, names: Any) -> pd.DataFrame:

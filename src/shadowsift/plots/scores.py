@@ -42,8 +42,8 @@ def plot_scores(selection: Selection, ax: Canvas = None) -> Axes:
     name_rows(ax, [row.label for row in rows])
     if "partner" in selection.evidence:  # a high score can still be dropped, so say why
         partners = [selection.evidence["partner"][row.columns] for row in rows]
-        named = [found[0] if len(found) == 1 else None for found in partners]
-        write_beside(ax, ["" if name is None else f"like {shorten(name, 20)}" for name in named])
+        named = [str(found[0] or "") if len(found) == 1 else "" for found in partners]
+        write_beside(ax, [f"like {shorten(name, 20)}" if name else "" for name in named])
     ax.set_xlabel(label + (", ± its spread" if spreads is not None else ""))
     set_title(ax, f"{class_name(selection.method)}: score of each column", handles)
     return ax

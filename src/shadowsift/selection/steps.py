@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.methods import short_name
 from shadowsift.selection.result import Selection
@@ -50,10 +49,11 @@ def selection_of(selector: BaseEstimator) -> Selection:
     if is_chain(selector):
         steps = {name: selection_of(step) for name, step in deciding_steps(selector)}
         return _join(method_name(selector), steps)
-    check_is_fitted(selector)
-    if hasattr(selector, "selection_"):
-        return selector.selection_
     kept = selector.get_support()
+    if (own := getattr(selector, "selection_", None)) is not None:
+        # A subclass, or the user, may have changed `support_` since.
+        order = own.order[np.argsort(~kept[own.order], kind="stable")]
+        return replace(own, selected=kept, order=order)
     names = np.array([f"x{at}" for at in range(len(kept))], object)
     words = np.where(kept, "kept", "dropped").astype(object), np.full(len(kept), "", object)
     scores, order = np.full(len(kept), np.nan), np.argsort(~kept, kind="stable")

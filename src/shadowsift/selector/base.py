@@ -22,6 +22,7 @@ from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.migration import upgrade_fitted
+from shadowsift.selection.steps import selection_of
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, Target, take_columns
 from shadowsift.table.choices import find_labelled
@@ -135,8 +136,7 @@ class Selector(SelectorMixin, TableEstimator):
 
     def summary(self) -> pd.DataFrame:
         """A row for each input column, best first, with the decision and its evidence."""
-        check_is_fitted(self)
-        return self.selection_.summary()
+        return selection_of(self).summary()
 
     def plot(self, ax: "Canvas" = None, kind: str | None = None) -> "Axes":
         """Draw the evidence, and return the axes. `~shadowsift.plots.plot_selector` lists kinds."""
@@ -165,6 +165,7 @@ class Selector(SelectorMixin, TableEstimator):
         time: RowValues | None = None,
     ) -> tuple[Table, Target]:
         """The first step of a `fit` that has a target."""
+        self._forget()
         if is_dask_dataframe(X):
             X, (y, sample_weight, groups, time) = self._bin(X, y, sample_weight, groups, time)
         table = self._read_table(X)
@@ -172,11 +173,14 @@ class Selector(SelectorMixin, TableEstimator):
         self._row_arguments = tuple(target.rows.fit_arguments())
         return table, target
 
-    def _read_table(self, X: TableLike) -> Table:
-        # A fit that fails leaves no stale selection.
+    def _forget(self) -> None:
+        """So that a fit that fails leaves no stale selection."""
         stale = self._attributes(self.selection_) if self.__sklearn_is_fitted__() else {}
         for name in (*stale, "selection_", "task_", "dependence_"):
             self.__dict__.pop(name, None)
+
+    def _read_table(self, X: TableLike) -> Table:
+        self._forget()
         table = super()._read_table(self._bin(X)[0] if is_dask_dataframe(X) else X)
         self._begin(table.names, isinstance(table.frame, pd.DataFrame))
         self._always_kept[find_labelled(self.keep, table, "keep")] = True

@@ -86,7 +86,7 @@ class _Scan:
     def __init__(self, outcome: Outcome) -> None:
         self._n = outcome.n_rows
         self._evenness = self._n / np.count_nonzero(outcome.weights)
-        self._by_class = bool(outcome.n_classes)
+        self._by_class = outcome.by_class
         amounts = np.zeros((len(outcome.values), 3), np.float32)
         amounts[:, 0] = outcome.weights
         np.square(outcome.weights, out=amounts[:, 1])

@@ -40,6 +40,10 @@ class Outcome:
             versions.insert(0, cls(in_order, 0, *shared))
         return versions
 
+    @property
+    def by_class(self) -> bool:
+        return self.n_classes > 0
+
     @cached_property
     def n_rows(self) -> float:
         return float(self.weights.sum(dtype=np.float64))
@@ -47,7 +51,7 @@ class Outcome:
     @cached_property
     def outputs(self) -> np.ndarray:
         """(rows, outputs), standardised. Beyond eight classes, the rarer ones share outputs."""
-        if not self.n_classes:
+        if not self.by_class:
             values = self.values[:, None].astype(np.float32)
             values -= np.float32(
                 np.einsum("r,r", values[:, 0], self.weights, dtype=float) / self.n_rows

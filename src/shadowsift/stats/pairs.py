@@ -33,7 +33,7 @@ def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -
     """Columns that matter alone are the likeliest partners: the `favoured` get half the rate."""
     n_columns = binned.n_columns
     bands = _bands(outcome)
-    n_outputs = int(bands.max()) + 1 if outcome.n_classes else 1
+    n_outputs = int(bands.max()) + 1 if outcome.by_class else 1
     most = min(_PRODUCTS / n_columns**2 / n_outputs, _CELLS / n_columns)
     rows = _sample(bands, outcome.weights, max(_LEAST_ROWS, most))
     outcome = outcome.take(rows)
@@ -66,7 +66,7 @@ def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) 
     # that of independent columns, that of all rows, and that of the rows that count most.
     overall = np.maximum(squares @ outcome.weights / outcome.n_rows, 1)
     variances = np.maximum(overall[:, None] * (amounts**2).sum(axis=0), squares @ amounts**2)
-    spread = np.average(outcome.outputs**2, 0, outcome.weights) if outcome.n_classes else 1
+    spread = np.average(outcome.outputs**2, 0, outcome.weights) if outcome.by_class else 1
     statistic = ((products @ amounts) ** 2 * spread / (variances + 1e-30)).sum(axis=1, dtype=float)
     return log_chi_square_tail(statistic, np.array(max(n_outputs - 1, 1)))
 
@@ -83,7 +83,7 @@ def _test_in_blocks(products: np.ndarray, outcome: Outcome) -> np.ndarray:
 
 def _bands(outcome: Outcome) -> np.ndarray:
     """The classes, or ranges of about equal size."""
-    if outcome.n_classes:
+    if outcome.by_class:
         return outcome.merged_classes
     counted = outcome.values[outcome.weights > 0].astype(np.float32)
     count = np.clip(len(counted) // _LEAST_BAND, 2, _MAX_BANDS)

@@ -91,7 +91,7 @@ class Table:
     def block(self, columns: slice | np.ndarray, rows: slice | np.ndarray = slice(None)) -> Any:
         """Some cells as (rows, columns), sparse if the table is. It may be a view.
 
-        Every other reader goes through this one. A binned cell reads as the middle of its bin.
+        `cells`, `column` and `batches` build on it. A binned cell reads as the middle of its bin.
         """
         values = self.values
         if self.is_binned:

@@ -29,12 +29,12 @@ class BitLayout:
     """
 
     def __init__(self, sample: Sample) -> None:
-        strata = sample.target if sample.n_classes else _bin(sample.target, _TARGET_BINS)
+        strata = sample.target if sample.by_class else _bin(sample.target, _TARGET_BINS)
         strata = strata.astype(np.intp)
         order = np.arange(len(strata))
         if (sample.weights != 1).any():
             strata = strata * (_WEIGHT_BINS + 1) + _bin(sample.weights, _WEIGHT_BINS)
-            order = np.lexsort((sample.weights if sample.n_classes else order, strata))
+            order = np.lexsort((sample.weights if sample.by_class else order, strata))
         strata, target, weights = strata[order], sample.target[order], sample.weights[order]
 
         sizes = np.bincount(strata)
@@ -53,7 +53,7 @@ class BitLayout:
         self.lightest = float(self.weights[0, : words[-1] + 1].min())
         if (weights != 1).any():  # in float32, anything lighter could be a rounding error
             self.lightest = max(self.lightest, 1e-5 * len(weights))
-        if sample.n_classes:
+        if sample.by_class:
             firsts = np.flatnonzero(np.diff(target, prepend=-1))
             self.bounds = np.append(words[firsts], words[-1] + 1)
             self.totals = np.add.reduceat(weights, firsts).astype(np.float32)

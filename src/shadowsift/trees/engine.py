@@ -100,7 +100,7 @@ class Engine:
             or settings.count_samples(len(sample.rows)) < len(sample.rows)
             or settings.importance != "gain"
             or (limits_leaves and (sample.weights != 1).any())
-            or (not sample.n_classes and settings.max_depth > _MAX_BINNED_TARGET_DEPTH)
+            or (not sample.by_class and settings.max_depth > _MAX_BINNED_TARGET_DEPTH)
         ):
             return on_rows
         on_bits = BitGrower(sample, settings, n_splits)

@@ -21,6 +21,10 @@ class Sample(NamedTuple):
     weights: np.ndarray  # with a mean of 1; exactly 1 if they are all equal
     n_classes: int
 
+    @property
+    def by_class(self) -> bool:
+        return self.n_classes > 0
+
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, float]:
     """Values with mean 0 and variance 1, and their former standard deviation."""
@@ -40,8 +44,9 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
 
     A rare class is dealt into fewer parts, or none, which the samples then share.
     """
-    n_classes = target.n_classes if isinstance(target, Classes) else 0
-    values = target.values.astype(np.uint16) if n_classes else standardise(target.values)[0]
+    by_class = isinstance(target, Classes)
+    n_classes = target.n_strata if by_class else 0
+    values = target.values.astype(np.uint16) if by_class else standardise(target.values)[0]
     rows = np.arange(len(values), dtype=np.uint32)
     if target.weights is not None:
         rows = rows[target.weights > 0]
@@ -61,7 +66,7 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
         [rows[at : at + _RUN] for at in _RUN * rng.permutation(len(rows) // _RUN + 1)]
     )
     classes = [rows]
-    if n_classes:
+    if by_class:
         labels = values[rows]
         classes = [rows[labels == label] for label in np.unique(labels)]
     del rows
