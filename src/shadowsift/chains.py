@@ -61,8 +61,7 @@ def build_selector(
     for method in parse_methods(methods):
         count = sum(method_name(step) == method for step in steps.values())
         steps[f"{method}-{count + 1}" if count else method] = load(METHODS[method].class_name)()
-    kept = [keep] if isinstance(keep, str) else list(keep)
-    shared = {"task": task, "random_state": seed} | ({"keep": kept} if kept else {})
+    shared = {"task": task, "random_state": seed, "keep": _as_list(keep) or None}
     for step in steps.values():
         taken = step.get_params(deep=False)
         step.set_params(**{name: value for name, value in shared.items() if name in taken})
@@ -133,15 +132,13 @@ def fit_selector(
     names: np.ndarray | None = None  # of the columns still in the running, where known
     dropped: set[str] = set()
     for position, (step_name, step) in enumerate(steps):
+        ours = isinstance(step, Selector)
         if position and not steps[position - 1][1].get_support().any():
-            blank = (
-                clone(step)._conclude_on_nothing() if isinstance(step, Selector) else clone(step)
-            )
+            blank = clone(step)._conclude_on_nothing() if ours else clone(step)
             steps[position] = selector.steps[position] = (step_name, blank)
             continue
         if position:
             X = steps[position - 1][1].transform(X)
-        ours = isinstance(step, Selector)
         data = _named_table(step, X, names, dropped) if ours and names is not None else X
         step.fit(data, y, **{name: given[name] for name in given if has_fit_parameter(step, name)})
         names = step.selection_.names if ours else names

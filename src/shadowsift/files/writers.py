@@ -54,10 +54,8 @@ def write_columns(source: Source, names: Sequence[str], out: str | Path) -> int:
             from shadowsift.files.workbook_writer import write_workbook
 
             return write_workbook(source, names, path)
-        with (
-            path.open("wb") as file,
-            CODECS[compression][1](file, "wb") if compression else file as stream,
-        ):
+        compress = CODECS[compression][1] if compression else lambda file, mode: file
+        with path.open("wb") as file, compress(file, "wb") as stream:
             return _write_delimited(source, names, stream, kind)
 
 

@@ -165,8 +165,8 @@ class Selector(SelectorMixin, TableEstimator):
         time: RowValues | None = None,
     ) -> tuple[Table, Target]:
         """The first step of a `fit` that has a target."""
-        self._forget()
         if is_dask_dataframe(X):
+            self._forget()
             X, (y, sample_weight, groups, time) = self._bin(X, y, sample_weight, groups, time)
         table = self._read_table(X)
         target = self._read_target(y, table, sample_weight, groups, time)

@@ -44,7 +44,8 @@ def examine_columns(
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
     scan = _Scan(outcome)
-    n_sums = 3 * max(outcome.n_classes, 4) + max(
+    n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
+    n_sums = 3 * max(n_outputs, 4) + max(
         (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
     )
     # Eight columns share each read of the amounts, but chosen ones have to be copied.

@@ -20,7 +20,7 @@ class Outcome:
     """A number for each row or, for more than two classes without an order, a class."""
 
     values: np.ndarray
-    n_classes: int  # 0 for numbers
+    by_class: bool
     weights: np.ndarray  # their sum, and that of their squares, is the effective number of rows
     rows: Rows
     of_runs: Layer | None  # the one layer of a series that is arranged by class
@@ -31,18 +31,14 @@ class Outcome:
         weights = _evidence_weights(target)
         shared = weights, target.rows, layer_of_runs(binned, target, weights)
         if not isinstance(target, Classes):
-            return [cls(target_scores(target.values, weights), 0, *shared)]
+            return [cls(target_scores(target.values, weights), False, *shared)]
         if target.n_classes == 2:
-            return [cls(target.values, 0, *shared)]
-        versions = [cls(target.values, target.n_classes, *shared)]
+            return [cls(target.values, False, *shared)]
+        versions = [cls(target.values, True, *shared)]
         if target.ranks is not None:
             in_order = target_scores(target.ranks[target.values], weights)
-            versions.insert(0, cls(in_order, 0, *shared))
+            versions.insert(0, cls(in_order, False, *shared))
         return versions
-
-    @property
-    def by_class(self) -> bool:
-        return self.n_classes > 0
 
     @cached_property
     def n_rows(self) -> float:
@@ -81,13 +77,13 @@ class Outcome:
         return split_target(self.outputs, self.weights, self.rows)
 
     def with_values(self, values: np.ndarray) -> Outcome:
-        return replace(self, values=values, n_classes=0, of_runs=None)
+        return replace(self, values=values, by_class=False, of_runs=None)
 
     def take(self, rows: np.ndarray) -> Outcome:
         if len(rows) == len(self.values):
             return self
         weights = _as_effective_rows(self.weights[rows])
-        return Outcome(self.values[rows], self.n_classes, weights, self.rows.take(rows), None)
+        return Outcome(self.values[rows], self.by_class, weights, self.rows.take(rows), None)
 
 
 def straight_scores(

@@ -23,11 +23,7 @@ _BLOCK_CELLS = 2**20  # a few megabytes, however large the table
 
 
 class HiddenValues:
-    """Stands where a table's array would, and refuses to be read as one."""
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        raise NotImplementedError
+    """Stands where a table's array would, with its `shape`, and refuses to be read as one."""
 
     def take(self, columns: np.ndarray) -> HiddenValues:
         raise NotImplementedError

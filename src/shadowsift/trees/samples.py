@@ -19,11 +19,8 @@ class Sample(NamedTuple):
     rows: np.ndarray
     target: np.ndarray  # class numbers, or the standardised target
     weights: np.ndarray  # with a mean of 1; exactly 1 if they are all equal
+    by_class: bool
     n_classes: int
-
-    @property
-    def by_class(self) -> bool:
-        return self.n_classes > 0
 
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, float]:
@@ -55,8 +52,8 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
         weights = factors * (np.ones(len(rows)) if target.weights is None else target.weights[rows])
         order = np.argsort(values[rows], kind="stable")
         weights = weights[order] / weights.max()
-        rows = rows[order]
-        return Sample(rows, values[rows].astype(float), weights / weights.mean(), n_classes)
+        rows, weights = rows[order], weights / weights.mean()
+        return Sample(rows, values[rows].astype(float), weights, by_class, n_classes)
 
     if not split:
         yield sample(rows)

@@ -12,11 +12,7 @@ from shadowsift.table.table import HiddenValues, Table
 
 class RemoteValues(HiddenValues):
     def __init__(self, held: Held[CodedValues], shape: tuple[int, int]) -> None:
-        self._held, self._shape = held, shape
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self._shape
+        self._held, self.shape = held, shape
 
     def take(self, columns: np.ndarray) -> RemoteValues:
         taken = self._held.then(partial(CodedValues.take, columns=columns))
