@@ -27,7 +27,7 @@ def upgrade_fitted(state: dict[str, Any], method: str, examines_rows: bool) -> d
         state.pop("_reasons"),
         scores,
         ranks,
-        np.lexsort((-scores, ranks, ~selected)),
+        np.lexsort((-scores, ranks)),
         state.pop("_evidence"),
         task,
         "" if examines_rows else None,

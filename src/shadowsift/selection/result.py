@@ -50,7 +50,7 @@ class Selection(metaclass=PickledByPublicName):
     names, selected, decisions, reasons, scores, ranks : ndarray of shape (n_features,)
         The columns of `summary()`, in the order of the table.
     order : ndarray of shape (n_features,)
-        The positions of the columns, best first.
+        The positions of the columns: the selected ones, then the others, each best first.
     evidence : dict of ndarray
         The further columns of `summary()`.
     task, dependence : str or None
@@ -103,6 +103,10 @@ class Selection(metaclass=PickledByPublicName):
     curve: Curve | None = None
     curve_score: str = ""
     steps: dict[str, Selection] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        selected_first = np.argsort(~self.selected[self.order], kind="stable")
+        object.__setattr__(self, "order", self.order[selected_first])
 
     @property
     def n_selected(self) -> int:

@@ -51,12 +51,10 @@ def selection_of(selector: BaseEstimator) -> Selection:
         return _join(method_name(selector), steps)
     kept = selector.get_support()
     if (own := getattr(selector, "selection_", None)) is not None:
-        # A subclass, or the user, may have changed `support_` since.
-        order = own.order[np.argsort(~kept[own.order], kind="stable")]
-        return replace(own, selected=kept, order=order)
+        return replace(own, selected=kept)  # a subclass, or the user, may have changed `support_`
     names = np.array([f"x{at}" for at in range(len(kept))], object)
     words = np.where(kept, "kept", "dropped").astype(object), np.full(len(kept), "", object)
-    scores, order = np.full(len(kept), np.nan), np.argsort(~kept, kind="stable")
+    scores, order = np.full(len(kept), np.nan), np.arange(len(kept))
     return Selection(method_name(selector), names, kept, *words, scores, 2 - kept, order)
 
 

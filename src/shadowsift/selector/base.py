@@ -303,7 +303,7 @@ class Selector(SelectorMixin, TableEstimator):
             why,
             scores,
             np.asarray(ranking, np.int64),
-            by_merit[np.argsort(~selected[by_merit], kind="stable")],
+            by_merit,
             {name: np.asarray(values) for name, values in (evidence or {}).items()},
             getattr(self, "task_", None),
             getattr(self, "dependence_", None),

@@ -19,8 +19,11 @@ class Sample(NamedTuple):
     rows: np.ndarray
     target: np.ndarray  # class numbers, or the standardised target
     weights: np.ndarray  # with a mean of 1; exactly 1 if they are all equal
-    by_class: bool
     n_classes: int
+
+    @property
+    def by_class(self) -> bool:
+        return self.n_classes > 0
 
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, float]:
@@ -41,9 +44,8 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
 
     A rare class is dealt into fewer parts, or none, which the samples then share.
     """
-    by_class = isinstance(target, Classes)
-    n_classes = target.n_strata if by_class else 0
-    values = target.values.astype(np.uint16) if by_class else standardise(target.values)[0]
+    n_classes = target.n_classes if isinstance(target, Classes) else 0
+    values = target.values.astype(np.uint16) if n_classes else standardise(target.values)[0]
     rows = np.arange(len(values), dtype=np.uint32)
     if target.weights is not None:
         rows = rows[target.weights > 0]
@@ -53,7 +55,7 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
         order = np.argsort(values[rows], kind="stable")
         weights = weights[order] / weights.max()
         rows, weights = rows[order], weights / weights.mean()
-        return Sample(rows, values[rows].astype(float), weights, by_class, n_classes)
+        return Sample(rows, values[rows].astype(float), weights, n_classes)
 
     if not split:
         yield sample(rows)
@@ -63,7 +65,7 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
         [rows[at : at + _RUN] for at in _RUN * rng.permutation(len(rows) // _RUN + 1)]
     )
     classes = [rows]
-    if by_class:
+    if n_classes:
         labels = values[rows]
         classes = [rows[labels == label] for label in np.unique(labels)]
     del rows

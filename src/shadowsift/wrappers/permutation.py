@@ -195,7 +195,7 @@ def _fit_fold(
     return fitted, test
 
 
-def _shuffle_fold(job: _Shuffling, task: tuple[BaseEstimator, ...], tick: Tick) -> np.ndarray:
+def _shuffle_fold(job: _Shuffling, task: tuple[Any, ...], tick: Tick) -> np.ndarray:
     fitted, test, seed, blocks = task
     held_out = job.adapter.rows(test)
     shuffles = Shuffler.for_fold(held_out.target, job.n_repeats, seed)
