@@ -23,6 +23,8 @@ _PACKAGED = {
     "permeability": ("modeldata", "permeability_qsar", "permeability", []),
     "grants": ("modeldata", "grants_other", "class", []),
     "leaves": ("modeldata", "leaf_id_flavia", "species", []),
+    "churn": ("modeldata", "mlc_churn", "churn", []),
+    "reviews": ("modeldata", "training_data", "score", ["product"]),
     "boston": ("MASS", "Boston", "medv", []),
     "wagepan": ("wooldridge", "wagepan", "lwage", []),
     "births": ("mosaicData", "Births", "births", ["date", "day_of_week"]),

@@ -60,7 +60,6 @@ def quick_defaults(monkeypatch):
     They run the same code. A test of what they find, or of how well they score, must do without.
     """
     from shadowsift.embedded import alpha
-    from shadowsift.evaluation import comparison
     from shadowsift.wrappers import permutation
 
     def shortened(model):
@@ -71,11 +70,7 @@ def quick_defaults(monkeypatch):
         model, table = make(*data)
         return shortened(model), table
 
-    def default_boosting(*kind, make=comparison.default_boosting):
-        return shortened(make(*kind))
-
     monkeypatch.setattr(permutation, "sized_boosting", sized_boosting)
-    monkeypatch.setattr(comparison, "default_boosting", default_boosting)
     monkeypatch.setattr(alpha, "_N_ALPHAS", 3)
     monkeypatch.setattr(alpha, "_LEAST_SHARE", 0.15)
 

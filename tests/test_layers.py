@@ -19,7 +19,7 @@ LAYERS = [
     "selector trees",
     "chains files filters models",
     "boruta wrappers",
-    "embedded evaluation",
+    "embedded evaluation minimal",
     "report",
     "cli",
     "__init__ __main__",

@@ -21,6 +21,7 @@ QUICK = {
     "ForwardSelection": {"cv": 2, "tol": 0.05},
     "GreedyBoruta": {"n_estimators": 20},
     "L1Selection": {"cv": 2},
+    "MinimalSet": {"cv": 2},
     "PermutationImportance": {"cv": 2, "n_repeats": 1},
     "RecursiveElimination": {"cv": 2, "step_fraction": 0.7},
     "StabilitySelection": {"n_resamples": 2},

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from shadowsift.evaluation import compare as compare
     from shadowsift.evaluation import recommend as recommend
     from shadowsift.filters import *
+    from shadowsift.minimal import *
     from shadowsift.selection import *
     from shadowsift.selector import SelectionWarning as SelectionWarning
     from shadowsift.trees import *

@@ -18,6 +18,7 @@ class Method(NamedTuple):
     on_bins: bool = False  # it can do without the values themselves, so a table may be streamed
     has_forest: bool = False  # its default `estimator` is `Forest()`
     is_compared: bool = False  # by default
+    has_fair_curve: bool = False  # each fold finds its own columns for it
     score_has_units: bool = False  # those of each column, so that scores span many powers of ten
     score_without_target: str = ""
 
@@ -45,6 +46,15 @@ METHODS = {
         "Boruta",
         "Each confirmed column beat the shuffled columns in significantly more than half of the "
         "rounds. A column that fits this sample by chance can do that too.",
+    ),
+    "minimal": Method(
+        "MinimalSet",
+        "These few columns predict about as well as any more; a dropped one may just repeat them.",
+        "Gain in the held-out score when added",
+        "minimal",
+        on_bins=True,
+        has_fair_curve=True,
+        is_compared=True,
     ),
     "variance": _filter(
         "VarianceFilter",

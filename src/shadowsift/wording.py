@@ -17,6 +17,11 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def score_in_words(name: str) -> str:
+    """For one of scikit-learn's scorers."""
+    return {"r2": "R²"}.get(name, name.replace("roc_auc", "ROC AUC").replace("_", " "))
+
+
 def suggest(name: str, known: Iterable[str], otherwise: str) -> str:
     """The remedy for a name that is not known."""
     nearest = get_close_matches(name, known, n=1)

@@ -59,9 +59,11 @@ class Evidence:
         )
 
 
-def gather_evidence(binned: BinnedTable, target: Target, threads: Executor) -> Evidence:
+def gather_evidence(
+    binned: BinnedTable, target: Target, threads: Executor, with_bar: bool = True
+) -> Evidence:
     n_columns, outcomes = binned.n_columns, Outcome.versions_of(target, binned)
-    with Progress("Testing columns", 2 + _MAX_STEPS) as progress:
+    with Progress("Testing columns", 2 + _MAX_STEPS, with_bar) as progress:
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
         log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
         shares = starting_shares(outcomes)

@@ -40,6 +40,7 @@ def select(
     ] = "calibrated",
     settings: Annotated[Settings, Parameter(group=METHOD)] = None,
     keep: Annotated[Columns, Parameter(group=METHOD)] = None,
+    scoring: Annotated[str | None, Parameter(group=METHOD, metavar="NAME")] = None,
     seed: Annotated[Seed, Parameter(group=METHOD)] = 0,
     scheduler: Annotated[str | None, Parameter(group=METHOD, metavar="ADDRESS")] = None,
     show_all: Annotated[bool, Parameter(name="--all", group=OUTPUT)] = False,
@@ -59,6 +60,9 @@ def select(
         A parameter of the method, such as fdr=0.1, or rfe.step=2 in a chain. Repeatable.
     keep
         Always keep this column. Repeatable.
+    scoring
+        A scikit-learn scorer, such as average_precision, for the report and for a method that
+        holds rows out.
     seed
         One seed gives one result.
     scheduler
@@ -70,10 +74,11 @@ def select(
     save
         Write the selection, for shadowsift apply.
     """
-    from shadowsift.cli.select import Outputs, run_select
+    from shadowsift.cli.select import Choices, Outputs, run_select
 
+    choices = Choices(method, settings or [], keep or [], scoring, seed)
     outputs = Outputs(show_all, as_json, out, save, report)
-    run_select(file, roles, reading, method, settings or [], keep or [], seed, outputs, scheduler)
+    run_select(file, roles, reading, choices, outputs, scheduler)
 
 
 @app.command(sort_key=1)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from shadowsift import chains
@@ -25,13 +26,23 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import connect
 from shadowsift.selection import Selection
 from shadowsift.selection.file import parameters_of, selection_document
-from shadowsift.selection.steps import selection_of
-from shadowsift.wording import count_of
+from shadowsift.selection.steps import named_steps, selection_of
+from shadowsift.wording import count_of, score_in_words
 
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3  # a screenful, with the near misses
 _STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
 _EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency"}
 _COLUMN_SETTINGS = ("keep", "categorical_features", "estimator__categorical_features")
+
+
+class Choices(NamedTuple):
+    """Named as the options are."""
+
+    method: str
+    set: list[str]
+    keep: list[str]
+    scoring: str | None
+    seed: int
 
 
 class Outputs(NamedTuple):
@@ -46,10 +57,7 @@ def run_select(
     file: str,
     roles: Roles,
     reading: Reading,
-    method: str,
-    assignments: list[str],
-    keep: list[str],
-    seed: int,
+    choices: Choices,
     outputs: Outputs,
     scheduler: str | None = None,
 ) -> None:
@@ -58,9 +66,18 @@ def run_select(
     )
     if outputs.out:
         output_format(outputs.out)
+    method, assignments, keep, scoring, seed = choices
     settings = parse_settings(assignments)
     roles.check_settings(settings)
-    chains.build_selector(method, {k: v for k, v in settings.items() if not _names_columns(k)})
+    plain = {name: value for name, value in settings.items() if not _names_columns(name)}
+    steps = named_steps(chains.build_selector(method, plain))
+    if scoring is not None and any(hasattr(step, "scoring") for _, step in steps):
+        settings = {"scoring": scoring, **settings}
+    elif scoring is not None and not outputs.report:
+        raise ValueError(
+            f"--scoring would make no difference: {method} holds no rows out. Add --report, which "
+            "gives a held-out score, or use --method minimal."
+        )
 
     path = file if scheduler is None or file == "-" else os.path.abspath(file)  # for the workers
     with (
@@ -71,6 +88,10 @@ def run_select(
         settings = _with_column_names(settings, source, kept)
         build = partial(chains.build_selector, method, settings, seed=seed, keep=kept)
         problem = load_problem(source, roles, tell, kept, build(), cluster)
+        if scoring is not None:
+            from shadowsift.models.scoring import check_score_name
+
+            check_score_name(scoring, problem.task == "classification")
         selector = build(task=problem.task, time_ordered=roles.order())
         start = time.perf_counter()
         chains.fit_selector(selector, problem.X, problem.y, **problem.rows)
@@ -91,8 +112,7 @@ def run_select(
                 task=problem.task,
                 n_rows=len(problem.y),
             )
-        choices = {"method": method, "set": assignments, "keep": keep, "seed": seed}
-        command = command_line("select", file, vars(roles), choices, vars(reading))
+        command = command_line("select", file, vars(roles), choices._asdict(), vars(reading))
 
         # A closed pipe must not cost the files, nor a full disk the answer.
         written = []
@@ -104,13 +124,16 @@ def run_select(
                 from shadowsift.cli.held_out import score_held_out
                 from shadowsift.report import render_report
 
+                held_out = score_held_out(problem, selector, seconds, seed, roles.order(), scoring)
+                if scoring is not None and isinstance(held_out, str):
+                    tell(f"The report has no held-out score. {held_out}")
                 page = render_report(
                     selector,
                     notes=notes,
                     title=f"Which columns matter for {problem.target}",
                     facts=problem.facts(source),
                     command=command,
-                    comparison=score_held_out(problem, selector, seconds, seed, roles.order()),
+                    comparison=held_out,
                 )
                 write_text(outputs.report, page)
                 written.append(f"the report to {outputs.report}")
@@ -188,11 +211,25 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
     n_selected = int(summary["selected"].sum())
     show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
     for name, step in selection.by_step.items():
+        if name in selection.fair_curves:
+            show(_describe_curve(step))
         if step.n_chance_picks is not None:
             show(
                 f"By chance alone, {name} would keep about {step.n_chance_picks:.1f} columns; "
                 f"it kept {step.n_selected:,}."
             )
+
+
+def _describe_curve(step: Selection) -> str:
+    assert step.curve is not None
+    counts, means = step.curve["n_features"], step.curve["mean_score"]
+    at, best = int(np.abs(counts - step.n_selected).argmin()), int(means.argmax())
+    first, *others = (
+        f"{means[place]:.3g} ± {step.curve['standard_error'][place]:.2g} with {counts[place]:,}"
+        for place in dict.fromkeys([at, best, 0])
+    )
+    score, noun = score_in_words(step.curve_score), "column" if counts[at] == 1 else "columns"
+    return "; ".join([f"Held-out {score}: {first} {noun}", *others]) + "."
 
 
 def _tally(summary: pd.DataFrame, word: str = "") -> str:

@@ -16,14 +16,14 @@ from shadowsift.estimator import Fittable, Randomness, Scoring, draw_seed
 from shadowsift.estimator.base import settle_task
 from shadowsift.evaluation.folds import Study, run_folds
 from shadowsift.methods import METHODS
-from shadowsift.models import Adapter, Scorer
-from shadowsift.models.boosting import default_boosting
+from shadowsift.models.judges import BoostedJudge, Judge, ModelJudge, has_auc
 from shadowsift.models.settings import seeded
 from shadowsift.runtime.backends import start_executor
+from shadowsift.runtime.executor import Executor
 from shadowsift.selection.steps import method_name, named_steps, selection_of
 from shadowsift.selector import SelectionWarning
-from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, as_table
+from shadowsift.stats.folds import Folds, Split, make_splits
+from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, as_table, bin_table
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
@@ -138,8 +138,8 @@ def compare(
     X, y : a table and its target
     methods : list or dict, optional
         Short names ("greedy"), chains ("mutual-info,rfe"), selectors or pipelines of selectors;
-        a dict gives them labels. They are cloned. By default calibrated, greedy, mutual-info,
-        mrmr, l1 and tree.
+        a dict gives them labels. They are cloned. By default calibrated, greedy, minimal,
+        mutual-info, mrmr, l1 and tree.
     task : {"auto", "classification", "regression"}
     groups : array of shape (rows,), optional
         Rows of one group stay in one fold, and selectors that take groups are given them.
@@ -151,12 +151,13 @@ def compare(
         neighbouring rows are alike, and leaves each selector its own setting.
     cv : int, splitter or iterable of splits, default 5
     scoring : str or callable, optional
-        A scikit-learn scorer. By default R², or accuracy, or balanced accuracy where one class
-        is more than twice as common as another.
+        A scikit-learn scorer. By default R² for a quantity, and ROC AUC for two classes if every
+        fold tests both. Otherwise accuracy, or balanced accuracy where one class is more than
+        twice as common as another.
     relevant : names, positions or a Boolean mask, optional
         The columns that truly matter, for recall and specificity.
     estimator : estimator, optional
-        The model that is scored. By default histogram boosting, or classic for sparse data.
+        The model that is scored. By default our own gradient boosting.
     categorical_features : "auto" or list
         Numeric columns to treat as categories.
     random_state : int, default 0
@@ -191,9 +192,11 @@ def compare(
         label: _prepared(method, defaults, time_ordered, n_jobs)
         for label, method in _labelled(methods).items()
     }
-    scoring = _default_scoring(target) if scoring is None else scoring
     splits = make_splits(cv, target, seed)
-    study = _study(X, table, target, splits, estimator, scoring, seed)
+    scoring = _default_scoring(target, splits, estimator) if scoring is None else scoring
+    judge = _judge(estimator, table, target, scoring, seed, n_jobs)
+    as_given = X if isinstance(X, Table) else as_indexable(X)
+    study = Study(as_given, table.n_columns, target, splits, judge)
 
     unfitted = [clone(selector) for selector in selectors.values()]
     seconds = []
@@ -226,7 +229,7 @@ def compare(
         selectors=selectors,
         chance=float(fold_scores[0].mean()),
         scoring=scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score"),
-        model=type(study.adapter.model).__name__,
+        model=judge.name,
         task=target.task,
         n_rows=table.n_rows,
         options={name: value for name, value in options.items() if value is not None},
@@ -282,35 +285,28 @@ def _prepared(
     return selector
 
 
-def _default_scoring(target: Target) -> str:
+def _default_scoring(target: Target, splits: list[Split], estimator: Fittable | None) -> str:
     if not isinstance(target, Classes):
         return "r2"
+    if has_auc(target, splits, estimator):
+        return "roc_auc"
     counts = np.bincount(target.values)
     return "balanced_accuracy" if counts.max() > 2 * counts.min() else "accuracy"
 
 
-def _study(
-    X: TableLike,
+def _judge(
+    estimator: Fittable | None,
     table: Table,
     target: Target,
-    splits: list,
-    estimator: BaseEstimator,
     scoring: Scoring,
     seed: int,
-) -> Study:
-    if (model := estimator) is None:
-        model = default_boosting(target.task, table.is_sparse)
-        # Leaves of the usual 20 rows would allow a small table hardly any split.
-        n_train = min(len(train) for train, _ in splits)
-        model.set_params(min_samples_leaf=int(np.clip(n_train // 10, 1, model.min_samples_leaf)))
-        if hasattr(model, "max_bins"):  # bins beyond one for each row stay empty, yet cost time
-            model.set_params(max_bins=min(model.max_bins, table.n_rows))
-    return Study(
-        X=X if isinstance(X, Table) else as_indexable(X),
-        splits=splits,
-        adapter=Adapter.of(model, table, target, seed, keep_seeds=True, scoring=scoring),
-        scorer=Scorer.of(scoring, model, target),
-    )
+    n_jobs: int | None,
+) -> Judge:
+    if estimator is not None:
+        return ModelJudge.of(estimator, table, target, scoring, seed)
+    with Executor(n_jobs) as threads:
+        binned = bin_table(table, threads, with_places=True)
+    return BoostedJudge.of(binned, table, target, scoring, seed)
 
 
 def _score_table(

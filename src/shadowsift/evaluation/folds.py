@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from shadowsift.chains import fit_selector
-from shadowsift.models import Adapter, Scorer
 from shadowsift.models.containers import subset_rows
+from shadowsift.models.judges import Judge
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.selection.steps import named_steps, selection_of
 from shadowsift.stats.folds import Split
-from shadowsift.table import TableLike
+from shadowsift.table import TableLike, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +20,10 @@ class Study:
     """Everything that the folds share, in one object so that a cluster receives it once."""
 
     X: TableLike  # as the caller gave it, for the selectors
+    n_columns: int
+    target: Target
     splits: list[Split]
-    adapter: Adapter
-    scorer: Scorer
+    judge: Judge
 
 
 def run_folds(
@@ -32,7 +33,7 @@ def run_folds(
 
     The first two rows of scores are for no column and for all.
     """
-    n_folds, n_columns = len(study.splits), study.adapter.n_columns
+    n_folds, n_columns = len(study.splits), study.n_columns
     supports = np.empty((len(selectors) + 2, n_folds, n_columns), bool)
     supports[0], supports[1] = False, True
     tasks = [(fold, selector) for selector in selectors for fold in range(n_folds)]
@@ -52,7 +53,7 @@ def _select(study: Study, task: tuple[int, BaseEstimator], tick: Tick) -> np.nda
     for _, step in named_steps(selector):
         if "n_jobs" in step.get_params(deep=False):
             step.set_params(n_jobs=1)
-    target = study.adapter.target.take(train)
+    target = study.target.take(train)
     fit_selector(
         selector, subset_rows(study.X, train), target.labels(), **target.rows.fit_arguments()
     )
@@ -62,8 +63,4 @@ def _select(study: Study, task: tuple[int, BaseEstimator], tick: Tick) -> np.nda
 
 def _score(study: Study, task: tuple[int, np.ndarray], tick: Tick) -> float:
     """The held-out score of the model on some columns; without any, that of the best guess."""
-    (train, test), columns = study.splits[task[0]], task[1]
-    adapter = study.adapter.select(columns) if len(columns) else study.adapter.without_columns()
-    fitted = adapter.rows(train).fit()
-    tick()
-    return study.scorer(fitted, *adapter.rows(test).sample)
+    return study.judge.scores(study.splits[task[0]], [task[1]], tick)[0]

@@ -102,16 +102,13 @@ def _choose(table: Table, task: str, goal: str) -> tuple[str, str]:
             f"Mutual information reads the {shape} once, takes any type and sees non-linear "
             "effects. It misses columns that act only together."
         )
-    if n_rows < _FEW_ROWS:
-        return "l1", (
-            f"With {shape}, a sparse linear model is the most that the data can support. L1 "
-            "selection keeps the few columns that it needs, by cross-validation."
-        )
-    return "calibrated,correlation", (
-        f"With {shape}, there is enough data to find non-linear effects and interactions. "
-        "Calibrated Boruta finds the relevant columns, and the correlation filter then keeps one "
-        "of each group that says the same thing."
+    reason = (
+        "The minimal set is the fewest columns with which a model predicts held-out rows about as "
+        "well as with any more. It sees curved effects and interactions."
     )
+    if n_rows < _FEW_ROWS:
+        reason += f" With {shape}, a sparse linear model may do better: compare it with l1."
+    return "minimal", reason
 
 
 def _name_of(column: Any, placeholder: str) -> str:
@@ -123,7 +120,7 @@ def _python(method: str, task: str, given: list[str], time_ordered: bool | str) 
     fit_arguments = "X, y" + "".join(f", {name}={name}" for name in given)
     chosen = {"task": task, "time_ordered": time_ordered}.items()
     options = [f"{name}={value!r}".replace("'", '"') for name, value in chosen if value != "auto"]
-    if method == "calibrated":
+    if method in ("calibrated", "minimal"):
         arguments = ", ".join([*options, "random_state=0"])
         return (
             f"from shadowsift import {METHODS[method].class_name}\n\n"

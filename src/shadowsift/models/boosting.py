@@ -1,4 +1,4 @@
-"""The default boosting models, and the weights that default models take."""
+"""The default model of permutation importance, and the weights that default models take."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from shadowsift.table.binned import GAP
 _LEAST_ROWS_OF_LEVEL = 15
 
 
-def default_boosting(task: str, sparse: bool) -> BaseEstimator:
+def _boosting(task: str, sparse: bool) -> BaseEstimator:
     """Histogram boosting; for a sparse table, which that cannot read, classic boosting."""
     kind = "Classifier" if task == "classification" else "Regressor"
     name = f"GradientBoosting{kind}" if sparse else f"HistGradientBoosting{kind}"
@@ -35,7 +35,7 @@ def sized_boosting(table: Table, target: Target) -> tuple[BaseEstimator, Table]:
     n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_strata, 3), 12, 100))
     # With its usual 20 rows in a leaf, it could not split a small table at all.
     leaf_size = int(np.clip(table.n_rows // 15, 1, 20))
-    model = default_boosting(target.task, table.is_sparse)
+    model = _boosting(target.task, table.is_sparse)
     model.set_params(learning_rate=min(10 / n_rounds, 0.3), min_samples_leaf=leaf_size)
     if table.is_sparse:
         return model.set_params(n_estimators=n_rounds), table

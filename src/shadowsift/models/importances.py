@@ -18,7 +18,7 @@ from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
 from shadowsift.models.shadows import ForEachCopy
 from shadowsift.runtime.threads import at_most_threads
-from shadowsift.stats.folds import holdout_split
+from shadowsift.stats.folds import Split, holdout_split
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Matrix
 from shadowsift.table.convert import numbered
@@ -84,13 +84,18 @@ class ImportanceReader:
         return adapter.by_column(_one_per_input(found, len(adapter.owners), len(adapter.y)))
 
     def _permutation(self, adapter: Adapter) -> np.ndarray:
-        train, test = map(adapter.rows, holdout_split(adapter.target, adapter.seed))
-        fitted = train.fit(self.n_threads)
-        columns, blocks = column_blocks(adapter.owners)
-        shuffles = Shuffler.for_fold(test.target, _N_SHUFFLES, [adapter.seed, 1])
-        scorer = Scorer.smooth(fitted, adapter.target)
-        drops = score_drops(fitted, *test.sample, scorer, blocks, shuffles)
-        return np.bincount(columns, drops.mean(axis=1), adapter.n_columns)
+        return held_out_drops(adapter, holdout_split(adapter.target, adapter.seed), self.n_threads)
+
+
+def held_out_drops(adapter: Adapter, split: Split, n_threads: int = 1) -> np.ndarray:
+    """From one fit: by how much the score on the test rows falls as each column is shuffled."""
+    train, test = map(adapter.rows, split)
+    fitted = train.fit(n_threads)
+    columns, blocks = column_blocks(adapter.owners)
+    shuffles = Shuffler.for_fold(test.target, _N_SHUFFLES, [adapter.seed, 1])
+    scorer = Scorer.smooth(fitted, adapter.target)
+    drops = score_drops(fitted, *test.sample, scorer, blocks, shuffles)
+    return np.bincount(columns, drops.mean(axis=1), adapter.n_columns)
 
 
 def column_blocks(owners: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:

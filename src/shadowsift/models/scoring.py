@@ -56,9 +56,7 @@ class Scorer:
                 "rows. Use another estimator, or give RecursiveElimination a number of columns."
             )
         n_classes = target.n_classes if isinstance(target, Classes) else 0
-        if isinstance(scoring, str) and scoring not in get_scorer_names():
-            guess = suggest(scoring.lower(), get_scorer_names(), _usual_scores(n_classes))
-            raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
+        check_score_name(scoring, n_classes)
         if scoring is None and comes_from(model, "catboost"):
             # The same as its `score` method, which takes no weights and every core.
             scoring = "accuracy" if isinstance(target, Classes) else "r2"
@@ -130,6 +128,8 @@ class Scorer:
         self, responses: np.ndarray, classes: Any, y: np.ndarray, weights: np.ndarray | None
     ) -> np.ndarray:
         """A score for each of `responses`, (versions, rows, outputs). `y` may hold more classes."""
+        if self.scoring == "roc_auc" and self.n_classes == 2 and len(np.unique(y)) == 2:
+            return np.array([_auc(given[:, 1], y == classes[1], weights) for given in responses])
         if self.loss is None:
             model = _Known() if classes is None else _KnownClasses(classes)
             return np.array([self(model, given, y, weights) for given in responses])
@@ -174,6 +174,19 @@ class _KnownClasses(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, responses: np.ndarray) -> np.ndarray:
         return np.clip(responses, 0, 1)
+
+
+def check_score_name(scoring: Scoring, n_classes: int) -> None:
+    if isinstance(scoring, str) and scoring not in get_scorer_names():
+        guess = suggest(scoring.lower(), get_scorer_names(), _usual_scores(n_classes))
+        raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
+
+
+def _auc(risks: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None) -> float:
+    """scikit-learn's checks of the input would take as long as a boosted fit."""
+    ranks, sizes = np.unique(risks, return_inverse=True)[1], 1 if weights is None else weights
+    positive, negative = (np.bincount(ranks, sizes * own) for own in (is_positive, ~is_positive))
+    return float(positive @ (negative.cumsum() - negative / 2) / positive.sum() / negative.sum())
 
 
 def _usual_scores(n_classes: int) -> str:

@@ -18,7 +18,7 @@ from shadowsift.plots.style import (
     shorten,
     write_beside,
 )
-from shadowsift.wording import count_of
+from shadowsift.wording import count_of, score_in_words
 
 
 def plot_comparison(comparison: Any, ax: Canvas = None, kind: str = "scores") -> Axes:
@@ -50,7 +50,7 @@ def _plot_scores(comparison: Any, ax: Canvas) -> Axes:
     name_rows(ax, scores.index)
     pairs = zip(scores["score"], scores["n_features"], strict=True)
     write_beside(ax, [f"{score:#.3g} with {count_of(n, 'column')}" for score, n in pairs])
-    ax.set_xlabel(f"Held-out {comparison.scoring.replace('_', ' ')}, higher is better", **literal())
+    ax.set_xlabel(f"Held-out {score_in_words(comparison.scoring)}, higher is better", **literal())
     set_title(ax, "A model on each method's columns", handles)
     return ax
 

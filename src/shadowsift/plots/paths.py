@@ -11,6 +11,7 @@ from shadowsift.methods import class_name
 from shadowsift.plots.colours import BLUE, GREY, INK
 from shadowsift.plots.style import Canvas, literal, prepare_axes, set_title, shorten
 from shadowsift.selection import Selection
+from shadowsift.wording import score_in_words
 
 _MAX_NAMED_PATHS = 12  # so many names fit beside the axes
 _MAX_PATHS = 150  # more lines are a grey mass, and swell the page
@@ -30,14 +31,14 @@ def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
     cut = ax.axvline(kept, color=INK, ls="--", lw=1, label=f"kept ({kept:,})")
     handles = [line, errors_drawn, cut]
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    is_wide = counts[-1] > 100
+    is_wide = counts[-1] > 100 or counts[-1] > 2.5 * len(counts)
     if is_wide:
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
     ax.set_xlabel("Columns (log scale)" if is_wide else "Columns")
-    # These folds may have chosen the count, so the peak flatters a little.
-    ax.set_ylabel(f"{selection.curve_score} during the search")
+    score = score_in_words(selection.curve_score)
+    ax.set_ylabel(f"Held-out {score}" if selection.fair_curves else f"{score} during the search")
     set_title(ax, f"{class_name(selection.method)}: score against the number of columns", handles)
     return ax
 

@@ -18,7 +18,7 @@ from shadowsift.selection import Selection
 from shadowsift.selection.file import parameters_of
 from shadowsift.selection.steps import is_chain, named_steps, selection_of
 from shadowsift.selector import Selector
-from shadowsift.wording import count_of
+from shadowsift.wording import count_of, score_in_words
 
 _HEADERS = {
     "feature": "column",
@@ -101,7 +101,8 @@ def _selection_content(selector: BaseEstimator, comparison: Comparison | str | N
         if n_selected and len(texts) == 1:
             explanation.append(_verdict(comparison, n_selected < n_columns))
     # The reason goes last, where it has room to wrap, and already says what the evidence is.
-    shown = summary.drop(columns=["selected", "reason", "evidence"], errors="ignore")
+    told = ["reason", "evidence", "role", "stand_ins", "covered_by"]
+    shown = summary.drop(columns=["selected", *told], errors="ignore")
     shown["reason"] = summary["reason"]
     sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
     facts = {"Method": selection.method, "Task": selection.task, "Dependence": selection.dependence}
@@ -186,7 +187,7 @@ def _beats_a_guess(comparison: Comparison) -> bool:
 
 def _verdict(comparison: Comparison, has_rest: bool) -> str:
     everything, own = comparison.scores["score"]
-    scoring = _scoring(comparison)
+    scoring = score_in_words(comparison.scoring)
     if not _beats_a_guess(comparison):
         return "On new rows, though, a model predicts no better than a guess."
     if not has_rest:
@@ -195,10 +196,6 @@ def _verdict(comparison: Comparison, has_rest: bool) -> str:
     if comparison.best in comparison.selectors:
         return f"On new rows, a model does about as well or better without the rest: {figures}"
     return f"On new rows, though, a model does better with all the columns: {figures}"
-
-
-def _scoring(comparison: Comparison) -> str:
-    return "R²" if comparison.scoring == "r2" else str(comparison.scoring.replace("_", " "))
 
 
 def _worded(frame: pd.DataFrame) -> pd.DataFrame:
@@ -219,14 +216,16 @@ def _figures(selection: Selection) -> list[Figure]:
     for name, step in selection.by_step.items():
         # The calibrated rule decides in its last round, so its rounds make a dull picture.
         kinds = plot_kinds(step)[: None if step.fdr is None else 1]
-        figures += [selection_figure(step, kind, name) for kind in kinds]
+        figures += [
+            selection_figure(step, kind, name, name in selection.fair_curves) for kind in kinds
+        ]
     return figures
 
 
 def _held_out(comparison: Comparison, method: str) -> str:
     own, everything = comparison.scores.loc[method], comparison.scores.iloc[0]
     return (
-        f"On rows that it has not seen, a model's {_scoring(comparison)} is "
+        f"On rows that it has not seen, a model's {score_in_words(comparison.scoring)} is "
         f"{own['score']:.3g} ± {own['score_std']:.2g} with the columns of {method}, and "
         f"{everything['score']:.3g} ± {everything['score_std']:.2g} with all of them."
     )

@@ -51,9 +51,11 @@ class Figure(NamedTuple):
     drawing: str  # the inside of the <svg> element, in which Matplotlib has escaped all text
 
 
-def selection_figure(selection: Selection, kind: str, key: str) -> Figure:
-    """`key` must differ between the figures of a page."""
+def selection_figure(selection: Selection, kind: str, key: str, is_fair: bool = False) -> Figure:
+    """`key` must differ between the figures of a page. See `Selection.fair_curves`."""
     caption = _CAPTIONS[kind] + ("" if selection.fdr is None else _CALIBRATED_CAPTION)
+    if kind == "curve" and is_fair:
+        caption = _COMPARISON_CAPTIONS["scores"]
     return _draw(partial(PLOTS[kind], selection), f"{key} {kind}", caption)
 
 

@@ -33,6 +33,11 @@ def selection_document(selection: Selection, reading: Mapping[str, Any], **run: 
             "reading": reading,
             "selected": selection.names[selection.selected],
             "features": records(selection.summary()),
+            **(
+                {"curve": selection.curve, "scoring": selection.curve_score}
+                if selection.curve
+                else {}
+            ),
         }
     )
 

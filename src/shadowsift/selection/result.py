@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from shadowsift.methods import PickledByPublicName
+from shadowsift.methods import METHODS, UNKNOWN, PickledByPublicName
 
 # Of the pickled form. A new field with a default needs no new version; any other change does.
 VERSION = 1
@@ -22,7 +22,7 @@ class Rounds(TypedDict):
 
 
 class Curve(TypedDict):
-    """As the wrappers' `curve_`."""
+    """As the `curve_` of `MinimalSet` and the wrappers."""
 
     n_features: np.ndarray
     mean_score: np.ndarray
@@ -65,7 +65,7 @@ class Selection(metaclass=PickledByPublicName):
         The cut-off on the scores, `CalibratedBoruta`'s limit on false picks, and `GreedyBoruta`'s
         estimate of them.
     rounds, path, curve : dict or None
-        The record of the Boruta classes, of `L1Selection`, and of the wrappers.
+        The record of the Boruta classes, of `L1Selection`, and of `MinimalSet` and the wrappers.
     curve_score : str
         The name of the score in `curve`.
     steps : dict of Selection
@@ -117,6 +117,15 @@ class Selection(metaclass=PickledByPublicName):
     def by_step(self) -> dict[str, Selection]:
         """The steps; one selector is a chain of one."""
         return self.steps or {self.method: self}
+
+    @property
+    def fair_curves(self) -> dict[str, Curve]:
+        """By step, the curves whose held-out rows had no say in the order of the columns."""
+        for name, step in self.by_step.items():
+            if step.task:  # any later step is given columns that have seen the target
+                is_fair = METHODS.get(step.method, UNKNOWN).has_fair_curve
+                return {name: step.curve} if is_fair and step.curve else {}
+        return {}
 
     def summary(self) -> pd.DataFrame:
         """A row for each column, best first, with the decision and its evidence."""

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from shadowsift.runtime.threads import spans
+
 GAP = 0
 MAX_BINS = 255  # what a byte holds, beside the gap
+_BLOCK_CELLS = 2**22  # copied at a time
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,17 @@ class BinnedTable:
             self, codes=self.codes[columns][:, rows], zero_codes=self.zero_codes[columns]
         )
         return part.dense_codes(slice(None))
+
+    def take_rows(self, rows: np.ndarray) -> BinnedTable:
+        is_dense = self.zero_codes is None
+        return replace(self, codes=self.codes.take(rows, 1) if is_dense else self.codes[:, rows])
+
+    def dense_part(self, columns: np.ndarray, rows: np.ndarray) -> BinnedTable:
+        kinds = self.n_bins[columns], self.has_gaps[columns], self.is_category[columns]
+        codes = np.empty((len(columns), len(rows)), np.uint8)
+        for span in spans(len(columns), _BLOCK_CELLS // self.n_rows):
+            self.dense_codes(columns[span]).take(rows, 1, codes[span], "clip")
+        return BinnedTable(codes, *kinds)
 
     def get_places(self) -> np.ndarray:
         """`places`, or zeros if they were not kept."""

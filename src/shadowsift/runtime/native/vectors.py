@@ -122,17 +122,31 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, _: Any) -> Any
 
 @_operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def convert(context: Any, builder: Any, signature: Any, vector: Any, _: Any) -> Any:
-    """convert(vector, dtype): between bytes and float32, rounding towards zero."""
+    """convert(vector, dtype): between bytes and float32, rounding towards zero.
+
+    Of 64-bit words it reads the lower half, with a sign.
+    """
     result = context.get_value_type(signature.return_type)
     whole = ir.VectorType(_INT32, result.count)
     if signature.return_type.dtype == types.float32:
-        return builder.sitofp(builder.zext(vector, whole), result)
+        resize = builder.trunc if signature.args[0].dtype.bitwidth > 32 else builder.zext
+        return builder.sitofp(resize(vector, whole), result)
     return builder.trunc(builder.fptosi(vector, whole), result)
 
 
 @_operation(lambda words: Vector(types.uint8, words.lanes * words.dtype.bitwidth // 8))
 def as_bytes(context: Any, builder: Any, signature: Any, words: Any) -> Any:
     return builder.bitcast(words, context.get_value_type(signature.return_type))
+
+
+@_operation(lambda a, b, c: Vector(a.dtype, 4 * a.lanes))
+def interleave(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> Any:
+    """Four lanes for each: those of `a`, `b` and `c`, and a zero."""
+    n = a.type.count
+    in_turn = ir.VectorType(_INT32, 2 * n)(list(range(2 * n)))
+    halves = builder.shuffle_vector(a, b, in_turn), builder.shuffle_vector(c, a.type(0), in_turn)
+    order = [part * n + lane for lane in range(n) for part in range(4)]
+    return builder.shuffle_vector(*halves, ir.VectorType(_INT32, 4 * n)(order))
 
 
 @_operation(lambda mask, if_true, if_false: if_true)
@@ -174,15 +188,46 @@ def log(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     return builder.fadd(octaves, builder.fmul(series, ratio))
 
 
+@_operation(lambda vector: vector)
+def exp(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """Of float32 lanes from -80 to 80, to about five digits."""
+    floats, whole = vector.type, ir.VectorType(_INT32, vector.type.count)
+    # exp(vector) = 2 ** (octave - 127) * exp(rest), and 127 is the bias of a float's exponent
+    octaves = builder.fmul(vector, floats(1 / math.log(2)))
+    octave = builder.fptosi(builder.fadd(octaves, floats(127.5)), whole)
+    rest = builder.fsub(octaves, builder.sitofp(builder.sub(octave, whole(127)), floats))
+    series = floats(math.log(2) ** 5 / 120)
+    for power in range(4, -1, -1):
+        term = floats(math.log(2) ** power / math.factorial(power))
+        series = builder.fadd(builder.fmul(series, rest), term)
+    return builder.fmul(series, builder.bitcast(builder.shl(octave, whole(23)), floats))
+
+
+@_operation(lambda vector: vector)
+def magnitude(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return _call(builder, "fabs", vector.type, vector)
+
+
+@_operation(lambda vector: vector.dtype)
+def total(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """The sum of the lanes of a float vector."""
+    return _fold(builder, vector, builder.fadd)
+
+
 @_operation(lambda vector: vector.dtype)
 def largest(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     """The largest lane of a float vector without NaN."""
+    return _fold(
+        builder, vector, lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    )
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     lanes = vector.type.count
     step = lanes // 2
     while step:
         order = ir.VectorType(_INT32, lanes)([lane ^ step for lane in range(lanes)])
-        other = builder.shuffle_vector(vector, vector, order)
-        vector = builder.select(builder.fcmp_ordered(">", vector, other), vector, other)
+        vector = combine(vector, builder.shuffle_vector(vector, vector, order))
         step //= 2
     return builder.extract_element(vector, _INT32(0))
 
@@ -220,6 +265,7 @@ for _function, _on_floats, _on_unsigned in [
     (operator.or_, "", "or_"),
     (operator.xor, "", "xor"),
     (operator.lshift, "", "shl"),
+    (operator.rshift, "", "lshr"),
     (operator.lt, "<", "<"),
     (operator.le, "<=", "<="),
     (operator.gt, ">", ">"),

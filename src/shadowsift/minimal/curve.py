@@ -1,0 +1,99 @@
+"""The held-out score against the number of columns, and the number that is enough."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import stdtrit
+
+from shadowsift.models.judges import Judge
+from shadowsift.models.scoring import mean_and_error
+from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.stats.folds import Split
+
+# Every count up to ten, then steps of a fifth, and from forty, where a column adds little, longer.
+_EVERY_COUNT_TO, _FINE_TO, _FINE_STEP, _COARSE_STEP = 10, 40, 1.2, 1.6
+_FIRST_PROBES = [0, 4, 13]  # places in the grid: 0, 4 and 16 columns
+_BEYOND_DOUBT = 0.999  # strict, since folds share rows and the best count was picked
+
+
+@dataclass
+class FoldScores:
+    """Each fold scores the first columns of its own order, in which its test rows had no say."""
+
+    judge: Judge
+    splits: list[Split]
+    orders: list[np.ndarray]
+    least: int  # the columns that are in from the start
+    tolerance: float
+    workers: Executor
+    by_count: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def measure(self, counts: Iterable[int]) -> None:
+        if new := sorted({0, *counts} - self.by_count.keys()):
+            tasks = [
+                (split, [order[:count] for count in new])
+                for split, order in zip(self.splits, self.orders, strict=True)
+            ]
+            scores = np.array(self.workers.fit_each(_score, self.judge, tasks))
+            self.by_count |= zip(new, scores.T, strict=True)
+
+    def trace(self, usual: int, most: int) -> None:
+        """The whole curve up to `usual` columns, and further while it needs nearly all of them."""
+        grid = count_grid(self.least, most)
+        self.measure(count for count in grid if count <= usual)
+        for count in grid:
+            if count > usual and _COARSE_STEP**2 * self.enough() + 1 >= count:
+                self.measure([count])
+
+    def bisect(self, most: int) -> None:
+        """Only the counts that it takes to tell which is enough."""
+        grid = count_grid(self.least, most)
+        self.measure([most, *(grid[at] for at in _FIRST_PROBES if at < len(grid))])
+        while True:
+            enough = self.enough()
+            too_few = max((count for count in self.by_count if count < enough), default=0)
+            if not (between := [count for count in grid if too_few < count < enough]):
+                return
+            self.measure([between[len(between) // 2]])
+
+    def table(self, least: int) -> tuple[np.ndarray, np.ndarray]:
+        """The measured counts from `least` on, and their scores as (folds, counts)."""
+        counts = np.array(sorted(count for count in self.by_count if count >= least))
+        return counts, np.column_stack([self.by_count[count] for count in counts])
+
+    def enough(self) -> int:
+        """The least count that loses at most `tolerance` of the best one's gain over none.
+
+        The highest of many noisy scores is partly luck, which would buy columns. So the best score
+        is what each fold gets at the count that is best in the other folds.
+        """
+        counts, scores = self.table(self.least)
+        means = scores.mean(axis=0)
+        others = scores.sum(axis=0) - scores if len(scores) > 1 else scores
+        best = min(scores[np.arange(len(scores)), others.argmax(axis=1)].mean(), means.max())
+        slack = self.tolerance * max(best - self.by_count[0].mean(), 0)
+        return int(counts[np.argmax(means >= best - slack)])
+
+    def gains_beyond_doubt(self, count: int) -> bool:
+        """Over the columns that are in from the start, by a t-test on the folds."""
+        gain, error = mean_and_error(self.by_count[count] - self.by_count[self.least])
+        return bool(gain > error * stdtrit(len(self.splits) - 1, _BEYOND_DOUBT))
+
+    def totals(self, n_columns: int) -> np.ndarray:
+        """The mean score at each count from 0: straight between measured ones, and then flat."""
+        counts, scores = self.table(0)
+        return np.interp(np.arange(n_columns + 1), counts, scores.mean(axis=0))
+
+
+def _score(judge: Judge, task: tuple[Split, list[np.ndarray]], tick: Tick) -> list[float]:
+    return judge.scores(*task, tick)
+
+
+def count_grid(first: int, last: int) -> list[int]:
+    """From `first` to `last`: every count at the start, and then ever fewer."""
+    added = [0]
+    while first + added[-1] < last:
+        step = _FINE_STEP if added[-1] < _FINE_TO else _COARSE_STEP
+        added.append(added[-1] + 1 if added[-1] < _EVERY_COUNT_TO else int(added[-1] * step))
+    return [min(first + count, last) for count in added]

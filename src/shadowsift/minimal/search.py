@@ -1,0 +1,159 @@
+"""Put the columns in an order of which every beginning is a good set, from some rows alone.
+
+all columns --tests--> 256 --halving by credit--> 20 --pairs, and what these miss--> refits
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowsift.models.judges import screen
+from shadowsift.models.trials import Trials, inner_splits, training_sample
+from shadowsift.runtime.executor import Tick
+from shadowsift.stats import pairs
+from shadowsift.stats.folds import Split
+from shadowsift.stats.outcome import Outcome
+from shadowsift.table import BinnedTable, Quantity, Target
+
+N_SHORTLISTED = 256  # a longer list found no better sets, and the rest can still enter as missed
+N_CANDIDATES = 20  # each costs about three refits
+_MAX_PAIRED = _MAX_MISSED = 8
+_SLOWER_FROM = 30  # columns; below twice this, a step drops a quarter of them rather than half
+_HALVING_RATE = 0.2  # of learning: among many columns, each needs its turn in some trees
+_FALSE_ALARMS = 0.05  # over all columns; one costs a few refits
+_CREDIT_SHARE = 0.2  # at 1, copies stay together; at 0, noise in the refits decides
+# A fold's own search only places the curve, so it checks a set in fewer fits than the final one.
+_FINAL_FITS, _FOLD_FITS = 5, 2
+_MAX_CELLS, _LEAST_ROWS = 2**28, 2**12  # each search holds a copy of its rows' codes
+
+
+class Bench(NamedTuple):
+    """The rows that one search sees, and the splits of them on which it tries sets."""
+
+    binned: BinnedTable
+    target: Target
+    splits: list[Split]
+    seed: int
+    n_fits: int  # of each set
+
+    def trials(self, columns: np.ndarray, tick: Tick) -> Trials:
+        """They know a column by its place in `columns`."""
+        part = self.binned.dense_part(columns, np.arange(self.binned.n_rows))
+        return Trials(part, self.target, self.splits, self.seed, tick)
+
+
+@dataclass(frozen=True)
+class Ordering:
+    binned: BinnedTable  # with its places
+    target: Target
+    splits: list[Split]
+    first: np.ndarray  # columns that are in from the start
+    n_shortlisted: int
+    seed: int
+
+    def bench(self, fold: int | None) -> Bench:
+        """The training rows of a fold, or for None all rows."""
+        binned = self.binned
+        rows = np.arange(binned.n_rows) if fold is None else self.splits[fold][0]
+        most = max(_MAX_CELLS * binned.n_rows // max(binned.codes.size, 1), _LEAST_ROWS)
+        rows, target = training_sample(self.target, rows, self.seed, most)
+        splits = [
+            (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
+            for train, test in (self.splits[::-1] if fold is None else [])
+        ]
+        return Bench(
+            binned if len(rows) == binned.n_rows else binned.take_rows(rows),
+            target.without_outliers(),
+            [split for split in splits if all(map(len, split))] or inner_splits(target, self.seed),
+            self.seed,
+            _FINAL_FITS if fold is None else _FOLD_FITS,
+        )
+
+
+def order_columns(search: Ordering, fold: int | None, tick: Tick) -> np.ndarray:
+    bench, n_first = search.bench(fold), len(search.first)
+    log_p, paired = _test(bench)
+    order = with_first(search.first, np.argsort(log_p, kind="stable"))
+    shortlist = order[: n_first + search.n_shortlisted]
+    shortlist[:] = shortlist[_halve(bench, shortlist, n_first, tick)]
+    # Trees seldom meet a pure interaction among hundreds of columns, so such pairs pass unasked.
+    candidates = _add_missed(bench, with_first(order[: n_first + N_CANDIDATES], paired), tick)
+    return with_first(candidates[_step_back(bench, candidates, n_first, tick)], order)
+
+
+def with_first(first: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.append(first, columns[~np.isin(columns, first)])
+
+
+def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
+    """A log p-value for each column, and the columns that show clearly, and best, in a pair."""
+    binned, alone = bench.binned, screen(bench.binned, bench.target)
+    if not 1 < binned.n_columns <= pairs.MAX_COLUMNS:
+        return alone, np.empty(0, np.intp)
+    line = np.log(_FALSE_ALARMS / binned.n_columns)
+    outcome = Outcome.versions_of(bench.target, binned)[-1]
+    in_pairs = pairs.examine_pairs(binned, outcome, alone < line).log_p
+    is_paired = in_pairs < np.minimum(alone, line)
+    paired = np.flatnonzero(is_paired)[np.argsort(in_pairs[is_paired], kind="stable")]
+    return np.where(is_paired, in_pairs, alone), paired[:_MAX_PAIRED]
+
+
+def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:
+    """Places in `columns`, best first, from fits on ever fewer of them."""
+    trials, order = bench.trials(columns, tick), np.arange(len(columns))
+    n_left, draw = len(columns) - n_first, 0
+    while n_left > N_CANDIDATES:
+        credits = trials.run(order[: n_first + n_left], bench.n_fits, draw, _HALVING_RATE).credits
+        left = order[n_first : n_first + n_left]
+        left[:] = left[np.argsort(-credits[left], kind="stable")]
+        n_left, draw = max(n_left // 2, min(n_left * 3 // 4, _SLOWER_FROM)), draw + 1
+    return order
+
+
+def _add_missed(bench: Bench, candidates: np.ndarray, tick: Tick) -> np.ndarray:
+    """Near-copies of strong columns can crowd out a weaker one. The residuals show it."""
+    n_columns, target = bench.binned.n_columns, bench.target
+    for draw in range(min(_MAX_MISSED, n_columns - len(candidates))):
+        trials, places = bench.trials(candidates, tick), np.arange(len(candidates))
+        model = trials.model(places, trials.run(places, 1, draw).length, is_quick=True)
+        responses = model.respond(trials.binned.codes)
+        if isinstance(target, Quantity):
+            residuals = target.values - responses[:, 0]
+        else:  # along the direction in which they vary most
+            responses[np.arange(len(responses)), target.values] -= 1
+            residuals = responses @ np.linalg.eigh(responses.T @ responses)[1][:, -1]
+        log_p = screen(bench.binned, Quantity(values=residuals, weights=target.weights))
+        log_p[candidates] = 0
+        if log_p.min() > np.log(_FALSE_ALARMS / n_columns):
+            break
+        candidates = np.append(candidates, log_p.argmin())
+    return candidates
+
+
+def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:
+    """Places in `columns`, best first: drop the one that is missed least, again and again.
+
+    A column is only missed more as others go, so its last cost is a bound. Only the one that looks
+    cheapest is refitted, until it still does. Refits are noisy, so a share of a column's credit,
+    which is steady but blind to copies, is added to its cost.
+    """
+    trials, left, dropped = bench.trials(columns, tick), np.arange(len(columns)), []
+    costs, is_measured = np.zeros(len(columns)), np.zeros(len(columns), bool)
+    shares = None
+    while len(left) > n_first + 1:
+        run = partial(trials.run, n_fits=bench.n_fits, draw=len(left))
+        whole, tried = run(left), set()
+        now = whole.credits / (np.abs(whole.credits).sum() or 1)
+        shares = now if shares is None else (shares + now) / 2
+        head_starts = _CREDIT_SHARE * shares * max(run(left[:0]).loss - whole.loss, 0)
+        free = left[n_first:][::-1]  # of equals, the later goes
+        while (weakest := free[(costs + head_starts)[free].argmin()]) not in tried:
+            cost = run(left[left != weakest]).loss - whole.loss
+            costs[weakest] = (costs[weakest] + cost) / 2 if is_measured[weakest] else cost
+            is_measured[weakest] = True
+            tried.add(weakest)
+        left = left[left != weakest]
+        dropped.append(weakest)
+    return np.append(left, dropped[::-1]).astype(np.intp)

@@ -1,0 +1,120 @@
+"""Score sets of columns on held-out rows: with our own booster, or with the caller's model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from shadowsift.estimator import Fittable, Scoring
+from shadowsift.models.adapter import Adapter
+from shadowsift.models.labels import class_labels
+from shadowsift.models.predictors import Responder, as_predictor
+from shadowsift.models.scoring import Scorer
+from shadowsift.models.trials import Trials, inner_splits, training_sample
+from shadowsift.runtime.executor import Executor, Tick
+from shadowsift.stats.columns import SHAPE_SHARES, examine_columns
+from shadowsift.stats.folds import Split
+from shadowsift.stats.multiple import combine_tests
+from shadowsift.stats.outcome import Outcome
+from shadowsift.table import BinnedTable, Classes, Table, Target
+from shadowsift.table.output import take_columns, take_rows
+
+type Judge = BoostedJudge | ModelJudge
+
+MAX_COLUMNS = 1024  # in one boosted fit; of more, each would come up in only a few trees
+N_FITS = 2
+
+
+@dataclass(frozen=True)
+class ModelJudge:
+    adapter: Adapter
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, model: Fittable, table: Table, target: Target, scoring: Scoring, seed: int) -> Self:
+        adapter = Adapter.of(model, table, target, seed, keep_seeds=True, scoring=scoring)
+        return cls(adapter, Scorer.of(scoring, model, target))
+
+    @property
+    def name(self) -> str:
+        return type(self.adapter.model).__name__
+
+    def scores(self, split: Split, sets: Sequence[np.ndarray], tick: Tick) -> list[float]:
+        """A score for each set of columns; for an empty one, that of the best guess."""
+        found = []
+        for columns in sets:
+            own = self.adapter.select(columns) if len(columns) else self.adapter.without_columns()
+            found.append(self.scorer(own.rows(split[0]).fit(), *own.rows(split[1]).sample))
+            tick()
+        return found
+
+
+@dataclass(frozen=True)
+class BoostedJudge:
+    name: ClassVar = "boosted trees"
+
+    binned: BinnedTable  # with its places
+    target: Target
+    scorer: Scorer
+    labels: np.ndarray | None  # what the scorer calls each class
+    table: Table | None  # for a scorer that wants to see X
+    seed: int
+
+    @classmethod
+    def of(
+        cls, binned: BinnedTable, table: Table, target: Target, scoring: Scoring, seed: int
+    ) -> Self:
+        """Without a `scoring`, the score is `Scorer.smooth`."""
+        labels = None
+        if isinstance(target, Classes):
+            labels = class_labels(BaseEstimator(), target, scoring)
+        model = as_predictor(labels)
+        is_named = scoring is not None
+        scorer = Scorer.of(scoring, model, target) if is_named else Scorer.smooth(model, target)
+        seen = None if scorer.needs_responses_only else table
+        return cls(binned, target, scorer, labels, seen, seed)
+
+    def scores(self, split: Split, sets: Sequence[np.ndarray], tick: Tick) -> list[float]:
+        """As `ModelJudge.scores`."""
+        rows, target = training_sample(self.target, split[0], self.seed)
+        used = list(sets)
+        if max(map(len, sets)) > MAX_COLUMNS:
+            log_p = screen(self.binned.take_rows(rows), target)
+            used = [
+                own[np.argsort(log_p[own])[:MAX_COLUMNS]] if len(own) > MAX_COLUMNS else own
+                for own in sets
+            ]
+        pool = np.unique(np.concatenate(used)).astype(np.intp)
+        binned = self.binned.dense_part(pool, rows)
+        trials = Trials(binned, target, inner_splits(target, self.seed), self.seed, tick)
+        test = self.target.take(split[1])
+        y = test.values if self.labels is None else self.labels[test.values]
+        codes = self.binned.dense_part(pool, split[1]).codes
+        found = []
+        for given, columns in zip(sets, used, strict=True):
+            places = np.searchsorted(pool, columns)
+            model = trials.model(places, trials.run(places, N_FITS).length)
+            if self.table is None:
+                responses = model.respond(codes)[None]
+                found.append(self.scorer.of_responses(responses, self.labels, y, test.weights)[0])
+            else:
+                shown, whole = np.sort(given), self.table.frame
+                X = take_columns(self.table.values if whole is None else whole, shown)
+                responder = Responder(model, self.table[:, shown], np.searchsorted(shown, pool))
+                fitted, X = as_predictor(self.labels, responder), take_rows(X, split[1])
+                found.append(self.scorer(fitted, X, y, test.weights))
+        return found
+
+
+def screen(binned: BinnedTable, target: Target) -> np.ndarray:
+    """For each column alone a log p-value, from the tests of the calibrated rule."""
+    outcome = Outcome.versions_of(target, binned)[-1]
+    return combine_tests(examine_columns(binned, outcome, Executor()).log_p, SHAPE_SHARES).log_p
+
+
+def has_auc(target: Target, splits: list[Split], model: Fittable | None) -> bool:
+    """Whether there are two classes, both in every split's test rows, and the model ranks rows."""
+    ranks = model is None or hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    return ranks and target.n_strata == 2 and all(np.ptp(target.strata[at]) for _, at in splits)

@@ -1,0 +1,141 @@
+"""Gradient boosting on bins, made for hundreds of small fits on one table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from shadowsift.table import BinnedTable, Classes, Target
+from shadowsift.trees.kernels.boost_layout import (
+    CHECKED_SLOPE,
+    LANES,
+    ROW_BLOCK,
+    STEPS,
+    Course,
+    Ensemble,
+    Fitting,
+    Growth,
+    Pace,
+)
+from shadowsift.trees.kernels.boost_rounds import COPIES, add_trees, boost
+from shadowsift.trees.kernels.boost_trees import N_FIELDS
+
+_N_CODES = 256
+
+
+class Boosted(NamedTuple):
+    """A fitted model. It names columns by their positions in its booster's table."""
+
+    trees: Ensemble
+    n_trees: int
+    loss: float  # the mean, on the rows that were checked
+    start: np.ndarray
+    n_classes: int
+    scale: tuple[float, float]  # the mean and the deviation of a quantity
+
+    def credits(self, n_columns: int) -> np.ndarray:
+        """By how much the splits on each column lowered the loss of the checked rows.
+
+        Unlike the gain in training, this is about 0 for noise, however many values it has.
+        """
+        trees = self.trees
+        made = np.arange(trees.splits.shape[1]) < trees.n_splits[:, None]
+        return np.bincount(trees.splits[made, 1], trees.gains[made, CHECKED_SLOPE], n_columns)
+
+    def respond(self, codes: np.ndarray) -> np.ndarray:
+        """(rows, outputs): the probability of each class, or the one value."""
+        filled = fill_up(codes)
+        scores = np.repeat(self.start[:, None], filled.shape[1], axis=1)
+        add_trees(filled, self.trees, self.n_trees, np.empty(filled.shape[1], np.uint8), scores)
+        found = scores[:, : codes.shape[1]].T.astype(np.float64)
+        if self.n_classes == 2:
+            return expit(found * [-1, 1])
+        return softmax(found, axis=1) if self.n_classes else self.scale[0] + self.scale[1] * found
+
+
+class Booster:
+    """Fits on any columns of one dense table. Each thread needs its own."""
+
+    def __init__(self, binned: BinnedTable, target: Target, seed: int) -> None:
+        self._seed = seed
+        self._codes, self._n_bins = fill_up(binned.codes), binned.n_bins.astype(np.intp)
+        self._has_levels = binned.is_category & (binned.n_bins + binned.has_gaps > 2)
+        self._weights = np.ones(binned.n_rows) if target.weights is None else target.weights
+        self.n_classes = target.n_classes if isinstance(target, Classes) else 0
+        truth, self._scale = target.values, (0.0, 1.0)
+        if not self.n_classes:
+            unit = np.abs(truth).max() or 1.0  # so that no square overflows
+            self._scale = (truth / unit).mean() * unit, (truth / unit).std() * unit or 1.0
+            truth = truth / self._scale[1] - self._scale[0] / self._scale[1]
+        self._truth = fill_up(truth.astype(np.float32))
+        n_rows, n_outputs = len(self._truth), self.n_classes if self.n_classes > 2 else 1
+        self._fitting = Fitting(
+            np.empty((n_outputs, n_rows), np.float32),
+            np.empty((n_outputs, n_rows), np.float32),
+            np.empty((n_rows, 4), np.float32),
+            np.empty((2, n_rows), np.float32),
+            np.empty(n_rows, np.uint8),
+            np.empty(_N_CODES * COPIES * 4, np.float32),
+            np.random.default_rng(seed).random(2 * n_rows, np.float32),
+            np.empty(n_outputs, np.intp),
+            np.empty(binned.n_columns, np.intp),
+        )
+
+    def course(self, train: np.ndarray, checked: np.ndarray) -> Course:
+        """For fits on some rows, which stop once other rows no longer gain."""
+        weights, checks = (
+            np.bincount(rows, self._weights[rows], len(self._truth)) for rows in (train, checked)
+        )
+        checks = checks / (checks.sum() or 1)
+        if self.n_classes:  # half a row of each, since the training rows may lack one
+            logs = np.log(np.bincount(self._truth.astype(np.intp), weights, self.n_classes) + 0.5)
+            start = np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
+        else:
+            start = np.array([np.average(self._truth, weights=weights)])
+        table = self._codes, self._n_bins, self._has_levels, np.empty(0, np.intp), self._truth
+        weights, checks, start = (values.astype(np.float32) for values in (weights, checks, start))
+        return Course(*table, weights, checks, start, self.n_classes)
+
+    def fit(self, course: Course, columns: np.ndarray, pace: Pace, draw: int = 0) -> Boosted:
+        """Fits with one `draw` share their luck, so that they differ by their columns alone."""
+        shape = pace.n_rounds, pace.n_leaves - 1
+        trees = Ensemble(
+            np.zeros(pace.n_rounds, np.intp),
+            np.empty((*shape, 3), np.int32),
+            np.empty((*shape, _N_CODES), np.uint8),
+            np.empty((*shape, 4), np.float32),
+            np.empty((pace.n_rounds, len(course.start), pace.n_leaves), np.float32),
+        )
+        course = course._replace(columns=np.array(columns, np.intp))
+        work = _growth(len(self._truth), min(pace.n_tried, len(columns)), pace.n_leaves)
+        seed = (self._seed * 1_000_003 + draw) * 0x9E3779B1 % 2**63
+        n_trees, loss = boost(course, pace, self._fitting, work, trees, seed)
+        return Boosted(trees, n_trees, loss, course.start, self.n_classes, self._scale)
+
+
+def fill_up(values: np.ndarray) -> np.ndarray:
+    """With zeros after the last row, up to a whole block."""
+    n_rows = values.shape[-1]
+    if n_rows % ROW_BLOCK == 0 and values.flags.c_contiguous and values.flags.writeable:
+        return values
+    filled = np.zeros((*values.shape[:-1], n_rows + -n_rows % ROW_BLOCK), values.dtype)
+    filled[..., :n_rows] = values
+    return filled
+
+
+def _growth(n_rows: int, n_tried: int, n_leaves: int) -> Growth:
+    n_slots = n_tried + -n_tried % LANES
+    return Growth(
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows, np.uint64),
+        np.empty(n_rows, np.uint32),
+        np.empty(n_rows, np.uint32),
+        np.empty((n_slots, _N_CODES), np.uint8),
+        np.empty(n_slots * n_rows, np.uint8),
+        np.empty((_N_CODES, 3)),
+        np.empty(n_slots, np.float32),
+        np.empty(n_leaves * n_slots * STEPS, np.uint64),
+        np.empty((n_leaves, N_FIELDS), np.intp),
+        np.empty(n_leaves, np.float32),
+        np.empty(LANES, np.float32),
+    )

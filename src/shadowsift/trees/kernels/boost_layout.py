@@ -1,0 +1,76 @@
+"""The arrays on which boosted trees grow. Rows are filled up to a multiple of `ROW_BLOCK`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+LANES = 8  # rows in a vector of floats, and columns in a tile
+ROW_BLOCK = 32  # rows in a vector of bytes
+SLOPE, CURVATURE, CHECKED_SLOPE = range(3)  # a row's pulls; a fourth fills the vector
+STEPS = 32  # of a column within one tree; step 0 of a number holds its gaps
+
+
+class Course(NamedTuple):
+    """What one fit learns from."""
+
+    codes: np.ndarray  # uint8, (all columns, rows)
+    n_bins: np.ndarray
+    has_levels: np.ndarray  # a category of more than two levels
+    columns: np.ndarray  # those that it may use
+    truth: np.ndarray  # float32: the standardised target, or the class number
+    weights: np.ndarray  # float32, with 0 for a row that is not trained on
+    checks: np.ndarray  # float32: the weights of the rows whose loss ends the fit
+    start: np.ndarray  # per output; two classes have one output
+    n_classes: int
+
+
+class Pace(NamedTuple):
+    rate: float
+    n_rounds: int
+    patience: int  # rounds without a lower loss, after which the fit ends
+    n_leaves: int
+    n_drawn: float  # rows for each tree, on average
+    n_tried: int  # columns for each tree, at most
+    penalty: float  # added to the curvature of each leaf
+    least_curvature: float
+
+
+class Ensemble(NamedTuple):
+    """Split `s` of a tree takes some rows of one leaf, and makes leaf `s + 1` of them."""
+
+    n_splits: np.ndarray  # (rounds,)
+    splits: np.ndarray  # int32, (rounds, splits, 3): the leaf, the column and the last code to stay
+    movers: np.ndarray  # uint8, (rounds, splits, codes): for levels, 1 if that code moves
+    gains: np.ndarray  # float32, (rounds, splits, pulls): each pull's sum times the split's steps
+    values: np.ndarray  # float32, (rounds, outputs, leaves)
+
+
+class Fitting(NamedTuple):
+    """Scratch for the rounds."""
+
+    scores: np.ndarray  # (outputs, rows)
+    residuals: np.ndarray  # (outputs, rows)
+    pulls: np.ndarray  # (rows, 4): the slope and curvature in training, and the slope in checking
+    sizes: np.ndarray  # (2, rows): of the slope, and later the chance of a draw; of the curvature
+    leaf_of: np.ndarray  # uint8, (rows,)
+    leaf_sums: np.ndarray  # (leaves, copies, pulls), flat
+    luck: np.ndarray  # (2 * rows,), uniform from 0 to 1
+    outputs: np.ndarray  # in a random order
+    deck: np.ndarray  # the course's columns; the first are those of the present tree
+
+
+class Growth(NamedTuple):
+    """Scratch for one tree. A *sum* is a word with the slope above the curvature, as integers."""
+
+    rows: np.ndarray  # uint32: the drawn ones
+    sums: np.ndarray  # uint64, per drawn row
+    members: np.ndarray  # uint32: places in `rows`, leaf by leaf
+    spare: np.ndarray
+    step_of: np.ndarray  # uint8, (tried columns, codes)
+    steps: np.ndarray  # uint8, (tiles, drawn rows, lanes), flat
+    by_level: np.ndarray  # (codes, 3): the slope, its square and the curvature
+    handicaps: np.ndarray  # per tried column
+    ramps: np.ndarray  # uint64, (leaves, tiles, steps, lanes), flat: sums up to each step
+    leaves: np.ndarray  # intp, (leaves, the fields in `boost_trees`)
+    leaf_gains: np.ndarray
+    spare_steps: np.ndarray  # (lanes,)
