@@ -80,10 +80,8 @@ def probatus(split):
 
     X, options = _frame(split.X), {"cv": _folds(split), "scoring": split.scoring}
     selector = ShapRFECV(split.model(), step=0.2, n_jobs=1, random_state=0, **options)
-    shap = {"check_additivity": False}
-    if split.n_classes > 2:  # its default way to SHAP values would take hours
-        shap["feature_perturbation"] = "tree_path_dependent"
-    report, seconds = timed(lambda: selector.fit_compute(X, pd.Series(split.y), **shap))
+    y = pd.Series(split.y)
+    report, seconds = timed(lambda: selector.fit_compute(X, y, check_additivity=False))
     chosen = selector.get_reduced_features_set("best_parsimonious")
     order = [*report["features_set"].iloc[-1]]
     order += [name for names in report["eliminated_features"][::-1] for name in names]
@@ -91,7 +89,7 @@ def probatus(split):
 
 
 def catboost(split):
-    """By its SHAP values in four steps, with 100 trees as LightGBM has."""
+    """In four steps, with 100 trees as LightGBM has. Its default takes too long on wide tables."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     X = _frame(split.X)
@@ -103,6 +101,7 @@ def catboost(split):
         "features_for_select": list(range(X.shape[1])),
         "num_features_to_select": min(COUNTS),
         "steps": 4,
+        "algorithm": "RecursiveBy" + ("ShapValues" if X.shape[1] < 1000 else "LossFunctionChange"),
         "train_final_model": False,
         "logging_level": "Silent",
     }
@@ -112,7 +111,7 @@ def catboost(split):
 
 
 def mrmr(split):
-    selector = MRMR(n_features_to_select=max(COUNTS), n_jobs=1)
+    selector = MRMR(n_features_to_select=max(COUNTS), task=split.task, n_jobs=1)
     _, seconds = timed(lambda: selector.fit(split.X, split.y))
     return seconds, None, _firsts(np.argsort(selector.ranking_, kind="stable"))
 

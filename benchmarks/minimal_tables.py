@@ -35,6 +35,10 @@ class Split(NamedTuple):
         return kind(n_jobs=1, verbose=-1, random_state=0, **options)
 
     @property
+    def task(self):
+        return "classification" if self.n_classes else "regression"
+
+    @property
     def scoring(self):
         return {0: "r2", 2: "roc_auc"}.get(self.n_classes, "accuracy")
 
@@ -60,7 +64,7 @@ def take(X, columns):
 def split(name, seed):
     X, y, n_classes = _table(name)
     if name == "births":
-        end = len(y) - 365 * seed
+        end = len(y) - 365 * (seed % 10)
         train, test = np.split(np.arange(end), [3 * end // 4])
     else:
         strata = y if n_classes else None

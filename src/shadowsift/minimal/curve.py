@@ -14,7 +14,7 @@ from shadowsift.stats.folds import Split
 # Every count up to ten, then steps of a fifth, and from forty, where a column adds little, longer.
 _EVERY_COUNT_TO, _FINE_TO, _FINE_STEP, _COARSE_STEP = 10, 40, 1.2, 1.6
 _FIRST_PROBES = [0, 4, 13]  # places in the grid: 0, 4 and 16 columns
-_BEYOND_DOUBT = 0.999  # strict, since folds share rows and the best count was picked
+_BEYOND_DOUBT = 0.995  # strict, since folds share rows and the best count was picked
 
 
 @dataclass
@@ -75,10 +75,13 @@ class FoldScores:
         slack = self.tolerance * max(best - self.by_count[0].mean(), 0)
         return int(counts[np.argmax(means >= best - slack)])
 
-    def gains_beyond_doubt(self, count: int) -> bool:
-        """Over the columns that are in from the start, by a t-test on the folds."""
-        gain, error = mean_and_error(self.by_count[count] - self.by_count[self.least])
-        return bool(gain > error * stdtrit(len(self.splits) - 1, _BEYOND_DOUBT))
+    def beyond_doubt(self, backed: int, count: int) -> int:
+        """The least count from `backed` on that `count` does not beat, by a t-test on the folds."""
+        self.measure([backed])
+        counts, scores = self.table(backed)
+        gains, errors = mean_and_error(self.by_count[count][:, None] - scores)
+        is_beaten = gains > errors * stdtrit(len(scores) - 1, _BEYOND_DOUBT)
+        return int(counts[is_beaten.argmin()])
 
     def totals(self, n_columns: int) -> np.ndarray:
         """The mean score at each count from 0: straight between measured ones, and then flat."""

@@ -121,12 +121,11 @@ def _try_without(
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
     run = partial(bench.trials(pool, tick).run, n_fits=bench.n_fits)
     rest = np.arange(1, 1 + len(others))
-    whole, without = run(np.append(0, rest)).loss, run(rest).loss
-    slack = tolerance * max(run(rest[:0]).loss - whole, 0)
-    cost = without - whole
+    whole = run(np.append(0, rest))
+    slack, cost = tolerance * whole.gain, run(rest).loss - whole.loss
 
     def replaces(other: int, allowed: float) -> bool:
-        return run(with_first(np.flatnonzero(pool == other), rest)).loss <= whole + allowed
+        return run(with_first(np.flatnonzero(pool == other), rest)).loss <= whole.loss + allowed
 
     if cost <= slack:  # any column would pass, so only a near-copy counts
         near = [other for other, size in look_alikes.items() if size >= _NEAR_COPY]
@@ -135,7 +134,7 @@ def _try_without(
     found = [other for other in look_alikes if other not in others and replaces(other, allowed)]
     if not found and cost > _CLEARLY * slack and len(pool) > 1 + len(others):
         # A square stands in for its root, and is not correlated with it.
-        credits = run(np.arange(1, len(pool))).credits[1 + len(others) :]
+        credits = run(np.arange(1, len(pool))).credits()[1 + len(others) :]
         best = int(pool[1 + len(others) + credits.argmax()])
         found = [best] if replaces(best, allowed) else []
     return True, found

@@ -9,21 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.models.judges import screen
-from shadowsift.models.trials import Trials, inner_splits, training_sample
+from shadowsift.models.judges import plain_outcome, screen
+from shadowsift.models.trials import QUICK, Trials, inner_splits, training_sample
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats import pairs
 from shadowsift.stats.folds import Split
-from shadowsift.stats.outcome import Outcome
 from shadowsift.table import BinnedTable, Quantity, Target
+from shadowsift.table.cells import sample_rows
 
 N_SHORTLISTED = 256  # a longer list found no better sets, and the rest can still enter as missed
 N_CANDIDATES = 20  # each costs about three refits
 _MAX_PAIRED = _MAX_MISSED = 8
+# A column with one value in nearly all rows, as a rare word has, is not searched for pairs: an
+# interaction shows in it alone.
+_LOPSIDED, _GLANCE_ROWS = 0.04, 256
 _SLOWER_FROM = 30  # columns; below twice this, a step drops a quarter of them rather than half
 _HALVING_RATE = 0.2  # of learning: among many columns, each needs its turn in some trees
 _FALSE_ALARMS = 0.05  # over all columns; one costs a few refits
 _CREDIT_SHARE = 0.2  # at 1, copies stay together; at 0, noise in the refits decides
+_MOST_HEAD_START = 0.02  # of the gain; a larger cost stands out from the noise
 # A fold's own search only places the curve, so it checks a set in fewer fits than the final one.
 _FINAL_FITS, _FOLD_FITS = 5, 2
 _MAX_CELLS, _LEAST_ROWS = 2**28, 2**12  # each search holds a copy of its rows' codes
@@ -89,15 +93,18 @@ def with_first(first: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     """A log p-value for each column, and the columns that show clearly, and best, in a pair."""
-    binned, alone = bench.binned, screen(bench.binned, bench.target)
-    if not 1 < binned.n_columns <= pairs.MAX_COLUMNS:
-        return alone, np.empty(0, np.intp)
-    line = np.log(_FALSE_ALARMS / binned.n_columns)
-    outcome = Outcome.versions_of(bench.target, binned)[-1]
-    in_pairs = pairs.examine_pairs(binned, outcome, alone < line).log_p
+    binned, log_p = bench.binned, screen(bench.binned, bench.target)
+    codes = np.sort(binned.codes_at(slice(None), sample_rows(binned.n_rows, _GLANCE_ROWS)))
+    edge = int(_LOPSIDED * codes.shape[1])
+    varied = np.flatnonzero(codes[:, edge] < codes[:, -1 - edge])
+    if not 1 < len(varied) <= pairs.MAX_COLUMNS:
+        return log_p, varied[:0]
+    binned, alone, line = binned.take(varied), log_p[varied], np.log(_FALSE_ALARMS / len(varied))
+    in_pairs = pairs.examine_pairs(binned, plain_outcome(binned, bench.target), alone < line).log_p
     is_paired = in_pairs < np.minimum(alone, line)
-    paired = np.flatnonzero(is_paired)[np.argsort(in_pairs[is_paired], kind="stable")]
-    return np.where(is_paired, in_pairs, alone), paired[:_MAX_PAIRED]
+    paired = varied[is_paired]
+    log_p[paired] = in_pairs[is_paired]
+    return log_p, paired[np.argsort(log_p[paired], kind="stable")][:_MAX_PAIRED]
 
 
 def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:
@@ -105,7 +112,7 @@ def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.nd
     trials, order = bench.trials(columns, tick), np.arange(len(columns))
     n_left, draw = len(columns) - n_first, 0
     while n_left > N_CANDIDATES:
-        credits = trials.run(order[: n_first + n_left], bench.n_fits, draw, _HALVING_RATE).credits
+        credits = trials.run(order[: n_first + n_left], bench.n_fits, draw, _HALVING_RATE).credits()
         left = order[n_first : n_first + n_left]
         left[:] = left[np.argsort(-credits[left], kind="stable")]
         n_left, draw = max(n_left // 2, min(n_left * 3 // 4, _SLOWER_FROM)), draw + 1
@@ -115,9 +122,9 @@ def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.nd
 def _add_missed(bench: Bench, candidates: np.ndarray, tick: Tick) -> np.ndarray:
     """Near-copies of strong columns can crowd out a weaker one. The residuals show it."""
     n_columns, target = bench.binned.n_columns, bench.target
-    for draw in range(min(_MAX_MISSED, n_columns - len(candidates))):
+    for _ in range(min(_MAX_MISSED, n_columns - len(candidates))):
         trials, places = bench.trials(candidates, tick), np.arange(len(candidates))
-        model = trials.model(places, trials.run(places, 1, draw).length, is_quick=True)
+        model = trials.model(places, 1, QUICK)
         responses = model.respond(trials.binned.codes)
         if isinstance(target, Quantity):
             residuals = target.values - responses[:, 0]
@@ -145,9 +152,10 @@ def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> n
     while len(left) > n_first + 1:
         run = partial(trials.run, n_fits=bench.n_fits, draw=len(left))
         whole, tried = run(left), set()
-        now = whole.credits / (np.abs(whole.credits).sum() or 1)
+        credits = whole.credits()
+        now = credits / (np.abs(credits).sum() or 1)
         shares = now if shares is None else (shares + now) / 2
-        head_starts = _CREDIT_SHARE * shares * max(run(left[:0]).loss - whole.loss, 0)
+        head_starts = whole.gain * np.minimum(_CREDIT_SHARE * shares, _MOST_HEAD_START)
         free = left[n_first:][::-1]  # of equals, the later goes
         while (weakest := free[(costs + head_starts)[free].argmin()]) not in tried:
             cost = run(left[left != weakest]).loss - whole.loss

@@ -119,10 +119,11 @@ class MinimalSet(ResamplingSelector):
             evidence = gather_evidence(bench.binned, bench.target, workers, with_bar=False)
             is_related = evidence.combine().q_values <= _FALSE_PICKS
             if count is None:
+                # The curve of pure noise has a highest point too. So the last columns stay only if
+                # a test backs them, or the curve leaves no doubt.
                 count = curve.enough()
-                # The curve of pure noise has a highest point too.
-                if not (is_related[order[len(first) :]].any() or curve.gains_beyond_doubt(count)):
-                    count = len(first)
+                backed = np.flatnonzero((is_related | evidence.may_cancel)[order[:count]]) + 1
+                count = curve.beyond_doubt(int(backed.max(initial=len(first))), count)
             workers.say(f"keeps {count} columns")
             roles = find_roles(
                 table, target.counted, bench, order, count, is_related, self.tolerance, workers

@@ -1,7 +1,7 @@
 """Score sets of columns on held-out rows: with our own booster, or with the caller's model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,13 +18,13 @@ from shadowsift.stats.columns import SHAPE_SHARES, examine_columns
 from shadowsift.stats.folds import Split
 from shadowsift.stats.multiple import combine_tests
 from shadowsift.stats.outcome import Outcome
-from shadowsift.table import BinnedTable, Classes, Table, Target
+from shadowsift.table import BinnedTable, Classes, Rows, Table, Target
 from shadowsift.table.output import take_columns, take_rows
 
 type Judge = BoostedJudge | ModelJudge
 
 MAX_COLUMNS = 1024  # in one boosted fit; of more, each would come up in only a few trees
-N_FITS = 2
+_N_FITS = 2  # that find how many trees are best
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class BoostedJudge:
         found = []
         for given, columns in zip(sets, used, strict=True):
             places = np.searchsorted(pool, columns)
-            model = trials.model(places, trials.run(places, N_FITS).length)
+            model = trials.model(places, _N_FITS)
             if self.table is None:
                 responses = model.respond(codes)[None]
                 found.append(self.scorer.of_responses(responses, self.labels, y, test.weights)[0])
@@ -109,9 +109,14 @@ class BoostedJudge:
 
 
 def screen(binned: BinnedTable, target: Target) -> np.ndarray:
-    """For each column alone a log p-value, from the tests of the calibrated rule."""
-    outcome = Outcome.versions_of(target, binned)[-1]
+    """For each column alone, a log p-value by which to rank it."""
+    outcome = plain_outcome(binned, target)
     return combine_tests(examine_columns(binned, outcome, Executor()).log_p, SHAPE_SHARES).log_p
+
+
+def plain_outcome(binned: BinnedTable, target: Target) -> Outcome:
+    """As if the rows were independent, which is far quicker, and held-out rows check the result."""
+    return Outcome.versions_of(replace(target, rows=Rows()), binned)[-1]
 
 
 def has_auc(target: Target, splits: list[Split], model: Fittable | None) -> bool:

@@ -13,23 +13,40 @@ from shadowsift.table.dependence import merge_copies
 from shadowsift.trees.booster import Boosted, Booster
 from shadowsift.trees.kernels.boost_layout import LANES, Pace
 
-MAX_ROWS = 2**16
-_MAX_SCORES = 2**20  # rows times classes
-_LEAST_PER_CLASS = 10
-_ENOUGH_CHECKED = 2**12
+# Rates of learning. Slower ones rank sets of columns no better, but do give a steadier score.
 QUICK, CAREFUL = 0.5, 0.15
-_LENGTH = 20
-_PATIENCE = 2
-_N_LEAVES = 16
-_ALL_TRIED, _SHARE_TRIED, _MOST_TRIED = 32, 0.3, 128
-_PENALTY = 2.0
-_DRAWN = 12
+_MAX_LENGTH, _PATIENCE = 20, 2  # in trees times their rate; LightGBM's default has a length of 10
+_N_LEAVES = 16  # enough for the five-way interaction of Madelon
+_PENALTY, _LEAST_LEAF = 2.0, 5  # in rows of a quantity
+# Each tree tries this share of the columns, but all of a few, so that it can meet an interaction.
+_SHARE_TRIED, _LEAST_TRIED, _MOST_TRIED = 0.3, 32, 128
+_DRAWN_PER_ROOT, _LEAST_DRAWN = 12, 256  # rows for each tree, by the root of all rows
+_ENOUGH_CHECKED = 2**12  # rows over the fits of one set, or four times as many rows times classes
+# More rows place a score no better than to a few thousandths. A fit keeps a score for each class.
+_MAX_ROWS, _MAX_SCORES, _LEAST_PER_CLASS = 2**16, 2**20, 10
 
 
 class Attempt(NamedTuple):
-    loss: float  # on held-out rows
-    credits: np.ndarray  # see `Boosted.credits`
-    length: float  # the trees that were best, times their rate
+    """Some fits on one set of columns, each checked on other rows. Figures are their means."""
+
+    fits: list[Boosted]
+    rate: float
+    n_columns: int  # of the table
+
+    @property
+    def loss(self) -> float:
+        return sum(fit.loss for fit in self.fits) / len(self.fits)
+
+    @property
+    def gain(self) -> float:
+        return sum(fit.unfitted_loss - fit.loss for fit in self.fits) / len(self.fits)
+
+    @property
+    def length(self) -> float:
+        return sum(fit.n_trees for fit in self.fits) / len(self.fits) * self.rate
+
+    def credits(self) -> np.ndarray:
+        return np.mean([fit.credits(self.n_columns) for fit in self.fits], axis=0)
 
 
 class Trials:
@@ -38,53 +55,46 @@ class Trials:
     def __init__(
         self, binned: BinnedTable, target: Target, splits: list[Split], seed: int, tick: Tick
     ) -> None:
-        self.binned, self.target, self._tick = binned, target, tick
+        self.binned, self._target, self._tick = binned, target, tick
         self._booster = Booster(binned, target, seed)
         self._courses = [self._booster.course(*split) for split in splits]
-        self._whole = self._booster.course(np.arange(binned.n_rows), np.empty(0, np.intp))
         checked = np.cumsum([len(test) for _, test in splits]) * max(target.n_strata // 4, 1)
-        self.n_enough = min(int(np.searchsorted(checked, _ENOUGH_CHECKED)) + 1, len(splits))
+        self._most_fits = min(int(np.searchsorted(checked, _ENOUGH_CHECKED)) + 1, len(splits))
 
-    def run(self, columns: np.ndarray, n_fits: int, draw: int = 0, rate: float = 0) -> Attempt:
-        """The mean of some fits, fewer where the rows are many. Each `draw` takes other splits."""
-        rate = rate or QUICK
-        pace, n_fits = self._pace(len(columns), rate), min(n_fits, self.n_enough)
+    def run(self, columns: np.ndarray, n_fits: int, draw: int = 0, rate: float = QUICK) -> Attempt:
+        """With fewer fits where the rows are many. Each `draw` takes the next splits."""
+        pace, n_fits = self._pace(len(columns), rate), min(n_fits, self._most_fits)
         fits = [
             self._booster.fit(self._courses[number % len(self._courses)], columns, pace, number)
             for number in range(draw * n_fits, (draw + 1) * n_fits)
         ]
         self._tick()
-        return Attempt(
-            sum(fit.loss for fit in fits) / n_fits,
-            np.mean([fit.credits(self.binned.n_columns) for fit in fits], axis=0),
-            sum(fit.n_trees for fit in fits) / n_fits * rate,
-        )
+        return Attempt(fits, rate, self.binned.n_columns)
 
-    def model(self, columns: np.ndarray, length: float, is_quick: bool = False) -> Boosted:
-        """Fitted on all rows, and as far as a `Attempt` found best."""
-        rate = QUICK if is_quick else CAREFUL
-        pace = self._pace(len(columns), rate)._replace(n_rounds=int(np.ceil(length / rate)))
-        return self._booster.fit(self._whole, columns, pace)
+    def model(self, columns: np.ndarray, n_fits: int, rate: float = CAREFUL) -> Boosted:
+        """Fitted on all rows, and as far as some quick fits find best."""
+        n_rounds = int(np.ceil(self.run(columns, n_fits).length / rate))
+        course = self._booster.course(np.arange(self.binned.n_rows), np.empty(0, np.intp))
+        pace = self._pace(len(columns), rate)._replace(n_rounds=n_rounds)
+        return self._booster.fit(course, columns, pace)
 
     def _pace(self, n_columns: int, rate: float) -> Pace:
-        n_rows = self.binned.n_rows
-        n_tried = np.clip(_SHARE_TRIED * n_columns // LANES * LANES, _ALL_TRIED, _MOST_TRIED)
-        least_rows = min(5, n_rows / 10)
+        n_rows, n_tried = self.binned.n_rows, int(_SHARE_TRIED * n_columns) // LANES * LANES
+        curvature = 0.2 if isinstance(self._target, Classes) else 1.0  # of an ordinary row
         return Pace(
             rate,
-            n_rounds=int(_LENGTH / rate),
-            patience=int(_PATIENCE / rate + 0.5),
+            n_rounds=round(_MAX_LENGTH / rate),
+            patience=round(_PATIENCE / rate),
             n_leaves=_N_LEAVES,
-            n_drawn=max(_DRAWN * n_rows**0.5, 256.0),
-            n_tried=int(n_tried),
+            n_drawn=float(max(_DRAWN_PER_ROOT * n_rows**0.5, _LEAST_DRAWN)),
+            n_tried=min(max(n_tried, _LEAST_TRIED), _MOST_TRIED),
             penalty=_PENALTY,
-            # A row of a class has a curvature of a quarter at most.
-            least_curvature=least_rows / (5 if isinstance(self.target, Classes) else 1),
+            least_curvature=curvature * min(_LEAST_LEAF, n_rows / 10),
         )
 
 
 def training_sample(
-    target: Target, rows: np.ndarray, seed: int, most: int = MAX_ROWS
+    target: Target, rows: np.ndarray, seed: int, most: int = _MAX_ROWS
 ) -> tuple[np.ndarray, Target]:
     """The distinct `rows` and their target, in which copies have become weight.
 
@@ -92,12 +102,13 @@ def training_sample(
     """
     target = merge_copies(target)
     rows = np.flatnonzero(target.counted & (np.bincount(rows, minlength=len(target.values)) > 0))
-    target = with_unit_weights(target.take(rows))
-    most = max(min(most, _MAX_SCORES // target.n_strata), _LEAST_PER_CLASS * target.n_strata)
+    target, n_classes = with_unit_weights(target.take(rows)), target.n_strata
+    most = max(min(most, _MAX_ROWS, _MAX_SCORES // n_classes), _LEAST_PER_CLASS * n_classes)
     if len(rows) <= most:
         return rows, target
     counts = np.bincount(target.strata)
     rising = np.sort(counts)
+    # The classes that are smaller than the ceiling stay whole, and the others share what is left.
     ceiling = ((most - rising.cumsum() + rising) / np.arange(len(rising), 0, -1)).max()
     chances = np.minimum(ceiling / counts[target.strata], 1)
     drawn = np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < chances)

@@ -120,8 +120,8 @@ def _with_stretches(target: Target, count: int) -> Target:
     stretches = _cut_in_time(periods, count)
     if target.n_strata > 1 and target.rows.order_is_inferred:
         classes = target.strata[np.argsort(periods, kind="stable")]
-        if np.count_nonzero(np.diff(classes)) < target.n_strata:
-            # Sorted by class: a small class would lie in one stretch, and never be held out.
+        if np.count_nonzero(np.diff(classes)) + 1 < 2 * target.n_strata:
+            # Arranged by class: a small class would lie in one stretch, and never be held out.
             for number in np.unique(classes):
                 own = target.strata == number
                 stretches[own] = number * count + _cut_in_time(periods[own], max(count // 2, 2))

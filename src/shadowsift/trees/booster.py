@@ -1,5 +1,6 @@
 """Gradient boosting on bins, made for hundreds of small fits on one table."""
 
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ from scipy.special import expit, softmax
 
 from shadowsift.table import BinnedTable, Classes, Target
 from shadowsift.trees.kernels.boost_layout import (
-    CHECKED_SLOPE,
+    COPIES,
     LANES,
+    LARGEST_SCORE,
     ROW_BLOCK,
     STEPS,
     Course,
@@ -17,10 +19,10 @@ from shadowsift.trees.kernels.boost_layout import (
     Growth,
     Pace,
 )
-from shadowsift.trees.kernels.boost_rounds import COPIES, add_trees, boost
+from shadowsift.trees.kernels.boost_rounds import add_trees, boost
 from shadowsift.trees.kernels.boost_trees import N_FIELDS
 
-_N_CODES = 256
+_N_CODES, _MAX_LEAVES = 256, 64
 
 
 class Boosted(NamedTuple):
@@ -28,7 +30,8 @@ class Boosted(NamedTuple):
 
     trees: Ensemble
     n_trees: int
-    loss: float  # the mean, on the rows that were checked
+    loss: float  # the mean squared error, or the Brier score, of the rows that were checked
+    unfitted_loss: float
     start: np.ndarray
     n_classes: int
     scale: tuple[float, float]  # the mean and the deviation of a quantity
@@ -40,14 +43,14 @@ class Boosted(NamedTuple):
         """
         trees = self.trees
         made = np.arange(trees.splits.shape[1]) < trees.n_splits[:, None]
-        return np.bincount(trees.splits[made, 1], trees.gains[made, CHECKED_SLOPE], n_columns)
+        return np.bincount(trees.splits[made, 1], trees.credits[made], n_columns)
 
     def respond(self, codes: np.ndarray) -> np.ndarray:
         """(rows, outputs): the probability of each class, or the one value."""
         filled = fill_up(codes)
-        scores = np.repeat(self.start[:, None], filled.shape[1], axis=1)
+        scores = np.tile(self.start, (filled.shape[1], 1))
         add_trees(filled, self.trees, self.n_trees, np.empty(filled.shape[1], np.uint8), scores)
-        found = scores[:, : codes.shape[1]].T.astype(np.float64)
+        found = scores[: codes.shape[1], : self.n_classes or 1].astype(np.float64)
         if self.n_classes == 2:
             return expit(found * [-1, 1])
         return softmax(found, axis=1) if self.n_classes else self.scale[0] + self.scale[1] * found
@@ -68,18 +71,9 @@ class Booster:
             self._scale = (truth / unit).mean() * unit, (truth / unit).std() * unit or 1.0
             truth = truth / self._scale[1] - self._scale[0] / self._scale[1]
         self._truth = fill_up(truth.astype(np.float32))
-        n_rows, n_outputs = len(self._truth), self.n_classes if self.n_classes > 2 else 1
-        self._fitting = Fitting(
-            np.empty((n_outputs, n_rows), np.float32),
-            np.empty((n_outputs, n_rows), np.float32),
-            np.empty((n_rows, 4), np.float32),
-            np.empty((2, n_rows), np.float32),
-            np.empty(n_rows, np.uint8),
-            np.empty(_N_CODES * COPIES * 4, np.float32),
-            np.random.default_rng(seed).random(2 * n_rows, np.float32),
-            np.empty(n_outputs, np.intp),
-            np.empty(binned.n_columns, np.intp),
-        )
+        self._n_outputs = _whole_vectors(self.n_classes) if self.n_classes > 2 else 1
+        self._fitting = _fitting(len(self._truth), self._n_outputs, seed)
+        self._growth = lru_cache(maxsize=2)(partial(_growth, len(self._truth)))
 
     def course(self, train: np.ndarray, checked: np.ndarray) -> Course:
         """For fits on some rows, which stop once other rows no longer gain."""
@@ -89,7 +83,8 @@ class Booster:
         checks = checks / (checks.sum() or 1)
         if self.n_classes:  # half a row of each, since the training rows may lack one
             logs = np.log(np.bincount(self._truth.astype(np.intp), weights, self.n_classes) + 0.5)
-            start = np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
+            unused = np.full(-self.n_classes % LANES, -LARGEST_SCORE)
+            start = np.diff(logs) if self.n_classes == 2 else np.append(logs - logs.mean(), unused)
         else:
             start = np.array([np.average(self._truth, weights=weights)])
         table = self._codes, self._n_bins, self._has_levels, np.empty(0, np.intp), self._truth
@@ -97,20 +92,20 @@ class Booster:
         return Course(*table, weights, checks, start, self.n_classes)
 
     def fit(self, course: Course, columns: np.ndarray, pace: Pace, draw: int = 0) -> Boosted:
-        """Fits with one `draw` share their luck, so that they differ by their columns alone."""
+        """Fits with one `draw` share their luck, so they differ by little but their columns."""
         shape = pace.n_rounds, pace.n_leaves - 1
         trees = Ensemble(
             np.zeros(pace.n_rounds, np.intp),
             np.empty((*shape, 3), np.int32),
             np.empty((*shape, _N_CODES), np.uint8),
-            np.empty((*shape, 4), np.float32),
-            np.empty((pace.n_rounds, len(course.start), pace.n_leaves), np.float32),
+            np.empty(shape, np.float32),
+            np.empty((pace.n_rounds, pace.n_leaves, _whole_vectors(self._n_outputs)), np.float32),
         )
         course = course._replace(columns=np.array(columns, np.intp))
-        work = _growth(len(self._truth), min(pace.n_tried, len(columns)), pace.n_leaves)
+        work = self._growth(min(pace.n_tried, len(columns)), pace.n_leaves)
         seed = (self._seed * 1_000_003 + draw) * 0x9E3779B1 % 2**63
-        n_trees, loss = boost(course, pace, self._fitting, work, trees, seed)
-        return Boosted(trees, n_trees, loss, course.start, self.n_classes, self._scale)
+        n_trees, loss, unfitted = boost(course, pace, self._fitting, work, trees, seed)
+        return Boosted(trees, n_trees, loss, unfitted, course.start, self.n_classes, self._scale)
 
 
 def fill_up(values: np.ndarray) -> np.ndarray:
@@ -123,8 +118,29 @@ def fill_up(values: np.ndarray) -> np.ndarray:
     return filled
 
 
+def _whole_vectors(count: int) -> int:
+    return count + -count % LANES
+
+
+def _fitting(n_rows: int, n_outputs: int, seed: int) -> Fitting:
+    floats = partial(np.empty, dtype=np.float32)
+    return Fitting(
+        floats((n_rows, n_outputs)),
+        floats((n_rows, n_outputs)),
+        np.arange(n_outputs, dtype=np.float32),
+        floats(n_outputs),
+        floats(n_rows),
+        floats((n_rows, 4)),
+        floats((2, n_rows)),
+        np.random.default_rng(seed).random(2 * n_rows, np.float32),
+        np.empty(n_rows, np.uint8),
+        floats((_MAX_LEAVES, COPIES, 4)),
+        floats((_MAX_LEAVES, 3, _whole_vectors(n_outputs))),
+    )
+
+
 def _growth(n_rows: int, n_tried: int, n_leaves: int) -> Growth:
-    n_slots = n_tried + -n_tried % LANES
+    n_slots = _whole_vectors(n_tried)
     return Growth(
         np.empty(n_rows, np.uint32),
         np.empty(n_rows, np.uint64),

@@ -7,6 +7,8 @@ import numpy as np
 LANES = 8  # rows in a vector of floats, and columns in a tile
 ROW_BLOCK = 32  # rows in a vector of bytes
 SLOPE, CURVATURE, CHECKED_SLOPE = range(3)  # a row's pulls; a fourth fills the vector
+COPIES = 4  # of each leaf's sums, so that neighbouring rows do not wait for each other
+LARGEST_SCORE = 16.0  # in log odds; beyond it, a probability is 1 in float32
 STEPS = 32  # of a column within one tree; step 0 of a number holds its gaps
 
 
@@ -16,11 +18,11 @@ class Course(NamedTuple):
     codes: np.ndarray  # uint8, (all columns, rows)
     n_bins: np.ndarray
     has_levels: np.ndarray  # a category of more than two levels
-    columns: np.ndarray  # those that it may use
+    columns: np.ndarray  # those that it may use; the fit shuffles them
     truth: np.ndarray  # float32: the standardised target, or the class number
     weights: np.ndarray  # float32, with 0 for a row that is not trained on
     checks: np.ndarray  # float32: the weights of the rows whose loss ends the fit
-    start: np.ndarray  # per output; two classes have one output
+    start: np.ndarray  # per output: one, or for more than two classes whole vectors
     n_classes: int
 
 
@@ -39,24 +41,28 @@ class Ensemble(NamedTuple):
     """Split `s` of a tree takes some rows of one leaf, and makes leaf `s + 1` of them."""
 
     n_splits: np.ndarray  # (rounds,)
-    splits: np.ndarray  # int32, (rounds, splits, 3): the leaf, the column and the last code to stay
+    splits: (
+        np.ndarray
+    )  # int32, (rounds, splits, 3): the leaf, the column, the last code to stay or -1
     movers: np.ndarray  # uint8, (rounds, splits, codes): for levels, 1 if that code moves
-    gains: np.ndarray  # float32, (rounds, splits, pulls): each pull's sum times the split's steps
-    values: np.ndarray  # float32, (rounds, outputs, leaves)
+    credits: np.ndarray  # float32, (rounds, splits)
+    values: np.ndarray  # float32, (rounds, leaves, outputs or a whole vector)
 
 
 class Fitting(NamedTuple):
-    """Scratch for the rounds."""
+    """Scratch for the rounds, in float32 but for `leaf_of`."""
 
-    scores: np.ndarray  # (outputs, rows)
-    residuals: np.ndarray  # (outputs, rows)
+    scores: np.ndarray  # (rows, outputs)
+    class_residuals: np.ndarray  # the same shape
+    class_numbers: np.ndarray  # (outputs,)
+    half: np.ndarray  # (outputs,): 1 for the classes that the present tree parts from the others
+    residuals: np.ndarray  # (rows,)
     pulls: np.ndarray  # (rows, 4): the slope and curvature in training, and the slope in checking
     sizes: np.ndarray  # (2, rows): of the slope, and later the chance of a draw; of the curvature
-    leaf_of: np.ndarray  # uint8, (rows,)
-    leaf_sums: np.ndarray  # (leaves, copies, pulls), flat
     luck: np.ndarray  # (2 * rows,), uniform from 0 to 1
-    outputs: np.ndarray  # in a random order
-    deck: np.ndarray  # the course's columns; the first are those of the present tree
+    leaf_of: np.ndarray  # uint8, (rows,)
+    copies: np.ndarray  # (leaves, copies, 4)
+    leaf_sums: np.ndarray  # (leaves, pulls, outputs or a whole vector)
 
 
 class Growth(NamedTuple):

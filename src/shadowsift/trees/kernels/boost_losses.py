@@ -1,0 +1,138 @@
+"""Between scores and leaves: squared loss for a quantity, and log loss for classes.
+
+A quantity or two classes have one score to a row, and a vector holds eight rows. With more classes,
+a vector holds eight scores of one row.
+"""
+
+import numpy as np
+from numba import float32, uint64
+
+from shadowsift.runtime.native.jit import helper, routine
+from shadowsift.runtime.native.vectors import (
+    exp,
+    interleave,
+    load,
+    magnitude,
+    splat,
+    store,
+    total,
+    where,
+)
+from shadowsift.trees.kernels.boost_layout import (
+    CHECKED_SLOPE,
+    COPIES,
+    CURVATURE,
+    LANES,
+    LARGEST_SCORE,
+    SLOPE,
+    Course,
+    Fitting,
+)
+
+
+@helper
+def clip(vector: np.ndarray, limit: float) -> np.ndarray:
+    vector = where(vector < limit, vector, limit)
+    return where(vector > -limit, vector, -limit)
+
+
+@routine
+def find_residuals(course: Course, fitting: Fitting) -> float:
+    """The truth less the prediction. Returns the squared error of the checked rows."""
+    errors = splat(float32(0), 8)
+    for row in range(0, len(course.truth), LANES):
+        predicted = load(fitting.scores, row, 8)
+        if course.n_classes:
+            odds = exp(clip(predicted, LARGEST_SCORE))
+            predicted = odds / (odds + 1)
+        residual = load(course.truth, row, 8) - predicted
+        store(fitting.residuals, row, residual)
+        errors = errors + residual * residual * load(course.checks, row, 8)
+    return float(total(errors))
+
+
+@routine
+def find_class_residuals(course: Course, fitting: Fitting) -> float:
+    """The same for each class, and in `residuals` for the classes of `half` taken as one."""
+    by_class, width, zero = fitting.class_residuals, len(fitting.half), splat(float32(0), 8)
+    for at in range(0, by_class.size, LANES):
+        store(by_class, at, exp(clip(load(fitting.scores, at, 8), LARGEST_SCORE)))
+    errors = zero
+    for row in range(len(course.truth)):
+        all_odds = joined = zero
+        for at in range(row * width, (row + 1) * width, LANES):
+            all_odds = all_odds + load(by_class, at, 8)
+        share = float32(1) / total(all_odds)
+        for first in range(0, width, LANES):
+            is_true = magnitude(load(fitting.class_numbers, first, 8) - course.truth[row]) < 0.5
+            residual = where(is_true, zero + 1, 0) - load(by_class, row * width + first, 8) * share
+            store(by_class, row * width + first, residual)
+            joined = joined + residual * load(fitting.half, first, 8)
+            errors = errors + residual * residual * course.checks[row]
+        fitting.residuals[row] = total(joined)
+    return float(total(errors))
+
+
+@helper
+def _curvature(residual: np.ndarray) -> np.ndarray:
+    size = magnitude(residual)  # p or 1 - p
+    return magnitude(size - size * size)
+
+
+@routine
+def find_pulls(course: Course, fitting: Fitting) -> tuple[float, float]:
+    """From `residuals`. Returns the sums of the slopes' sizes and of the curvatures."""
+    n_rows = len(course.truth)
+    slopes = curvatures = splat(float32(0), 8)
+    for row in range(0, n_rows, LANES):
+        residual, weight = load(fitting.residuals, row, 8), load(course.weights, row, 8)
+        slope, checked = residual * weight, residual * load(course.checks, row, 8)
+        curvature = _curvature(residual) * weight if course.n_classes else weight
+        store(fitting.pulls, 4 * row, interleave(slope, curvature, checked))
+        store(fitting.sizes, row, magnitude(slope))
+        store(fitting.sizes, n_rows + row, curvature)
+        slopes, curvatures = slopes + magnitude(slope), curvatures + curvature
+    return total(slopes), total(curvatures)
+
+
+@routine
+def sum_leaves(fitting: Fitting, n_leaves: int) -> None:
+    copies = fitting.copies
+    copies[:n_leaves] = 0
+    for row in range(uint64(len(fitting.leaf_of))):
+        at = (uint64(fitting.leaf_of[row]) * uint64(COPIES) + row % uint64(COPIES)) * uint64(4)
+        store(copies, at, load(copies, at, 4) + load(fitting.pulls, row * uint64(4), 4))
+    for leaf in range(n_leaves):
+        for copy in range(COPIES):
+            for pull in range(3):
+                fitting.leaf_sums[leaf, pull, 0] += copies[leaf, copy, pull]
+
+
+@routine
+def sum_class_leaves(course: Course, fitting: Fitting) -> None:
+    sums, width = fitting.leaf_sums, len(fitting.half)
+    for row in range(len(fitting.leaf_of)):
+        leaf, weight = fitting.leaf_of[row] * 3 * width, course.weights[row]
+        for first in range(0, width, LANES):
+            residual = load(fitting.class_residuals, row * width + first, 8)
+            add_to(sums, leaf + SLOPE * width + first, residual * weight)
+            add_to(sums, leaf + CURVATURE * width + first, _curvature(residual) * weight)
+            add_to(sums, leaf + CHECKED_SLOPE * width + first, residual * course.checks[row])
+
+
+@helper
+def add_to(array: np.ndarray, at: int, vector: np.ndarray) -> None:
+    store(array, at, load(array, at, 8) + vector)
+
+
+@routine
+def add_values(values: np.ndarray, leaf_of: np.ndarray, scores: np.ndarray) -> None:
+    """`values` are those of one tree."""
+    width = scores.shape[1]
+    if width == 1:
+        for row in range(uint64(len(leaf_of))):
+            scores[row, 0] += values[leaf_of[row], 0]
+        return
+    for row in range(len(leaf_of)):
+        for first in range(0, width, LANES):
+            add_to(scores, row * width + first, load(values, leaf_of[row] * width + first, 8))
