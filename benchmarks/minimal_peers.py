@@ -17,7 +17,7 @@ from shadowsift import MRMR
 COUNTS = (5, 10, 20)
 
 
-def _firsts(order):
+def firsts(order):
     return {count: order[:count] for count in COUNTS}
 
 
@@ -39,7 +39,7 @@ def _by_gain(split, columns):
 
 def gain(split):
     order, seconds = timed(lambda: _by_gain(split, np.arange(split.X.shape[1])))
-    return seconds, None, _firsts(order)
+    return seconds, None, firsts(order)
 
 
 def gain_elimination(split):
@@ -54,7 +54,7 @@ def gain_elimination(split):
         return order
 
     order, seconds = timed(eliminate)
-    return seconds, None, _firsts(order)
+    return seconds, None, firsts(order)
 
 
 def rfecv(split):
@@ -85,7 +85,7 @@ def probatus(split):
     chosen = selector.get_reduced_features_set("best_parsimonious")
     order = [*report["features_set"].iloc[-1]]
     order += [name for names in report["eliminated_features"][::-1] for name in names]
-    return seconds, X.columns.get_indexer(chosen), _firsts(X.columns.get_indexer(order))
+    return seconds, X.columns.get_indexer(chosen), firsts(X.columns.get_indexer(order))
 
 
 def catboost(split):
@@ -107,13 +107,13 @@ def catboost(split):
     }
     found, seconds = timed(lambda: model.select_features(X, split.y, **options))
     order = np.array(found["selected_features"] + found["eliminated_features"][::-1])
-    return seconds, None, _firsts(order)
+    return seconds, None, firsts(order)
 
 
 def mrmr(split):
     selector = MRMR(n_features_to_select=max(COUNTS), task=split.task, n_jobs=1)
     _, seconds = timed(lambda: selector.fit(split.X, split.y))
-    return seconds, None, _firsts(np.argsort(selector.ranking_, kind="stable"))
+    return seconds, None, firsts(np.argsort(selector.ranking_, kind="stable"))
 
 
 PEERS = {

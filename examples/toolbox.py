@@ -28,7 +28,7 @@ def heading(title):
 
 def show(title, names):
     heading(title)
-    print(f"{'method':<12} {'seconds':>7} {'accuracy':>13} {'stability':>9}  columns kept")
+    print(f"{'method':<12} {'seconds':>7} {'ROC AUC':>13} {'stability':>9}  columns kept")
     for name, row in result.scores.loc[names].iterrows():
         kept = X.columns[result.selections[name]] if name in methods else X.columns
         listed = f"all {len(kept)}" if len(kept) == X.shape[1] else " ".join(kept)

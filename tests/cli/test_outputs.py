@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -168,8 +169,6 @@ def test_the_report_has_the_held_out_score_of_compare(shadowsift, sales):
     ("limit", "value", "method", "words"),
     [
         ("MIN_ROWS", 301, "variance", "too few"),
-        ("MOST_CELLS", 100, "variance", "so many rows, columns or classes"),
-        ("MOST_WORK", 100, "variance", "so many rows, columns or classes"),
         ("MOST_SECONDS", 0, "l1", "repeat in every fold"),
         ("MIN_ROWS", 50, "variance --groups flat", "group"),
     ],
@@ -181,3 +180,40 @@ def test_the_report_says_why_it_has_no_held_out_score(
     assert shadowsift(f"select sales.csv -t price -m {method} --report page.html").code == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert words in page.partition("The held-out score is left out.")[2].partition("</p>")[0]
+
+
+def test_a_selection_on_bins_is_repeated_unless_it_was_slow_on_a_large_table(
+    shadowsift, sales, monkeypatch
+):
+    monkeypatch.setattr("shadowsift.cli.held_out.MOST_SECONDS", 0)
+    for most_cells, is_left_out in [(1500, False), (1499, True)]:
+        monkeypatch.setattr("shadowsift.cli.held_out.MOST_CELLS", most_cells)
+        assert shadowsift("select sales.csv -t price -m variance --report page.html").code == 0
+        assert ("is left out" in Path("page.html").read_text(encoding="utf-8")) == is_left_out
+
+
+def test_a_wide_table_of_two_classes_gets_its_auc_in_the_report(shadowsift):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(9, size=(1000, 600))).add_prefix("c")
+    frame.assign(y=frame["c7"] > 7).to_parquet("wide.parquet")
+    assert shadowsift("select wide.parquet -t y -m chi2 --report page.html").code == 0
+    assert "ROC AUC is 1 with these columns" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_scoring_reaches_the_method_and_the_report(shadowsift, sales):
+    command = "select sales.csv -t price --scoring neg_mean_absolute_error"
+    result = shadowsift(f"{command} -m minimal --set cv=2 --save s.json")
+    assert "Held-out neg mean absolute error: " in result.out
+    saved = json.loads(Path("s.json").read_text(encoding="utf-8"))
+    assert (saved["selected"], saved["scoring"]) == (["town", "size"], "neg_mean_absolute_error")
+    assert -9000 < saved["curve"]["mean_score"][2] < -3000
+    assert shadowsift(f"{command} -m variance --report page.html").code == 0
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "neg mean absolute error is" in page
+    assert "--scoring neg_mean_absolute_error" in page
+
+
+def test_a_scoring_that_cannot_be_used_is_named(shadowsift, sales):
+    command = "select sales.csv -t price -m variance --scoring"
+    assert "Add --report" in shadowsift(f"{command} r2").error
+    assert "Did you mean 'r2'" in shadowsift(f"{command} R2 --report page.html").error
+    assert "cannot score a regression" in shadowsift(f"{command} roc_auc --report page.html").err

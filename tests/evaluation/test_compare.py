@@ -35,9 +35,10 @@ def test_the_default_methods_on_an_untidy_table(penguins_csv):
     result = compare(X[y.notna()], y.dropna(), cv=2)
     assert list(result.scores.index) == ["all columns", *result.selections.columns]
     assert list(result.selections.index) == list(X.columns)
-    assert (result.scoring, result.task) == ("accuracy", "classification")
+    assert (result.scoring, result.task) == ("roc_auc", "classification")
     assert result.scores["score"].min() > 0.75 > result.chance
     assert not result.selections.loc["year", "calibrated"]
+    assert result.selections.loc["body_mass_g", "minimal"]
     assert "all columns" in repr(result)
 
 
@@ -134,8 +135,8 @@ def test_a_generator_of_splits_serves_every_method():
 
 def test_unequal_classes_get_a_balanced_score():
     X, _, _ = make_drivers()
-    result = compare(X, np.where(X["x1"] > 1.2, "rare", "common"), "chi2", **QUICK)
-    assert (result.scoring, result.chance) == ("balanced_accuracy", 0.5)
+    result = compare(X, np.digitize(X["x1"], [0, 1.2]), "chi2", **QUICK)
+    assert (result.scoring, result.chance) == ("balanced_accuracy", pytest.approx(1 / 3))
 
 
 def test_every_container_gives_the_same_comparison(as_frame):

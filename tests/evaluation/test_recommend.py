@@ -20,8 +20,8 @@ GROUPS = pd.Series(np.arange(len(X)) // 2, name="pair")
     [
         ("understand", X, {}, "calibrated"),
         ("understand", X, {"groups": GROUPS, "task": "classification"}, "calibrated"),
-        ("predict", X, {}, "calibrated,correlation"),
-        ("predict", X[:120], {"time_ordered": True}, "l1"),
+        ("predict", X, {}, "minimal"),
+        ("predict", X[:120], {"time_ordered": True}, "minimal"),
         ("screen", X, {}, "mutual-info"),
         ("screen", (X > 0).astype(str), {}, "chi2"),
         ("screen", X, {"groups": GROUPS}, "mutual-info"),

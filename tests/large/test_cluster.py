@@ -20,6 +20,7 @@ from shadowsift import (
     ForwardSelection,
     GreedyBoruta,
     L1Selection,
+    MinimalSet,
     MutualInfoFilter,
     SelectionWarning,
     StabilitySelection,
@@ -178,6 +179,15 @@ def test_a_fit_that_is_one_job_runs_on_a_worker(client, mixed, nothing_comes_her
     with pytest.warns(SelectionWarning, match="TreeImportance: min_features=20"):
         assert selector.fit(dd.from_pandas(X, 2), y=y) is selector
     assert_same(selector, expected)
+
+
+def test_a_minimal_set_is_found_on_a_worker(client, mixed, nothing_comes_here):
+    X, y = mixed
+    expected = MinimalSet(cv=2).fit(X, y)
+    nothing_comes_here()
+    found = MinimalSet(cv=2).fit(dd.from_pandas(X, 2), y)
+    assert found.get_feature_names_out().tolist() == ["signal", "holey", "colour"]
+    np.testing.assert_array_equal(found.curve_["mean_score"], expected.curve_["mean_score"])
 
 
 def test_partitions_do_not_change_a_sampled_result(address, mixed, stream_above):

@@ -17,7 +17,7 @@ WITH_FOLDS = [
     ss.L1Selection,
     ss.PermutationImportance,
 ]
-SELECTORS = [*WITH_FOLDS, ss.StabilitySelection, ss.TreeImportance]
+SELECTORS = [*WITH_FOLDS, ss.StabilitySelection, ss.TreeImportance, ss.MinimalSet]
 
 
 def three_of_ten(n_rows=400, seed=0):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -131,3 +133,10 @@ def test_splits_that_ignore_the_time_are_used_with_a_warning():
     with pytest.warns(UserWarning, match="used as given"):
         splits = make_splits(KFold(3), target_with(12, periods=np.arange(12)), 0)
     assert splits[0][1].tolist() == [0, 1, 2, 3]
+
+
+def test_a_file_in_runs_of_classes_has_every_class_tested_in_every_fold():
+    y = np.repeat([*range(20), 3, 11], 30)
+    order = Rows(periods=np.arange(len(y)), order_is_inferred=True)
+    splits = make_splits(5, replace(as_target(y, len(y)), rows=order), 0)
+    assert [len(set(y[test])) for _, test in splits] == [20] * 5

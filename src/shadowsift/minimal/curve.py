@@ -13,6 +13,7 @@ from shadowsift.stats.folds import Split
 
 # Every count up to ten, then steps of a fifth, and from forty, where a column adds little, longer.
 _EVERY_COUNT_TO, _FINE_TO, _FINE_STEP, _COARSE_STEP = 10, 40, 1.2, 1.6
+_WELL_PAST = 2  # times as many columns; more than one step of the grid
 _FIRST_PROBES = [0, 4, 13]  # places in the grid: 0, 4 and 16 columns
 _BEYOND_DOUBT = 0.995  # strict, since folds share rows and the best count was picked
 
@@ -38,12 +39,12 @@ class FoldScores:
             scores = np.array(self.workers.fit_each(_score, self.judge, tasks))
             self.by_count |= zip(new, scores.T, strict=True)
 
-    def trace(self, usual: int, most: int) -> None:
-        """The whole curve up to `usual` columns, and further while it needs nearly all of them."""
+    def trace(self, near: int, far: int, most: int) -> None:
+        """The counts up to `near`, and `far`. Then further, until well past one that is enough."""
         grid = count_grid(self.least, most)
-        self.measure(count for count in grid if count <= usual)
+        self.measure([*(count for count in grid if count <= near), min(far, most)])
         for count in grid:
-            if count > usual and _COARSE_STEP**2 * self.enough() + 1 >= count:
+            if count <= _WELL_PAST * self.enough():
                 self.measure([count])
 
     def bisect(self, most: int) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.models.judges import plain_outcome, screen
-from shadowsift.models.trials import QUICK, Trials, inner_splits, training_sample
+from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, training_sample
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats import pairs
 from shadowsift.stats.folds import Split
@@ -24,10 +24,12 @@ _MAX_PAIRED = _MAX_MISSED = 8
 # interaction shows in it alone.
 _LOPSIDED, _GLANCE_ROWS = 0.04, 256
 _SLOWER_FROM = 30  # columns; below twice this, a step drops a quarter of them rather than half
-_HALVING_RATE = 0.2  # of learning: among many columns, each needs its turn in some trees
+_HALVING = Effort(0.2)  # among many columns, each needs its turn in some trees
 _FALSE_ALARMS = 0.05  # over all columns; one costs a few refits
+_HOPEFUL = 0.05  # a column with a larger p-value is not tested on the next residuals
 _CREDIT_SHARE = 0.2  # at 1, copies stay together; at 0, noise in the refits decides
 _MOST_HEAD_START = 0.02  # of the gain; a larger cost stands out from the noise
+_MOST_COST = 4  # times the credit; in an interaction, one column's loss undoes several
 # A fold's own search only places the curve, so it checks a set in fewer fits than the final one.
 _FINAL_FITS, _FOLD_FITS = 5, 2
 _MAX_CELLS, _LEAST_ROWS = 2**28, 2**12  # each search holds a copy of its rows' codes
@@ -112,7 +114,7 @@ def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.nd
     trials, order = bench.trials(columns, tick), np.arange(len(columns))
     n_left, draw = len(columns) - n_first, 0
     while n_left > N_CANDIDATES:
-        credits = trials.run(order[: n_first + n_left], bench.n_fits, draw, _HALVING_RATE).credits()
+        credits = trials.run(order[: n_first + n_left], bench.n_fits, draw, _HALVING).credits()
         left = order[n_first : n_first + n_left]
         left[:] = left[np.argsort(-credits[left], kind="stable")]
         n_left, draw = max(n_left // 2, min(n_left * 3 // 4, _SLOWER_FROM)), draw + 1
@@ -121,47 +123,58 @@ def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.nd
 
 def _add_missed(bench: Bench, candidates: np.ndarray, tick: Tick) -> np.ndarray:
     """Near-copies of strong columns can crowd out a weaker one. The residuals show it."""
-    n_columns, target = bench.binned.n_columns, bench.target
-    for _ in range(min(_MAX_MISSED, n_columns - len(candidates))):
-        trials, places = bench.trials(candidates, tick), np.arange(len(candidates))
-        model = trials.model(places, 1, QUICK)
-        responses = model.respond(trials.binned.codes)
-        if isinstance(target, Quantity):
-            residuals = target.values - responses[:, 0]
-        else:  # along the direction in which they vary most
-            responses[np.arange(len(responses)), target.values] -= 1
-            residuals = responses @ np.linalg.eigh(responses.T @ responses)[1][:, -1]
-        log_p = screen(bench.binned, Quantity(values=residuals, weights=target.weights))
-        log_p[candidates] = 0
-        if log_p.min() > np.log(_FALSE_ALARMS / n_columns):
+    binned, columns = bench.binned, np.arange(bench.binned.n_columns)
+    line = np.log(_FALSE_ALARMS / len(columns))
+    for _ in range(min(_MAX_MISSED, len(columns) - len(candidates))):
+        log_p = screen(binned, _residuals(bench, candidates, tick))
+        log_p[np.isin(columns, candidates)] = 0
+        if log_p.min() > line:
             break
-        candidates = np.append(candidates, log_p.argmin())
+        candidates = np.append(candidates, columns[log_p.argmin()])
+        hopeful = np.flatnonzero(log_p < np.log(_HOPEFUL))
+        binned, columns = binned.take(hopeful), columns[hopeful]
     return candidates
+
+
+def _residuals(bench: Bench, columns: np.ndarray, tick: Tick) -> Quantity:
+    """Of classes, along the direction in which they vary most."""
+    trials, target = bench.trials(columns, tick), bench.target
+    places = np.arange(len(columns))
+    responses = trials.model(places, trials.run(places, 1), QUICK).respond(trials.binned.codes)
+    if isinstance(target, Quantity):
+        return Quantity(values=target.values - responses[:, 0], weights=target.weights)
+    responses[np.arange(len(responses)), target.values] -= 1
+    direction = np.linalg.eigh(responses.T @ responses)[1][:, -1]
+    return Quantity(values=responses @ direction, weights=target.weights)
 
 
 def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:
     """Places in `columns`, best first: drop the one that is missed least, again and again.
 
     A column is only missed more as others go, so its last cost is a bound. Only the one that looks
-    cheapest is refitted, until it still does. Refits are noisy, so a share of a column's credit,
-    which is steady but blind to copies, is added to its cost.
+    cheapest is refitted, until it still does. Refits are noisy, while a column's credit is steady
+    but blind to copies. So the credit limits the cost, and a little of it is added.
     """
     trials, left, dropped = bench.trials(columns, tick), np.arange(len(columns)), []
     costs, is_measured = np.zeros(len(columns)), np.zeros(len(columns), bool)
     shares = None
     while len(left) > n_first + 1:
         run = partial(trials.run, n_fits=bench.n_fits, draw=len(left))
-        whole, tried = run(left), set()
+        whole = run(left)
         credits = whole.credits()
         now = credits / (np.abs(credits).sum() or 1)
         shares = now if shares is None else (shares + now) / 2
+        limits = whole.gain * _MOST_COST * shares.clip(0)
         head_starts = whole.gain * np.minimum(_CREDIT_SHARE * shares, _MOST_HEAD_START)
         free = left[n_first:][::-1]  # of equals, the later goes
-        while (weakest := free[(costs + head_starts)[free].argmin()]) not in tried:
+        is_settled = limits == 0
+        while True:
+            weakest = free[(np.minimum(costs, limits) + head_starts)[free].argmin()]
+            if is_settled[weakest]:
+                break
             cost = run(left[left != weakest]).loss - whole.loss
             costs[weakest] = (costs[weakest] + cost) / 2 if is_measured[weakest] else cost
-            is_measured[weakest] = True
-            tried.add(weakest)
+            is_measured[weakest] = is_settled[weakest] = True
         left = left[left != weakest]
         dropped.append(weakest)
     return np.append(left, dropped[::-1]).astype(np.intp)

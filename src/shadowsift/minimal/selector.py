@@ -1,6 +1,6 @@
 """The selector for the fewest columns."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
@@ -21,7 +21,7 @@ from shadowsift.minimal.search import (
 )
 from shadowsift.models import Adapter
 from shadowsift.models.importances import held_out_drops
-from shadowsift.models.judges import MAX_COLUMNS, BoostedJudge, Judge, ModelJudge, has_auc
+from shadowsift.models.judges import HASTY, MAX_COLUMNS, BoostedJudge, Judge, ModelJudge, has_auc
 from shadowsift.models.scoring import score_curve
 from shadowsift.models.trials import inner_splits
 from shadowsift.runtime.executor import Executor, Tick
@@ -29,7 +29,7 @@ from shadowsift.selection import Selection
 from shadowsift.selection.result import name_curve_score
 from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.table import Table, TableLike, Target, bin_table
+from shadowsift.table import Quantity, Table, TableLike, Target, bin_table
 
 _FALSE_PICKS = 0.05  # among the columns that are called related, as in the default rule
 _IGNORED_SHARE = 0.005  # of all that shuffling costs a model; a column with less is of no use to it
@@ -151,15 +151,17 @@ class MinimalSet(ResamplingSelector):
         name = name_curve_score(scoring, model, target.task)
         if model is not None:
             return ModelJudge.of(model, table, target, scoring, search.seed), name
-        if scoring is None:  # the caller's score is of the caller's target
-            target = target.without_outliers()
-        return BoostedJudge.of(search.binned, table, target, scoring, search.seed), name
+        if scoring is None and isinstance(target, Quantity):  # a caller's score is of their target
+            tamed = target.without_outliers().values
+            target = replace(target, values=tamed / np.abs(tamed).max())  # no square overflows
+        judge = BoostedJudge.of(search.binned, table, target, scoring, search.seed)
+        return replace(judge, efforts=HASTY), name
 
     def _measure(self, curve: FoldScores, count: int | None, n_columns: int) -> None:
         most = min(n_columns, max(MAX_COLUMNS, curve.least))
         if self.estimator is None:
             curve.measure([*range(min(curve.least, N_CANDIDATES)), count or 0])
-            curve.trace(curve.least + N_SHORTLISTED // 2, most)
+            curve.trace(curve.least + N_CANDIDATES, curve.least + N_SHORTLISTED, most)
         elif count is None:
             curve.bisect(most)
         else:

@@ -12,7 +12,7 @@ from shadowsift.models.adapter import Adapter
 from shadowsift.models.labels import class_labels
 from shadowsift.models.predictors import Responder, as_predictor
 from shadowsift.models.scoring import Scorer
-from shadowsift.models.trials import Trials, inner_splits, training_sample
+from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, training_sample
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.columns import SHAPE_SHARES, examine_columns
 from shadowsift.stats.folds import Split
@@ -24,6 +24,9 @@ from shadowsift.table.output import take_columns, take_rows
 type Judge = BoostedJudge | ModelJudge
 
 MAX_COLUMNS = 1024  # in one boosted fit; of more, each would come up in only a few trees
+_IN_FULL = {"drawn_per_root": 30, "share_tried": 1, "most_tried": 256}
+THOROUGH = Effort(0.25, **_IN_FULL), Effort(0.1, **_IN_FULL)  # scores as LightGBM's default does
+HASTY = QUICK, Effort(0.18)  # nearly as well, unless a few columns hide among hundreds
 _N_FITS = 2  # that find how many trees are best
 
 
@@ -61,6 +64,7 @@ class BoostedJudge:
     labels: np.ndarray | None  # what the scorer calls each class
     table: Table | None  # for a scorer that wants to see X
     seed: int
+    efforts: tuple[Effort, Effort]  # to find how many trees are best, and to fit them
 
     @classmethod
     def of(
@@ -74,7 +78,7 @@ class BoostedJudge:
         is_named = scoring is not None
         scorer = Scorer.of(scoring, model, target) if is_named else Scorer.smooth(model, target)
         seen = None if scorer.needs_responses_only else table
-        return cls(binned, target, scorer, labels, seen, seed)
+        return cls(binned, target, scorer, labels, seen, seed, THOROUGH)
 
     def scores(self, split: Split, sets: Sequence[np.ndarray], tick: Tick) -> list[float]:
         """As `ModelJudge.scores`."""
@@ -92,10 +96,10 @@ class BoostedJudge:
         test = self.target.take(split[1])
         y = test.values if self.labels is None else self.labels[test.values]
         codes = self.binned.dense_part(pool, split[1]).codes
-        found = []
+        found, (trying, fitting) = [], self.efforts
         for given, columns in zip(sets, used, strict=True):
             places = np.searchsorted(pool, columns)
-            model = trials.model(places, _N_FITS)
+            model = trials.model(places, trials.run(places, _N_FITS, 0, trying), fitting)
             if self.table is None:
                 responses = model.respond(codes)[None]
                 found.append(self.scorer.of_responses(responses, self.labels, y, test.weights)[0])

@@ -13,17 +13,24 @@ from shadowsift.table.dependence import merge_copies
 from shadowsift.trees.booster import Boosted, Booster
 from shadowsift.trees.kernels.boost_layout import LANES, Pace
 
-# Rates of learning. Slower ones rank sets of columns no better, but do give a steadier score.
-QUICK, CAREFUL = 0.5, 0.15
 _MAX_LENGTH, _PATIENCE = 20, 2  # in trees times their rate; LightGBM's default has a length of 10
+_FURTHER = 1.4  # with more rows and a slower rate, a fit goes on gaining for longer
 _N_LEAVES = 16  # enough for the five-way interaction of Madelon
 _PENALTY, _LEAST_LEAF = 2.0, 5  # in rows of a quantity
-# Each tree tries this share of the columns, but all of a few, so that it can meet an interaction.
-_SHARE_TRIED, _LEAST_TRIED, _MOST_TRIED = 0.3, 32, 128
-_DRAWN_PER_ROOT, _LEAST_DRAWN = 12, 256  # rows for each tree, by the root of all rows
+_LEAST_TRIED, _LEAST_DRAWN = 32, 256  # a tree sees all of a few columns, and so meets interactions
 _ENOUGH_CHECKED = 2**12  # rows over the fits of one set, or four times as many rows times classes
 # More rows place a score no better than to a few thousandths. A fit keeps a score for each class.
 _MAX_ROWS, _MAX_SCORES, _LEAST_PER_CLASS = 2**16, 2**20, 10
+
+
+class Effort(NamedTuple):
+    rate: float  # of learning
+    drawn_per_root: int = 12  # rows for each tree, by the root of all rows
+    share_tried: float = 0.3  # of the columns, for each tree
+    most_tried: int = 128
+
+
+QUICK = Effort(0.5)  # more effort ranks sets of a few columns no better
 
 
 class Attempt(NamedTuple):
@@ -61,33 +68,36 @@ class Trials:
         checked = np.cumsum([len(test) for _, test in splits]) * max(target.n_strata // 4, 1)
         self._most_fits = min(int(np.searchsorted(checked, _ENOUGH_CHECKED)) + 1, len(splits))
 
-    def run(self, columns: np.ndarray, n_fits: int, draw: int = 0, rate: float = QUICK) -> Attempt:
+    def run(
+        self, columns: np.ndarray, n_fits: int, draw: int = 0, effort: Effort = QUICK
+    ) -> Attempt:
         """With fewer fits where the rows are many. Each `draw` takes the next splits."""
-        pace, n_fits = self._pace(len(columns), rate), min(n_fits, self._most_fits)
+        pace, n_fits = self._pace(len(columns), effort), min(n_fits, self._most_fits)
         fits = [
             self._booster.fit(self._courses[number % len(self._courses)], columns, pace, number)
             for number in range(draw * n_fits, (draw + 1) * n_fits)
         ]
         self._tick()
-        return Attempt(fits, rate, self.binned.n_columns)
+        return Attempt(fits, effort.rate, self.binned.n_columns)
 
-    def model(self, columns: np.ndarray, n_fits: int, rate: float = CAREFUL) -> Boosted:
-        """Fitted on all rows, and as far as some quick fits find best."""
-        n_rounds = int(np.ceil(self.run(columns, n_fits).length / rate))
+    def model(self, columns: np.ndarray, tried: Attempt, effort: Effort) -> Boosted:
+        """Fitted on all rows, for as long as was best when they were `tried`."""
+        n_rounds = int(np.ceil(_FURTHER * tried.length / effort.rate))
         course = self._booster.course(np.arange(self.binned.n_rows), np.empty(0, np.intp))
-        pace = self._pace(len(columns), rate)._replace(n_rounds=n_rounds)
+        pace = self._pace(len(columns), effort)._replace(n_rounds=n_rounds)
         return self._booster.fit(course, columns, pace)
 
-    def _pace(self, n_columns: int, rate: float) -> Pace:
-        n_rows, n_tried = self.binned.n_rows, int(_SHARE_TRIED * n_columns) // LANES * LANES
+    def _pace(self, n_columns: int, effort: Effort) -> Pace:
+        n_rows, rate = self.binned.n_rows, effort.rate
+        n_tried = -int(-effort.share_tried * n_columns // LANES) * LANES
         curvature = 0.2 if isinstance(self._target, Classes) else 1.0  # of an ordinary row
         return Pace(
             rate,
             n_rounds=round(_MAX_LENGTH / rate),
             patience=round(_PATIENCE / rate),
             n_leaves=_N_LEAVES,
-            n_drawn=float(max(_DRAWN_PER_ROOT * n_rows**0.5, _LEAST_DRAWN)),
-            n_tried=min(max(n_tried, _LEAST_TRIED), _MOST_TRIED),
+            n_drawn=float(max(effort.drawn_per_root * n_rows**0.5, _LEAST_DRAWN)),
+            n_tried=min(max(n_tried, _LEAST_TRIED), effort.most_tried),
             penalty=_PENALTY,
             least_curvature=curvature * min(_LEAST_LEAF, n_rows / 10),
         )
