@@ -221,15 +221,14 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
 
 
 def _describe_curve(step: Selection) -> str:
+    """At the count that was kept, and at both ends."""
     assert step.curve is not None
     counts, means = step.curve["n_features"], step.curve["mean_score"]
-    at, best = int(np.abs(counts - step.n_selected).argmin()), int(means.argmax())
-    first, *others = (
-        f"{means[place]:.3g} ± {step.curve['standard_error'][place]:.2g} with {counts[place]:,}"
-        for place in dict.fromkeys([at, best, 0])
-    )
-    score, noun = score_in_words(step.curve_score), "column" if counts[at] == 1 else "columns"
-    return "; ".join([f"Held-out {score}: {first} {noun}", *others]) + "."
+    at = int(np.abs(counts - step.n_selected).argmin())
+    kept = f"{means[at]:.3g} ± {step.curve['standard_error'][at]:.2g}"
+    ends = [f"{means[end]:.3g} with {counts[end]:,}" for end in sorted({0, len(counts) - 1} - {at})]
+    parts = ", ".join([f"{kept} with {count_of(counts[at], 'column')}", *ends])
+    return f"Held-out {score_in_words(step.curve_score)}: {parts}."
 
 
 def _tally(summary: pd.DataFrame, word: str = "") -> str:

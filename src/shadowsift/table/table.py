@@ -15,9 +15,9 @@ from shadowsift.runtime.threads import spans
 from shadowsift.table.infinity import StandIns
 
 NEEDS_NUMBERS = (
-    "A Dask data frame is only ever held as bins, which suit the filters and the Boruta selectors "
-    "with our own forest. For any other method, load it with X.compute(), or a sample of it; "
-    "joblib.parallel_config(backend='dask') still spreads the work."
+    "A Dask data frame is only ever held as bins, which suit the filters, and the Boruta selectors "
+    "and MinimalSet with our own trees. For any other method, load it with X.compute(), or a "
+    "sample of it; joblib.parallel_config(backend='dask') still spreads the work."
 )
 _BLOCK_CELLS = 2**20  # a few megabytes, however large the table
 
