@@ -204,7 +204,10 @@ def test_scoring_reaches_the_method_and_the_report(shadowsift, sales):
     result = shadowsift(f"{command} -m minimal --set cv=2 --save s.json")
     assert "Held-out neg mean absolute error: " in result.out
     saved = json.loads(Path("s.json").read_text(encoding="utf-8"))
-    assert (saved["selected"], saved["scoring"]) == (["town", "size"], "neg_mean_absolute_error")
+    assert (saved["selected"], saved["curve_score"]) == (
+        ["town", "size"],
+        "neg_mean_absolute_error",
+    )
     assert -9000 < saved["curve"]["mean_score"][2] < -3000
     assert shadowsift(f"{command} -m variance --report page.html").code == 0
     page = Path("page.html").read_text(encoding="utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.linear_model import Ridge
 
 from shadowsift import MinimalSet
 from shadowsift.chains import build_selector, fit_selector
@@ -64,6 +65,26 @@ def test_a_column_that_was_only_asked_for_is_not_called_essential(table):
     X, y = table
     summary = MinimalSet(n_features_to_select=3).fit(X[["size", "age", "noise"]], y).summary()
     assert summary["role"].tolist() == ["essential", "essential", "spare"]
+
+
+def test_a_column_that_adds_nothing_beside_its_source_is_spare(table):
+    X, y = table
+    summary = MinimalSet(keep=["guessed age"]).fit(X[["size", "age", "guessed age"]], y).summary()
+    assert summary["role"].tolist() == ["spare", "essential", "essential"]
+
+
+def test_a_column_past_the_count_is_not_covered_by_an_unrelated_one(table):
+    X, y = table
+    selector = MinimalSet(n_features_to_select=2, keep=["age", "noise"])
+    summary = selector.fit(X[["size", "age", "noise"]], y).summary()
+    assert summary["role"].tolist() == ["essential", "spare", "next"]
+
+
+def test_only_measured_scores_of_the_callers_model_are_given():
+    X = np.random.default_rng(0).normal(size=(300, 12))
+    summary = MinimalSet(Ridge(), n_features_to_select=3).fit(X, 2 * X[:, 0] + X[:, 1]).summary()
+    np.testing.assert_allclose(summary["score"][:3], [0.8, 0.2, 0], atol=0.06)
+    assert summary["total_score"][5:11].isna().all()
 
 
 def test_the_plot_and_a_pickle_hold_the_curve(fitted):

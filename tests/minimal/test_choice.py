@@ -178,7 +178,7 @@ def test_the_callers_model_judges_in_few_fits():
     ]
     selector = MinimalSet(Counted(), cv=splits, n_jobs=1).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [1, 2]
-    assert len(widths) <= 45
+    assert len(widths) <= 50
     expected = cross_val_score(LinearRegression(), X, y, cv=splits).mean()
     assert selector.curve_["mean_score"][-1] == pytest.approx(expected)
 
@@ -187,3 +187,29 @@ def test_a_score_that_does_not_suit_the_target_is_named():
     X, noise = normal(60, 2)
     with pytest.raises(ValueError, match="'roc_auc' cannot score a regression"):
         MinimalSet(scoring="roc_auc").fit(X, X[:, 0] + noise)
+
+
+def test_very_uneven_weights_hide_no_plain_effect():
+    for seed in range(4):
+        X, noise = normal(200, 12, seed)
+        weights = np.random.default_rng(seed + 9).lognormal(0, 2, 200)
+        assert kept(X, X[:, 0] + noise / 10, {"sample_weight": weights}) == [0]
+
+
+def test_a_category_with_a_few_rows_to_a_level_needs_no_company():
+    for seed in range(3):
+        (X, noise), rng = normal(900, 2, seed), np.random.default_rng(seed + 9)
+        levels = rng.integers(200, size=900)
+        frame = pd.DataFrame(X).assign(id=np.arange(900).astype(str), level=levels.astype(str))
+        assert kept(frame.rename(columns=str), rng.normal(size=200)[levels] + noise / 5) == [3]
+
+
+def test_a_class_of_one_row_buys_no_column():
+    assert kept(normal(200, 6)[0], np.arange(200) == 77) == []
+
+
+def test_a_far_outlier_hides_no_column_and_is_named_in_the_score():
+    X, noise = normal(300, 4)
+    y = np.where(np.arange(300) == 5, 1e4, X[:, 0] + noise / 3)
+    assert kept(X, y, scoring="neg_median_absolute_error") == [0]
+    assert MinimalSet(cv=2).fit(X, y).selection_.curve_score == "R² with far outliers pulled in"

@@ -212,7 +212,7 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
     show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
     for name, step in selection.by_step.items():
         if name in selection.fair_curves:
-            show(_describe_curve(step))
+            show(f"For {name}: " * bool(selection.steps) + _describe_curve(step))
         if step.n_chance_picks is not None:
             show(
                 f"By chance alone, {name} would keep about {step.n_chance_picks:.1f} columns; "

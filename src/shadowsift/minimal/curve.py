@@ -77,17 +77,26 @@ class FoldScores:
         return int(counts[np.argmax(means >= best - slack)])
 
     def beyond_doubt(self, backed: int, count: int) -> int:
-        """The least count from `backed` on that `count` does not beat, by a t-test on the folds."""
+        """The least count from `backed` on that `count` does not beat, by a t-test on the folds.
+
+        Folds differ in how much there is to gain, so a gain counts as a share of that.
+        """
         self.measure([backed])
         counts, scores = self.table(backed)
-        gains, errors = mean_and_error(self.by_count[count][:, None] - scores)
+        ours = self.by_count[count][:, None]
+        rooms = np.vectorize(self.judge.scorer.headroom)(np.minimum(scores, ours))
+        gains, errors = mean_and_error((ours - scores) / np.where(rooms > 0, rooms, 1))
         is_beaten = gains > errors * stdtrit(len(scores) - 1, _BEYOND_DOUBT)
-        return int(counts[is_beaten.argmin()])
+        least = int(counts[is_beaten.argmin()])
+        return (
+            least if self.by_count[least].mean() > self.by_count[self.least].mean() else self.least
+        )
 
-    def totals(self, n_columns: int) -> np.ndarray:
-        """The mean score at each count from 0: straight between measured ones, and then flat."""
-        counts, scores = self.table(0)
-        return np.interp(np.arange(n_columns + 1), counts, scores.mean(axis=0))
+    def totals(self, n_columns: int, fill_in: bool) -> np.ndarray:
+        """The mean score at each count from 0. Between measured ones it is NaN, or straight."""
+        (counts, scores), every = self.table(0), np.arange(n_columns + 1)
+        totals = np.interp(every, counts, scores.mean(axis=0))
+        return np.where(fill_in | np.isin(every, counts), totals, np.nan)
 
 
 def _score(judge: Judge, task: tuple[Split, list[np.ndarray]], tick: Tick) -> list[float]:

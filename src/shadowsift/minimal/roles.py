@@ -21,13 +21,14 @@ _CHANCE_DEVIATIONS = 4  # of a correlation, which on few rows is more than `_ALI
 _MOST_COVERING, _MOST_STAND_INS = 3, 5  # more would not be read
 _LEAST_SLACK = 0.01  # of the gain; two fits on the same columns differ by nearly as much
 _REGAINED = 0.9  # of what a column is missed by
-_CLEARLY = 3  # slacks: a column that is missed by less could be made up for by any other
+_CLEARLY = 4  # a cost of so many slacks is clear, and one of a slack over this is none
 _REASONS = {
     "essential": "essential: no other column replaces it",
     "replaceable": "could be replaced by ",
-    "spare": "adds nothing clear",
+    "spare": "adds nothing clear beside the other kept columns",
     "covered": "covered by ",
-    "minor": "related to the target, but adds less than the kept columns",
+    "next": "would add more, but is past the number that was asked for",
+    "minor": "related to the target, but adds too little",
     "unrelated": "tells nothing clear about the target",
 }
 
@@ -40,41 +41,46 @@ class ColumnRoles(NamedTuple):
 
 class _Question(NamedTuple):
     column: int
+    is_related: bool
     others: np.ndarray  # the kept columns beside which it is tried
     look_alikes: dict[int, float]  # with their correlations, the closest first
     runners_up: np.ndarray
 
 
+class Choice(NamedTuple):
+    order: np.ndarray
+    n_kept: int
+    n_needed: int  # more than are kept, if a count was asked for that is too low
+    is_related: np.ndarray  # to the target
+    tolerance: float
+
+
 def find_roles(
-    table: Table,
-    counted: np.ndarray,
-    bench: Bench,
-    order: np.ndarray,
-    n_kept: int,
-    is_related: np.ndarray,
-    tolerance: float,
-    workers: Executor,
+    table: Table, counted: np.ndarray, bench: Bench, choice: Choice, workers: Executor
 ) -> ColumnRoles:
     """`counted` marks the rows of the table that have weight."""
+    order, n_kept, n_needed, is_related, tolerance = choice
     kept, kinds = order[:n_kept], np.where(is_related, "minor", "unrelated").astype(object)
     if not n_kept:
         return ColumnRoles(kinds, {}, {})
     compared = with_first(order[: n_kept + N_SHORTLISTED], np.flatnonzero(is_related))
     look_alikes, covers = _look_alikes(table, counted, kept, compared)
+    for column in order[n_kept:n_needed][is_related[order[n_kept:n_needed]]].tolist():
+        kinds[column] = "next"
+        covers.pop(column, None)
+
     # Beside more than the leading columns, a fit is slow and no single column shows.
     leaders, runners_up = kept[:N_CANDIDATES], order[n_kept:][:N_CANDIDATES]
     questions = [
-        _Question(column, leaders[leaders != column], look_alikes[column], runners_up)
-        for column in kept.tolist()
-        if look_alikes[column] or column in leaders
+        _Question(at, is_related[at], leaders[leaders != at], look_alikes[at], runners_up)
+        for at in kept.tolist()
+        if look_alikes[at] or at in leaders
     ]
     answers = workers.fit_each(_try_without, (bench, max(tolerance, _LEAST_SLACK)), questions)
     kinds[kept], stand_ins = np.where(is_related[kept], "essential", "spare"), {}
     for (column, *_), (is_missed, found) in zip(questions, answers, strict=True):
-        if found:
-            kinds[column], stand_ins[column] = "replaceable", found
-        elif is_missed:
-            kinds[column] = "essential"
+        kinds[column] = "replaceable" if found else "essential" if is_missed else "spare"
+        stand_ins[column] = found
         for other in found:
             covers[other] = list(dict.fromkeys([column, *covers.get(other, [])]))[:_MOST_COVERING]
     for column in kept.tolist():
@@ -117,27 +123,33 @@ def _try_without(
     shared: tuple[Bench, float], question: _Question, tick: Tick
 ) -> tuple[bool, list[int]]:
     """Whether the column is missed, and the columns with which it is not."""
-    (bench, tolerance), (column, others, look_alikes, runners_up) = shared, question
+    (bench, tolerance), (column, is_related, others, look_alikes, runners_up) = shared, question
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
     run = partial(bench.trials(pool, tick).run, n_fits=bench.n_fits)
     rest = np.arange(1, 1 + len(others))
     whole = run(np.append(0, rest))
-    slack, cost = tolerance * whole.gain, run(rest).loss - whole.loss
+    # The best of so many useless columns would be missed by this much, as in least squares.
+    chance = 2 * np.log(bench.binned.n_columns + 1) / bench.binned.n_rows * whole.loss
+    slack, cost = max(tolerance * whole.gain, chance), run(rest).loss - whole.loss
 
-    def replaces(other: int, allowed: float) -> bool:
-        return run(with_first(np.flatnonzero(pool == other), rest)).loss <= whole.loss + allowed
+    def change_with(other: int, beside: np.ndarray = rest) -> float:
+        return run(with_first(np.flatnonzero(pool == other), beside)).loss - whole.loss
 
     if cost <= slack:  # any column would pass, so only a near-copy counts
         near = [other for other, size in look_alikes.items() if size >= _NEAR_COPY]
-        return False, [other for other in near if replaces(other, slack)]
+        found = [other for other in near if change_with(other) <= slack]
+        return is_related and cost > slack / _CLEARLY, found
     allowed = max(min(slack, cost / 2), (1 - _REGAINED) * cost)
-    found = [other for other in look_alikes if other not in others and replaces(other, allowed)]
-    if not found and cost > _CLEARLY * slack and len(pool) > 1 + len(others):
-        # A square stands in for its root, and is not correlated with it.
+    found = [at for at in look_alikes if at not in others and change_with(at) <= allowed]
+    is_clear = cost > _CLEARLY * slack
+    if is_clear and not found and len(pool) > 1 + len(others):
+        # A square stands in for its root, and is not correlated with it. Unlike a column that is
+        # merely as good, it adds nothing beside it.
         credits = run(np.arange(1, len(pool))).credits()[1 + len(others) :]
         best = int(pool[1 + len(others) + credits.argmax()])
-        found = [best] if replaces(best, allowed) else []
-    return True, found
+        if change_with(best) <= allowed and change_with(best, np.append(0, rest)) > -cost / 2:
+            found = [best]
+    return is_related or is_clear, found
 
 
 def explain(roles: ColumnRoles, names: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:

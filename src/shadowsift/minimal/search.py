@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.models.judges import plain_outcome, screen
-from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, training_sample
+from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, thin, training_sample
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats import pairs
 from shadowsift.stats.folds import Split
@@ -23,6 +23,7 @@ _MAX_PAIRED = _MAX_MISSED = 8
 # A column with one value in nearly all rows, as a rare word has, is not searched for pairs: an
 # interaction shows in it alone.
 _LOPSIDED, _GLANCE_ROWS = 0.04, 256
+_PAIR_ROWS = 2**14  # these show a pair that explains a quarter of a percent
 _SLOWER_FROM = 30  # columns; below twice this, a step drops a quarter of them rather than half
 _HALVING = Effort(0.2)  # among many columns, each needs its turn in some trees
 _FALSE_ALARMS = 0.05  # over all columns; one costs a few refits
@@ -101,8 +102,10 @@ def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     varied = np.flatnonzero(codes[:, edge] < codes[:, -1 - edge])
     if not 1 < len(varied) <= pairs.MAX_COLUMNS:
         return log_p, varied[:0]
-    binned, alone, line = binned.take(varied), log_p[varied], np.log(_FALSE_ALARMS / len(varied))
-    in_pairs = pairs.examine_pairs(binned, plain_outcome(binned, bench.target), alone < line).log_p
+    rows, target = thin(bench.target, np.arange(binned.n_rows), bench.seed, _PAIR_ROWS)
+    binned, alone = binned.take(varied).take_rows(rows), log_p[varied]
+    line = np.log(_FALSE_ALARMS / len(varied))
+    in_pairs = pairs.examine_pairs(binned, plain_outcome(binned, target), alone < line).log_p
     is_paired = in_pairs < np.minimum(alone, line)
     paired = varied[is_paired]
     log_p[paired] = in_pairs[is_paired]

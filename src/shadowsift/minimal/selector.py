@@ -11,7 +11,7 @@ from shadowsift.boruta.evidence import gather_evidence
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.minimal.curve import FoldScores
-from shadowsift.minimal.roles import explain, find_roles
+from shadowsift.minimal.roles import Choice, explain, find_roles
 from shadowsift.minimal.search import (
     N_CANDIDATES,
     N_SHORTLISTED,
@@ -32,6 +32,7 @@ from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.table import Quantity, Table, TableLike, Target, bin_table
 
 _FALSE_PICKS = 0.05  # among the columns that are called related, as in the default rule
+_FIRST_GAINS = 5  # columns whose own gains are worth the fits of the caller's model
 _IGNORED_SHARE = 0.005  # of all that shuffling costs a model; a column with less is of no use to it
 
 
@@ -46,7 +47,7 @@ class MinimalSet(ResamplingSelector):
     Parameters
     ----------
     estimator : estimator, default=None
-        The model that gives the curve, in about 40 fits. Columns that it makes no use of move back
+        The model that gives the curve, in about 50 fits. Columns that it makes no use of move back
         in the order. None is our own gradient boosting.
     tolerance : float, default=0.01
         What may be lost, as a share of the best score's gain over a model without columns.
@@ -118,18 +119,13 @@ class MinimalSet(ResamplingSelector):
             bench = search.bench(None)
             evidence = gather_evidence(bench.binned, bench.target, workers, with_bar=False)
             is_related = evidence.combine().q_values <= _FALSE_PICKS
-            if count is None:
-                # The curve of pure noise has a highest point too. So the last columns stay only if
-                # a test backs them, or the curve leaves no doubt.
-                count = curve.enough()
-                backed = np.flatnonzero((is_related | evidence.may_cancel)[order[:count]]) + 1
-                count = curve.beyond_doubt(int(backed.max(initial=len(first))), count)
+            n_needed = _count_needed(curve, (is_related | evidence.may_cancel)[order], target)
+            count = n_needed if count is None else count
             workers.say(f"keeps {count} columns")
-            roles = find_roles(
-                table, target.counted, bench, order, count, is_related, self.tolerance, workers
-            )
+            choice = Choice(order, count, n_needed, is_related, self.tolerance)
+            roles = find_roles(table, target.counted, bench, choice, workers)
 
-        places, totals = np.argsort(order), curve.totals(table.n_columns)
+        places, totals = np.argsort(order), curve.totals(table.n_columns, self.estimator is None)
         self._warn_of_shortfall(places < count)
         reasons, columns = explain(roles, self._names)
         return self._selection(
@@ -153,6 +149,7 @@ class MinimalSet(ResamplingSelector):
             return ModelJudge.of(model, table, target, scoring, search.seed), name
         if scoring is None and isinstance(target, Quantity):  # a caller's score is of their target
             tamed = target.without_outliers().values
+            name += "" if np.array_equal(tamed, target.values) else " with far outliers pulled in"
             target = replace(target, values=tamed / np.abs(tamed).max())  # no square overflows
         judge = BoostedJudge.of(search.binned, table, target, scoring, search.seed)
         return replace(judge, efforts=HASTY), name
@@ -162,10 +159,23 @@ class MinimalSet(ResamplingSelector):
         if self.estimator is None:
             curve.measure([*range(min(curve.least, N_CANDIDATES)), count or 0])
             curve.trace(curve.least + N_CANDIDATES, curve.least + N_SHORTLISTED, most)
-        elif count is None:
-            curve.bisect(most)
         else:
-            curve.measure([curve.least, count, most])
+            curve.measure([count or 0])
+            curve.bisect(most)
+            shown = min(count or curve.enough(), curve.least + _FIRST_GAINS)
+            curve.measure(range(curve.least, shown))
+
+
+def _count_needed(curve: FoldScores, is_backed: np.ndarray, target: Target) -> int:
+    """The curve of pure noise has a highest point too.
+
+    So the last columns stay only if a test backs them, or the curve leaves no doubt.
+    """
+    if not np.ptp(np.concatenate([target.values[test] for _, test in curve.splits])):
+        return curve.least  # a lone row of the other class is never tested
+    count = curve.enough()
+    backed = np.flatnonzero(is_backed[:count]) + 1
+    return curve.beyond_doubt(int(backed.max(initial=curve.least)), count)
 
 
 def _order_all(search: Ordering, judge: Judge, workers: Executor) -> list[np.ndarray]:

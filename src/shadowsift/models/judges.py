@@ -12,7 +12,7 @@ from shadowsift.models.adapter import Adapter
 from shadowsift.models.labels import class_labels
 from shadowsift.models.predictors import Responder, as_predictor
 from shadowsift.models.scoring import Scorer
-from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, training_sample
+from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, thin, training_sample
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.columns import SHAPE_SHARES, examine_columns
 from shadowsift.stats.folds import Split
@@ -83,7 +83,7 @@ class BoostedJudge:
     def scores(self, split: Split, sets: Sequence[np.ndarray], tick: Tick) -> list[float]:
         """As `ModelJudge.scores`."""
         rows, target = training_sample(self.target, split[0], self.seed)
-        used = list(sets)
+        target, used = target.without_outliers(), list(sets)
         if max(map(len, sets)) > MAX_COLUMNS:
             log_p = screen(self.binned.take_rows(rows), target)
             used = [
@@ -93,9 +93,12 @@ class BoostedJudge:
         pool = np.unique(np.concatenate(used)).astype(np.intp)
         binned = self.binned.dense_part(pool, rows)
         trials = Trials(binned, target, inner_splits(target, self.seed), self.seed, tick)
-        test = self.target.take(split[1])
+        # Thinning makes weights, which a scorer of the caller's may not take.
+        tested, test = split[1], self.target.take(split[1])
+        if isinstance(self.scorer.scoring, str | None):
+            tested, test = thin(self.target, tested, self.seed)
         y = test.values if self.labels is None else self.labels[test.values]
-        codes = self.binned.dense_part(pool, split[1]).codes
+        codes = self.binned.dense_part(pool, tested).codes
         found, (trying, fitting) = [], self.efforts
         for given, columns in zip(sets, used, strict=True):
             places = np.searchsorted(pool, columns)
@@ -107,7 +110,7 @@ class BoostedJudge:
                 shown, whole = np.sort(given), self.table.frame
                 X = take_columns(self.table.values if whole is None else whole, shown)
                 responder = Responder(model, self.table[:, shown], np.searchsorted(shown, pool))
-                fitted, X = as_predictor(self.labels, responder), take_rows(X, split[1])
+                fitted, X = as_predictor(self.labels, responder), take_rows(X, tested)
                 found.append(self.scorer(fitted, X, y, test.weights))
         return found
 

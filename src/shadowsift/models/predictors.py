@@ -40,6 +40,10 @@ class _Classifier(ClassifierMixin, _Predictor):
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
+    def decision_function(self, X: Any) -> np.ndarray:
+        logs = np.log(self.predict_proba(X))
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.responder_.respond(X)
 

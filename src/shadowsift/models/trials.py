@@ -106,24 +106,31 @@ class Trials:
 def training_sample(
     target: Target, rows: np.ndarray, seed: int, most: int = _MAX_ROWS
 ) -> tuple[np.ndarray, Target]:
-    """The distinct `rows` and their target, in which copies have become weight.
+    """As `thin`, with each row once and its copies as its weight."""
+    target, is_given = merge_copies(target), np.zeros(len(target.values), bool)
+    is_given[rows] = True
+    return thin(target, np.flatnonzero(is_given & target.counted), seed, most)
 
-    Of too many rows, the common classes are thinned, and weigh that much more.
-    """
-    target = merge_copies(target)
-    rows = np.flatnonzero(target.counted & (np.bincount(rows, minlength=len(target.values)) > 0))
-    target, n_classes = with_unit_weights(target.take(rows)), target.n_strata
+
+def thin(
+    target: Target, rows: np.ndarray, seed: int, most: int = _MAX_ROWS
+) -> tuple[np.ndarray, Target]:
+    """The rows and their target. Of too many, the common classes are thinned, and weigh more."""
+    n_classes = target.n_strata
     most = max(min(most, _MAX_ROWS, _MAX_SCORES // n_classes), _LEAST_PER_CLASS * n_classes)
     if len(rows) <= most:
-        return rows, target
-    counts = np.bincount(target.strata)
+        return rows, with_unit_weights(target.take(rows))
+    strata = target.strata[rows]
+    counts = np.bincount(strata).clip(1)
     rising = np.sort(counts)
     # The classes that are smaller than the ceiling stay whole, and the others share what is left.
     ceiling = ((most - rising.cumsum() + rising) / np.arange(len(rising), 0, -1)).max()
-    chances = np.minimum(ceiling / counts[target.strata], 1)
-    drawn = np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < chances)
-    weights = (1 if target.weights is None else target.weights) * chances.max() / chances
-    return rows[drawn], replace(target, weights=weights).take(drawn)
+    chances = np.minimum(ceiling / counts, 1).astype(np.float32)
+    rows = rows[np.random.default_rng(seed).random(len(rows), np.float32) < chances[strata]]
+    target = with_unit_weights(target.take(rows))
+    factors = (chances.max() / chances.astype(np.float64))[target.strata]
+    weights = factors if target.weights is None else factors * target.weights
+    return rows, replace(target, weights=weights)
 
 
 def inner_splits(target: Target, seed: int) -> list[Split]:

@@ -34,7 +34,7 @@ def selection_document(selection: Selection, reading: Mapping[str, Any], **run: 
             "selected": selection.names[selection.selected],
             "features": records(selection.summary()),
             **(
-                {"curve": selection.curve, "scoring": selection.curve_score}
+                {"curve": selection.curve, "curve_score": selection.curve_score}
                 if selection.curve
                 else {}
             ),

@@ -148,7 +148,7 @@ def _growth(n_rows: int, n_tried: int, n_leaves: int) -> Growth:
         np.empty(n_rows, np.uint32),
         np.empty((n_slots, _N_CODES), np.uint8),
         np.empty(n_slots * n_rows, np.uint8),
-        np.empty((_N_CODES, 3)),
+        np.empty((_N_CODES, 4)),
         np.empty(n_slots, np.float32),
         np.empty(n_leaves * n_slots * STEPS, np.uint64),
         np.empty((n_leaves, N_FIELDS), np.intp),

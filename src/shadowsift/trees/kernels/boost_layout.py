@@ -74,7 +74,7 @@ class Growth(NamedTuple):
     spare: np.ndarray
     step_of: np.ndarray  # uint8, (tried columns, codes)
     steps: np.ndarray  # uint8, (tiles, drawn rows, lanes), flat
-    by_level: np.ndarray  # (codes, 3): the slope, its square and the curvature
+    by_level: np.ndarray  # (codes, 4): sums of the slope, its square, the curvature and 1
     handicaps: np.ndarray  # per tried column
     ramps: np.ndarray  # uint64, (leaves, tiles, steps, lanes), flat: sums up to each step
     leaves: np.ndarray  # intp, (leaves, the fields in `boost_trees`)

@@ -23,6 +23,7 @@ from shadowsift.trees.kernels.draws import advance, scale
 # The fields of a leaf: its part of `members`, its place in `ramps`, and its best split.
 FIRST, END, RAMP, SLOT, STEP, N_FIELDS = range(6)
 _TILE = STEPS * LANES
+_DOUBT = 0.1  # rows to a level; where hardly two share one, their agreement shows little
 _LEVEL_DAMPING = 5.0  # in mean rows: a rare level's place stays near the middle
 
 
@@ -102,28 +103,31 @@ def _order_levels(
 ) -> float:
     """Step the levels by their mean slope, and return what that gains by chance, per curvature.
 
-    With that handicap an ID, which could part any rows, gains nothing.
+    With that handicap an ID, which could part any rows, gains nothing. It falls as the rows of a
+    level agree with each other, for then their slopes are no chance.
     """
-    table, curvature = work.by_level, 1.0
-    for code in range(n_bins + 1):
-        table[code, 0] = table[code, 1] = table[code, 2] = 0
+    table, curvature = work.by_level[: n_bins + 1], 1.0
+    table[:] = 0
     for place in range(uint64(n_drawn)):
-        code, word = codes[work.rows[place]], work.sums[place]
+        level, word = table[codes[work.rows[place]]], work.sums[place]
         slope = float(int64(word) >> 32)
-        table[code, 0] += slope
-        table[code, 1] += slope * slope
-        table[code, 2] += int64(uint32(word))
-    for code in range(n_bins + 1):
-        curvature += table[code, 2]
-    low, high, chance, n_seen = 0.0, 0.0, 0.0, 0
-    for code in range(n_bins + 1):
-        chance += table[code, 1] / max(table[code, 2], 1)
-        n_seen += table[code, 2] > 0
-        table[code, 0] /= table[code, 2] + _LEVEL_DAMPING * curvature / n_drawn
-        low, high = min(low, table[code, 0]), max(high, table[code, 0])
+        level[0], level[1] = level[0] + slope, level[1] + slope * slope
+        level[2], level[3] = level[2] + int64(uint32(word)), level[3] + 1
+    # What parting all levels would gain: by chance, as it is, and if their rows agreed in full.
+    chance, found, most, n_seen = 0.0, 0.0, 0.0, 0
+    for level in table:
+        weight = max(level[2], 1)
+        chance, found = chance + level[1] / weight, found + level[0] ** 2 / weight
+        most, curvature = most + level[3] * level[1] / weight, curvature + level[2]
+        n_seen += level[3] > 0
+    agreement = max(found - chance, 0) / (most - chance + _DOUBT * chance + 1)
+    low, high = 0.0, 0.0
+    for level in table:
+        level[0] /= level[2] + _LEVEL_DAMPING * curvature / max(n_drawn, 1)
+        low, high = min(low, level[0]), max(high, level[0])
     for code in range(n_bins + 1):
         step_of[code] = uint8((table[code, 0] - low) / (high - low + 1e-30) * (STEPS - 0.5))
-    return chance * max(1 - 3 / n_seen, 0) / curvature
+    return chance * (1 - agreement) * max(1 - 3 / max(n_seen, 1), 0) / curvature
 
 
 @routine
