@@ -25,7 +25,8 @@ CHOOSERS = ["RFECV", "probatus"]
 
 
 def minimal_set(split):
-    selector = MinimalSet(task=split.task, time_ordered=split.is_series or "auto", n_jobs=1)
+    """Its folds are shuffled or follow the time, as the peers' folds and the test rows do."""
+    selector = MinimalSet(task=split.task, time_ordered=split.is_series, n_jobs=1)
     _, seconds = timed(lambda: selector.fit(split.X, split.y))
     return seconds, selector.get_support(indices=True), firsts(np.argsort(selector.ranking_))
 
@@ -103,7 +104,7 @@ def show(timed_split):
             found = by_table(results[method].reindex(shared)[["n_columns", "score"]]).T.get(name)
             cells.append("" if found is None else f"{found.iloc[0]:.0f} / {found.iloc[1]:.3f}")
         shape = "{:,} × {:,}".format(*split(name, 0).X.shape)
-        print_row(name, shape, f"{by_table(ours[EVERYTHING][shared])[name]:.3f}", *cells)
+        print_row(name, shape, f"{by_table(ours[EVERYTHING].reindex(shared))[name]:.3f}", *cells)
 
     losses = by_table(100 * (ours[EVERYTHING] - ours["score"]) / gain)
     print("\nPercent of the gain lost, on all splits:", losses.round(1).to_dict())
@@ -113,7 +114,7 @@ def show(timed_split):
     )
     for peer in CHOOSERS:
         theirs = results[peer]
-        sizes = by_table(ours["n_columns"][theirs.index]) / by_table(theirs["n_columns"])
+        sizes = by_table(ours["n_columns"].reindex(theirs.index)) / by_table(theirs["n_columns"])
         lead = by_table(100 * (ours["score"] - theirs["score"]) / gain).mean()
         print(f"{peer}: {geometric_mean(sizes):.2f} times its columns, {lead:+.1f}% of the gain")
 

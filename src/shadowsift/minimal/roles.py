@@ -1,6 +1,5 @@
 """Why each column is kept or dropped: what could replace a kept one, and what covers the rest."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +124,7 @@ def _try_without(
     """Whether the column is missed, and the columns with which it is not."""
     (bench, tolerance), (column, is_related, others, look_alikes, runners_up) = shared, question
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
-    run = partial(bench.trials(pool, tick).run, n_fits=bench.n_fits)
+    run = bench.trials(pool, tick).run
     rest = np.arange(1, 1 + len(others))
     whole = run(np.append(0, rest))
     # The best of so many useless columns would be missed by this much, as in least squares.

@@ -12,7 +12,15 @@ from shadowsift.models.adapter import Adapter
 from shadowsift.models.labels import class_labels
 from shadowsift.models.predictors import Responder, as_predictor
 from shadowsift.models.scoring import Scorer
-from shadowsift.models.trials import QUICK, Effort, Trials, inner_splits, thin, training_sample
+from shadowsift.models.trials import (
+    QUICK,
+    Checks,
+    Effort,
+    Trials,
+    inner_splits,
+    thin,
+    training_sample,
+)
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats.columns import SHAPE_SHARES, examine_columns
 from shadowsift.stats.folds import Split
@@ -27,7 +35,6 @@ MAX_COLUMNS = 1024  # in one boosted fit; of more, each would come up in only a 
 _IN_FULL = {"drawn_per_root": 30, "share_tried": 1, "most_tried": 256}
 THOROUGH = Effort(0.25, **_IN_FULL), Effort(0.1, **_IN_FULL)  # scores as LightGBM's default does
 HASTY = QUICK, Effort(0.18)  # nearly as well, unless a few columns hide among hundreds
-_N_FITS = 2  # that find how many trees are best
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,8 @@ class BoostedJudge:
             ]
         pool = np.unique(np.concatenate(used)).astype(np.intp)
         binned = self.binned.dense_part(pool, rows)
-        trials = Trials(binned, target, inner_splits(target, self.seed), self.seed, tick)
+        splits = inner_splits(target, self.seed)
+        trials = Trials(binned, target, splits, Checks(), self.seed, tick)
         # Thinning makes weights, which a scorer of the caller's may not take.
         tested, test = split[1], self.target.take(split[1])
         if isinstance(self.scorer.scoring, str | None):
@@ -102,7 +110,7 @@ class BoostedJudge:
         found, (trying, fitting) = [], self.efforts
         for given, columns in zip(sets, used, strict=True):
             places = np.searchsorted(pool, columns)
-            model = trials.model(places, trials.run(places, _N_FITS, 0, trying), fitting)
+            model = trials.model(places, trials.run(places, 0, trying), fitting)
             if self.table is None:
                 responses = model.respond(codes)[None]
                 found.append(self.scorer.of_responses(responses, self.labels, y, test.weights)[0])

@@ -18,7 +18,6 @@ _FURTHER = 1.4  # with more rows and a slower rate, a fit goes on gaining for lo
 _N_LEAVES = 16  # enough for the five-way interaction of Madelon
 _PENALTY, _LEAST_LEAF = 2.0, 5  # in rows of a quantity
 _LEAST_TRIED, _LEAST_DRAWN = 32, 256  # a tree sees all of a few columns, and so meets interactions
-_ENOUGH_CHECKED = 2**12  # rows over the fits of one set, or four times as many rows times classes
 # More rows place a score no better than to a few thousandths. A fit keeps a score for each class.
 _MAX_ROWS, _MAX_SCORES, _LEAST_PER_CLASS = 2**16, 2**20, 10
 
@@ -31,6 +30,13 @@ class Effort(NamedTuple):
 
 
 QUICK = Effort(0.5)  # more effort ranks sets of a few columns no better
+
+
+class Checks(NamedTuple):
+    """How well a set of columns is checked: in so many fits, or fewer if they reach `n_rows`."""
+
+    n_fits: int = 2
+    n_rows: int = 2**12  # a row counts once for every four classes, since it costs that much
 
 
 class Attempt(NamedTuple):
@@ -60,19 +66,24 @@ class Trials:
     """On one dense table. Each fit trains on a split's first rows, and is checked on its others."""
 
     def __init__(
-        self, binned: BinnedTable, target: Target, splits: list[Split], seed: int, tick: Tick
+        self,
+        binned: BinnedTable,
+        target: Target,
+        splits: list[Split],
+        checks: Checks,
+        seed: int,
+        tick: Tick,
     ) -> None:
         self.binned, self._target, self._tick = binned, target, tick
         self._booster = Booster(binned, target, seed)
         self._courses = [self._booster.course(*split) for split in splits]
         checked = np.cumsum([len(test) for _, test in splits]) * max(target.n_strata // 4, 1)
-        self._most_fits = min(int(np.searchsorted(checked, _ENOUGH_CHECKED)) + 1, len(splits))
+        n_enough = int(np.searchsorted(checked, checks.n_rows)) + 1
+        self._n_fits = min(n_enough, checks.n_fits, len(splits))
 
-    def run(
-        self, columns: np.ndarray, n_fits: int, draw: int = 0, effort: Effort = QUICK
-    ) -> Attempt:
-        """With fewer fits where the rows are many. Each `draw` takes the next splits."""
-        pace, n_fits = self._pace(len(columns), effort), min(n_fits, self._most_fits)
+    def run(self, columns: np.ndarray, draw: int = 0, effort: Effort = QUICK) -> Attempt:
+        """Each `draw` takes the next splits."""
+        pace, n_fits = self._pace(len(columns), effort), self._n_fits
         fits = [
             self._booster.fit(self._courses[number % len(self._courses)], columns, pace, number)
             for number in range(draw * n_fits, (draw + 1) * n_fits)
