@@ -42,6 +42,7 @@ _MOST_COST = 4  # times the credit; in an interaction, one column's loss undoes 
 # A fold's own search only places the curve. The final one checks each set in more fits, and among
 # its last columns tries every one at every step, which gains about 0.004 at five and at ten.
 _FINAL_CHECKS, _LAST_COLUMNS = Checks(5, 2**14), 14
+_ROWS_TO_TRY_ALL = 500  # on fewer, so many tries follow the noise of the held-out rows
 _MAX_CELLS, _LEAST_ROWS = 2**28, 2**12  # each search holds a copy of its rows' codes
 
 
@@ -170,7 +171,7 @@ def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> n
     """
     trials, left, dropped = bench.trials(columns, tick), np.arange(len(columns)), []
     costs, is_measured = np.zeros(len(columns)), np.zeros(len(columns), bool)
-    shares = None
+    shares, tries_all = None, bench.is_final and bench.binned.n_rows >= _ROWS_TO_TRY_ALL
     while len(left) > n_first + 1:
         run = partial(trials.run, draw=len(left))
         whole = run(left)
@@ -181,7 +182,7 @@ def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> n
         head_starts = whole.gain * np.minimum(_CREDIT_SHARE * shares, _MOST_HEAD_START)
         free = left[n_first:][::-1]  # of equals, the later goes
         is_settled = limits == 0
-        if bench.is_final and len(free) <= _LAST_COLUMNS:
+        if tries_all and len(free) <= _LAST_COLUMNS:
             costs[:], is_measured[:] = np.where(is_settled, 0, -np.inf), False
             head_starts[~is_settled] = 0
         while True:
