@@ -81,6 +81,13 @@ def geometric_mean(values):
     return float(np.exp(np.log(values).mean()))
 
 
+def _score_at(found, counts):
+    """Between the counts at which a peer was judged; NaN beyond the largest."""
+    known = {**{count: found[str(count)] for count in COUNTS}, found["n_columns"]: found["score"]}
+    sizes, scores = zip(*sorted(known.items()), strict=True)
+    return np.interp(np.log(counts.get(found.name, np.nan)), np.log(sizes), scores, right=np.nan)
+
+
 def show(timed_split):
     results = stored()
     ours, counts = results[OURS], [str(count) for count in COUNTS]
@@ -117,6 +124,10 @@ def show(timed_split):
         sizes = by_table(ours["n_columns"].reindex(theirs.index)) / by_table(theirs["n_columns"])
         lead = by_table(100 * (ours["score"] - theirs["score"]) / gain).mean()
         print(f"{peer}: {geometric_mean(sizes):.2f} times its columns, {lead:+.1f}% of the gain")
+
+    theirs = results["probatus"].apply(_score_at, axis=1, counts=ours["n_columns"])
+    leads = by_table(100 * (ours["score"] - theirs) / gain)
+    print(f"probatus with as many columns as we keep: {leads.mean():+.1f}% ± {leads.sem():.1f}")
 
     print(f"\nSeconds on split {timed_split}")
     seconds = pd.DataFrame({name: results[name]["seconds"] for name in METHODS})

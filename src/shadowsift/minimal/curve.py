@@ -88,9 +88,8 @@ class FoldScores:
         gains, errors = mean_and_error((ours - scores) / np.where(rooms > 0, rooms, 1))
         is_beaten = gains > errors * stdtrit(len(scores) - 1, _BEYOND_DOUBT)
         least = int(counts[is_beaten.argmin()])
-        return (
-            least if self.by_count[least].mean() > self.by_count[self.least].mean() else self.least
-        )
+        helps = self.by_count[least].mean() > self.by_count[self.least].mean()
+        return least if helps else self.least
 
     def totals(self, n_columns: int, fill_in: bool) -> np.ndarray:
         """The mean score at each count from 0. Between measured ones it is NaN, or straight."""

@@ -32,7 +32,7 @@ _REASONS = {
 }
 
 
-class ColumnRoles(NamedTuple):
+class Verdicts(NamedTuple):
     kinds: np.ndarray  # keys of `_REASONS`
     stand_ins: dict[int, list[int]]
     covers: dict[int, list[int]]
@@ -46,7 +46,7 @@ class _Question(NamedTuple):
     runners_up: np.ndarray
 
 
-class Choice(NamedTuple):
+class Cut(NamedTuple):
     order: np.ndarray
     n_kept: int
     n_needed: int  # more than are kept, if a count was asked for that is too low
@@ -55,13 +55,13 @@ class Choice(NamedTuple):
 
 
 def find_roles(
-    table: Table, counted: np.ndarray, bench: Bench, choice: Choice, workers: Executor
-) -> ColumnRoles:
+    table: Table, counted: np.ndarray, bench: Bench, cut: Cut, workers: Executor
+) -> Verdicts:
     """`counted` marks the rows of the table that have weight."""
-    order, n_kept, n_needed, is_related, tolerance = choice
+    order, n_kept, n_needed, is_related, tolerance = cut
     kept, kinds = order[:n_kept], np.where(is_related, "minor", "unrelated").astype(object)
     if not n_kept:
-        return ColumnRoles(kinds, {}, {})
+        return Verdicts(kinds, {}, {})
     compared = with_first(order[: n_kept + N_SHORTLISTED], np.flatnonzero(is_related))
     look_alikes, covers = _look_alikes(table, counted, kept, compared)
     for column in order[n_kept:n_needed][is_related[order[n_kept:n_needed]]].tolist():
@@ -85,7 +85,7 @@ def find_roles(
     for column in kept.tolist():
         covers.pop(column, None)
     kinds[list(covers)] = "covered"
-    return ColumnRoles(kinds, stand_ins, covers)
+    return Verdicts(kinds, stand_ins, covers)
 
 
 def _look_alikes(
@@ -151,7 +151,7 @@ def _try_without(
     return is_related or is_clear, found
 
 
-def explain(roles: ColumnRoles, names: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def explain(roles: Verdicts, names: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A reason for each column, and further columns for `summary()`."""
     stand_ins, covers = np.full((2, len(names)), "", object)
     for texts, found in ((stand_ins, roles.stand_ins), (covers, roles.covers)):

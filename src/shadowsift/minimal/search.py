@@ -114,7 +114,7 @@ def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     if not 1 < len(varied) <= pairs.MAX_COLUMNS:
         return log_p, varied[:0]
     rows, target = thin(bench.target, np.arange(binned.n_rows), bench.seed, _PAIR_ROWS)
-    binned, alone = binned.take(varied).take_rows(rows), log_p[varied]
+    binned, alone = binned.take_rows(rows).take(varied), log_p[varied]
     line = np.log(_FALSE_ALARMS / len(varied))
     in_pairs = pairs.examine_pairs(binned, plain_outcome(binned, target), alone < line).log_p
     is_paired = in_pairs < np.minimum(alone, line)
@@ -154,7 +154,7 @@ def _residuals(bench: Bench, columns: np.ndarray, tick: Tick) -> Quantity:
     """Of classes, along the direction in which they vary most."""
     trials, target = bench.trials(columns, tick), bench.target
     places = np.arange(len(columns))
-    responses = trials.model(places, trials.run(places), QUICK).respond(trials.binned.codes)
+    responses = trials.responses(trials.model(places, trials.run(places), QUICK))
     if isinstance(target, Quantity):
         return Quantity(values=target.values - responses[:, 0], weights=target.weights)
     responses[np.arange(len(responses)), target.values] -= 1

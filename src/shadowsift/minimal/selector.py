@@ -11,7 +11,7 @@ from shadowsift.boruta.evidence import gather_evidence
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.minimal.curve import FoldScores
-from shadowsift.minimal.roles import Choice, explain, find_roles
+from shadowsift.minimal.roles import Cut, explain, find_roles
 from shadowsift.minimal.search import (
     N_CANDIDATES,
     N_SHORTLISTED,
@@ -122,8 +122,8 @@ class MinimalSet(ResamplingSelector):
             n_needed = _count_needed(curve, (is_related | evidence.may_cancel)[order], target)
             count = n_needed if count is None else count
             workers.say(f"keeps {count} columns")
-            choice = Choice(order, count, n_needed, is_related, self.tolerance)
-            roles = find_roles(table, target.counted, bench, choice, workers)
+            cut = Cut(order, count, n_needed, is_related, self.tolerance)
+            roles = find_roles(table, target.counted, bench, cut, workers)
 
         places, totals = np.argsort(order), curve.totals(table.n_columns, self.estimator is None)
         self._warn_of_shortfall(places < count)

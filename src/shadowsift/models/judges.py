@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ from shadowsift.stats.multiple import combine_tests
 from shadowsift.stats.outcome import Outcome
 from shadowsift.table import BinnedTable, Classes, Rows, Table, Target
 from shadowsift.table.output import take_columns, take_rows
+from shadowsift.trees.booster import fill_up
 
 type Judge = BoostedJudge | ModelJudge
 
@@ -98,21 +100,20 @@ class BoostedJudge:
                 for own in sets
             ]
         pool = np.unique(np.concatenate(used)).astype(np.intp)
-        binned = self.binned.dense_part(pool, rows)
-        splits = inner_splits(target, self.seed)
-        trials = Trials(binned, target, splits, Checks(), self.seed, tick)
-        # Thinning makes weights, which a scorer of the caller's may not take.
-        tested, test = split[1], self.target.take(split[1])
-        if isinstance(self.scorer.scoring, str | None):
-            tested, test = thin(self.target, tested, self.seed)
+        splits, part = inner_splits(target, self.seed), partial(self.binned.dense_part, pool)
+        trials = Trials(part(rows), target, splits, Checks(), self.seed, tick)
+        if callable(self.scorer.scoring):  # it may not take the weights that thinning makes
+            tested, test = split[1], self.target.take(split[1])
+        else:
+            tested, test = thin(self.target, split[1], self.seed)
         y = test.values if self.labels is None else self.labels[test.values]
-        codes = self.binned.dense_part(pool, tested).codes
+        codes = fill_up(part(tested).codes)
         found, (trying, fitting) = [], self.efforts
         for given, columns in zip(sets, used, strict=True):
             places = np.searchsorted(pool, columns)
             model = trials.model(places, trials.run(places, 0, trying), fitting)
             if self.table is None:
-                responses = model.respond(codes)[None]
+                responses = model.respond(codes)[None, : len(y)]
                 found.append(self.scorer.of_responses(responses, self.labels, y, test.weights)[0])
             else:
                 shown, whole = np.sort(given), self.table.frame

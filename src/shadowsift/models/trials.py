@@ -74,7 +74,8 @@ class Trials:
         seed: int,
         tick: Tick,
     ) -> None:
-        self.binned, self._target, self._tick = binned, target, tick
+        self._n_columns, self._n_rows = binned.n_columns, binned.n_rows
+        self._target, self._tick = target, tick
         self._booster = Booster(binned, target, seed)
         self._courses = [self._booster.course(*split) for split in splits]
         checked = np.cumsum([len(test) for _, test in splits]) * max(target.n_strata // 4, 1)
@@ -89,17 +90,21 @@ class Trials:
             for number in range(draw * n_fits, (draw + 1) * n_fits)
         ]
         self._tick()
-        return Attempt(fits, effort.rate, self.binned.n_columns)
+        return Attempt(fits, effort.rate, self._n_columns)
 
     def model(self, columns: np.ndarray, tried: Attempt, effort: Effort) -> Boosted:
         """Fitted on all rows, for as long as was best when they were `tried`."""
         n_rounds = int(np.ceil(_FURTHER * tried.length / effort.rate))
-        course = self._booster.course(np.arange(self.binned.n_rows), np.empty(0, np.intp))
+        course = self._booster.course(np.arange(self._n_rows), np.empty(0, np.intp))
         pace = self._pace(len(columns), effort)._replace(n_rounds=n_rounds)
         return self._booster.fit(course, columns, pace)
 
+    def responses(self, model: Boosted) -> np.ndarray:
+        """To the rows that it was fitted on."""
+        return model.respond(self._booster.codes)[: self._n_rows]
+
     def _pace(self, n_columns: int, effort: Effort) -> Pace:
-        n_rows, rate = self.binned.n_rows, effort.rate
+        n_rows, rate = self._n_rows, effort.rate
         n_tried = -int(-effort.share_tried * n_columns // LANES) * LANES
         curvature = 0.2 if isinstance(self._target, Classes) else 1.0  # of an ordinary row
         return Pace(

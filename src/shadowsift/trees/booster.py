@@ -61,7 +61,7 @@ class Booster:
 
     def __init__(self, binned: BinnedTable, target: Target, seed: int) -> None:
         self._seed = seed
-        self._codes, self._n_bins = fill_up(binned.codes), binned.n_bins.astype(np.intp)
+        self.codes, self._n_bins = fill_up(binned.codes), binned.n_bins.astype(np.intp)
         self._has_levels = binned.is_category & (binned.n_bins + binned.has_gaps > 2)
         self._weights = np.ones(binned.n_rows) if target.weights is None else target.weights
         self.n_classes = target.n_classes if isinstance(target, Classes) else 0
@@ -87,7 +87,7 @@ class Booster:
             start = np.diff(logs) if self.n_classes == 2 else np.append(logs - logs.mean(), unused)
         else:
             start = np.array([np.average(self._truth, weights=weights)])
-        table = self._codes, self._n_bins, self._has_levels, np.empty(0, np.intp), self._truth
+        table = self.codes, self._n_bins, self._has_levels, np.empty(0, np.intp), self._truth
         weights, checks, start = (values.astype(np.float32) for values in (weights, checks, start))
         return Course(*table, weights, checks, start, self.n_classes)
 

@@ -41,9 +41,8 @@ class Ensemble(NamedTuple):
     """Split `s` of a tree takes some rows of one leaf, and makes leaf `s + 1` of them."""
 
     n_splits: np.ndarray  # (rounds,)
-    splits: (
-        np.ndarray
-    )  # int32, (rounds, splits, 3): the leaf, the column, the last code to stay or -1
+    # int32, (rounds, splits, 3): the leaf, the column, and the last code to stay; -1 for levels
+    splits: np.ndarray
     movers: np.ndarray  # uint8, (rounds, splits, codes): for levels, 1 if that code moves
     credits: np.ndarray  # float32, (rounds, splits)
     values: np.ndarray  # float32, (rounds, leaves, outputs or a whole vector)
