@@ -1,4 +1,4 @@
-"""The default set of `compare` on Madelon: the time it takes, and each method's held-out error.
+"""The default set of `compare` on Madelon: the time it takes, and each method's held-out score.
 
 python benchmarks/compare.py
 """
@@ -15,11 +15,11 @@ compare(X.iloc[:200, :20], y[:200], cv=2)  # loads the compiled kernels
 result, seconds = timed(lambda: compare(X, y))
 
 print_machine("numba")
-print_header("Method", "Columns", "Error", "Spread", "Stability", "Seconds to select")
+print_header("Method", "Columns", "ROC AUC", "Spread", "Stability", "Seconds to select")
 for row in result.scores.itertuples():
-    print_row(row.Index, row.n_features, 1 - row.score, row.score_std, row.stability, row.seconds)
+    print_row(row.Index, row.n_features, row.score, row.score_std, row.stability, row.seconds)
 print(f"\n{len(X):,} rows and {X.shape[1]} columns: {seconds:.1f} s in all")
 
 forest = compare(X, y, "calibrated", estimator=ExtraTreesClassifier())
-before, after = 1 - forest.scores["score"]
-print(f"Error of extra trees: {before:.3f} with all columns, {after:.3f} with calibrated's")
+before, after = forest.scores["score"]
+print(f"ROC AUC of extra trees: {before:.3f} with all columns, {after:.3f} with calibrated's")

@@ -144,14 +144,15 @@ def tall():
     X = rng.standard_normal((1_000_000, 200), np.float32)
     y = X[:, :10] @ np.linspace(0.5, 1, 10) + X[:, 10] * X[:, 11] + rng.logistic(size=len(X)) > 0
     MinimalSet().fit(X[:5000, :30], y[:5000])  # loads the compiled kernels
-    selector, ours = timed(lambda: MinimalSet().fit(X, y), 2)
-    _, theirs = timed(lambda: lightgbm.LGBMClassifier(verbose=-1).fit(X, y), 2)
+    selector, seconds = timed(lambda: MinimalSet().fit(X, y))
+    print(f"MinimalSet: {seconds:.1f} s", flush=True)
+    print("The first twelve columns matter. Kept:", selector.get_support(indices=True), flush=True)
+    _, seconds = timed(lambda: lightgbm.LGBMClassifier(verbose=-1).fit(X, y))
+    print(f"LightGBM: {seconds:.1f} s", flush=True)
     tracemalloc.start()
     MinimalSet().fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
-    print(f"MinimalSet: {ours:.1f} s, and {peak / 1e6:.0f} MB for {X.size / 1e6:.0f} MB of bins")
-    print(f"LightGBM: {theirs:.1f} s")
-    print("The first twelve columns matter. Kept:", selector.get_support(indices=True))
+    print(f"MinimalSet's peak: {peak / 1e6:.0f} MB, for {X.size / 1e6:.0f} MB of bins")
 
 
 if __name__ == "__main__":
