@@ -11,7 +11,7 @@ from sklearn.datasets import make_classification
 
 from shadowsift import datasets
 from shadowsift.datasets import examples
-from shadowsift.table.target import infer_task
+from shadowsift.table import infer_task
 
 TASKS = ("classification", "regression")
 FIXED_TASKS = {

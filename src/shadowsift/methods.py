@@ -21,10 +21,20 @@ class Method(NamedTuple):
     has_fair_curve: bool = False  # each fold finds its own columns for it
     score_has_units: bool = False  # those of each column, so that scores span many powers of ten
     score_without_target: str = ""
+    further_tasks: tuple[str, ...] = ()  # beyond classification and regression
+    takes_given: bool = False
 
 
 _INFORMATION = "Mutual information with the target"
-_boruta = partial(Method, score="Importance", package="boruta", on_bins=True, has_forest=True)
+_SURVIVAL = ("survival",)
+_boruta = partial(
+    Method,
+    score="Importance",
+    package="boruta",
+    on_bins=True,
+    has_forest=True,
+    further_tasks=_SURVIVAL,
+)
 _filter = partial(Method, package="filters", on_bins=True)
 _wrapper, _embedded = partial(Method, package="wrappers"), partial(Method, package="embedded")
 
@@ -35,6 +45,8 @@ METHODS = {
         "Each confirmed column is related to the target, alone or with others, more than chance "
         "explains.",
         is_compared=True,
+        further_tasks=(*_SURVIVAL, "several targets"),
+        takes_given=True,
     ),
     "greedy": _boruta(
         "GreedyBoruta",
@@ -54,6 +66,8 @@ METHODS = {
         "minimal",
         on_bins=True,
         has_fair_curve=True,
+        further_tasks=_SURVIVAL,
+        takes_given=True,
         is_compared=True,
     ),
     "variance": _filter(
@@ -113,6 +127,7 @@ METHODS = {
         on_bins=True,
         has_forest=True,
         is_compared=True,
+        further_tasks=_SURVIVAL,
     ),
     "permutation": _wrapper(
         "PermutationImportance",
@@ -157,6 +172,18 @@ def method_of(kind: type) -> Method:
     """A subclass can do what its method can."""
     names = (short_name(base) for base in kind.__mro__ if is_public(base))
     return next((METHODS[name] for name in names if name in METHODS), UNKNOWN)
+
+
+def refusal(refuser: str, what: str) -> str:
+    """The message for a further task, or for "given", with the methods that can take it."""
+    able = [
+        f"{method.class_name} (--method {name})"
+        for name, method in METHODS.items()
+        if (method.takes_given if what == "given" else what in method.further_tasks)
+    ]
+    lack = {"given": "adjust for given columns", "survival": "take a survival target"}
+    choice = " or ".join(filter(None, [", ".join(able[:-1]), able[-1]]))
+    return f"{refuser} cannot {lack.get(what, f'take {what}')}. Use {choice}."
 
 
 class PickledByPublicName(ABCMeta):

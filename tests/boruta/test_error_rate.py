@@ -9,6 +9,7 @@ import pytest
 from shadowsift import datasets
 from shadowsift.boruta.evidence import gather_evidence
 from shadowsift.runtime.executor import Executor
+from shadowsift.stats.outcome import Outcome
 from shadowsift.table import as_table, as_target
 from shadowsift.table.binning import bin_table
 from shadowsift.table.dependence import examine_rows
@@ -21,7 +22,8 @@ def confirmed(X, y, **vectors):
     table = as_table(X)
     target = examine_rows(table, as_target(y, len(y), **vectors), "auto")
     binned = bin_table(table, Executor(), with_places=True)
-    return gather_evidence(binned, target, Executor()).combine().q_values <= 0.05
+    outcomes = Outcome.versions_of(target, binned)
+    return gather_evidence(binned, target, outcomes, Executor()).combine().q_values <= 0.05
 
 
 def genes(rng, n_rows, n_columns):

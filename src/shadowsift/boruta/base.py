@@ -30,7 +30,8 @@ from shadowsift.table import RowValues, Table, TableLike, Target
 from shadowsift.table.dependence import examine_rows
 from shadowsift.trees.forest import count_jobs
 
-type Setup = tuple[ForestImportance | ModelImportance, NullSampler, Rule]
+type Turn = tuple[ForestImportance | ModelImportance, NullSampler]
+type Setup = tuple[list[Turn], Rule]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
 
@@ -112,7 +113,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         self.dependence_ = target.rows.describe()
         source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
         importance = source.prepare(table, target, seed, threads)
-        return importance, ShuffledApart(importance.target), self._make_rule(table.n_columns)
+        return [(importance, ShuffledApart(importance.target))], self._make_rule(table.n_columns)
 
     def _judge(self, rule: Any, decisions: np.ndarray, rounds: Rounds) -> Selection:
         """Call `_rank` with the rule's reasons and evidence."""
@@ -121,8 +122,8 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
     def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Game, Rule, bool, str]:
         """This may run on a worker's copy of the selector, so it returns `dependence_` too."""
         with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
-            importance, sampler, rule = self._set_up(table, target, seed, threads)
-        return Game(importance, sampler, seed), rule, importance.side_by_side, self.dependence_
+            turns, rule = self._set_up(table, target, seed, threads)
+        return Game(turns, seed), rule, turns[0][0].side_by_side, self.dependence_
 
     def _show(self, rule: Rule, progress: Progress, record: Record) -> None:
         counts = self._describe_state(rule, record)
@@ -146,7 +147,8 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         **details: Any,
     ) -> Selection:
         """Rank confirmed columns 1, `weak` ones 2, and the rest by rising `order_of_rest`."""
-        confirmed = decisions == CONFIRMED
+        confirmed = (decisions == CONFIRMED) | self._is_given
+        weak = weak & ~confirmed
         scores = np.nanmean(rounds["importance_history"], axis=0)
         rest = np.flatnonzero(~confirmed & ~weak)
         rest = rest[np.lexsort((-scores[rest], order_of_rest[rest], decisions[rest] != TENTATIVE))]

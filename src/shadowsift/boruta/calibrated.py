@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from shadowsift.boruta.base import BorutaBase, Setup
-from shadowsift.boruta.evidence import gather_evidence
+from shadowsift.boruta.base import BorutaBase, Setup, Turn
+from shadowsift.boruta.evidence import gather_evidence, join_evidence
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
@@ -19,8 +19,10 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
+from shadowsift.stats.given.preparation import with_given
+from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
-from shadowsift.table import Table, Target, bin_table
+from shadowsift.table import ColumnChoice, Table, Target, bin_table
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
@@ -35,10 +37,15 @@ class CalibratedBoruta(BorutaBase):
     Each is tested for several shapes of effect, for interactions, and by its importance against
     the shadows. Benjamini-Hochberg draws the line. Copied rows, groups and series are allowed for.
 
+    The target may be a survival time, or several columns with gaps. A column is then confirmed if
+    it matters to any of them, and `summary()` names those under `targets`.
+
     Parameters
     ----------
     estimator, n_estimators
         As for `Boruta`.
+    given : list, default=None
+        Columns to adjust for, as for every `Selector`. They have no p-values.
     fdr : float, default=0.05
         The false discovery rate to hold.
     n_rounds : int or "auto", default="auto"
@@ -69,6 +76,7 @@ class CalibratedBoruta(BorutaBase):
     """
 
     _: KW_ONLY
+    given: ColumnChoice = None
     fdr: float = 0.05
     n_rounds: int | str = "auto"
     random_state: Randomness = None
@@ -89,21 +97,37 @@ class CalibratedBoruta(BorutaBase):
             )
 
     def _set_up(self, table: Table, target: Target, seed: int, threads: Executor) -> Setup:
-        target = self._examine_rows(table, target)
+        auto = math.ceil(3 / self.fdr - 1e-9)  # three times the least, for a steadier tail
+        n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
+        parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
-        evidence = gather_evidence(binned, target, threads)
+        evidence, takers = {}, []
+        for name, part in parts.items():
+            outcomes = Outcome.versions_of(part, binned)
+            evidence[name] = gather_evidence(binned, part, outcomes, threads)
+            takers += [(part, own.baseline) for own in outcomes] if part.given else [(part, None)]
+            del outcomes, takers[n_rounds:]
         binned = replace(binned, places=None)
         limits.release_memory(binned.codes.size)
         model = self.estimator, self.n_estimators, self.importance_getter
-        source = ImportanceSource(*model, _ROOT_TURNS, on_scores=True)
-        importance = source.prepare(table, target, seed, threads, binned)
-        auto = math.ceil(3 / self.fdr - 1e-9)  # three times the least, for a steadier tail
-        n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
+        source, turns = ImportanceSource(*model, _ROOT_TURNS, on_scores=True), list[Turn]()
+        for part, baseline in takers:
+            importance = source.prepare(table, part, seed, threads, binned, baseline)
+            risks = None if baseline is None else baseline.predictor
+            turns.append((importance, ShuffledTogether(importance.target, seed, risks)))
         share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
-        if target.rows.periods is not None:
-            share = 0  # no shadow of a series matches both its runs and its seasons
-        rule = CalibratedRule(n_rounds, self.fdr, evidence, share)
-        return importance, ShuffledTogether(importance.target, seed), rule
+        if not all(map(_has_fair_shadows, parts.values())):
+            share = 0
+        return turns, CalibratedRule(n_rounds, self.fdr, join_evidence(evidence), share)
+
+    def _examine_parts(self, table: Table, target: Target) -> dict[str, Target]:
+        """Each target with its rows and the given columns."""
+        parts = {name: self._examine_rows(table, part) for name, part in target.parts.items()}
+        findings = dict.fromkeys(part.rows.describe() for part in parts.values())
+        self.dependence_ = max(findings, key=len)
+        whole = replace(target, rows=next(iter(parts.values())).rows)
+        given = with_given(whole, table, np.flatnonzero(self._is_given)).given
+        return {name: replace(part, given=given) for name, part in parts.items()}
 
     def _describe_state(self, rule: Rule, record: Record) -> str:
         if record.n_rounds == rule.max_rounds:  # nothing is decided before
@@ -113,15 +137,24 @@ class CalibratedBoruta(BorutaBase):
 
     def _judge(self, rule: CalibratedRule, decisions: np.ndarray, rounds: Rounds) -> Selection:
         log_p, q_values, _ = rule.combined
-        kinds, reasons = explain(rule.evidence, rule.combined, decisions, self.fdr, self._names)
+        reasons, details = explain(rule.evidence, rule.combined, decisions, self.fdr, self._names)
+        p_values, q_values = np.where(self._is_given, np.nan, [np.exp(log_p), q_values])
         return self._rank(
             decisions,
             rounds,
             decisions == TENTATIVE,
             reasons,
             log_p,
-            {"p_value": np.exp(log_p), "q_value": q_values, "evidence": kinds},
+            {"p_value": p_values, "q_value": q_values, **details},
             strengths=-log_p,
             if_empty=explain_empty(reasons, self._names),
             fdr=float(self.fdr),
         )
+
+
+def _has_fair_shadows(target: Target) -> bool:
+    """Or else importances are no evidence."""
+    if target.given is None:
+        return target.rows.periods is None  # no shadow matches both a series' runs and its seasons
+    # A shuffle can keep one risk of each row, but not several, nor the groups as well.
+    return target.rows.are_independent and target.n_strata <= 2

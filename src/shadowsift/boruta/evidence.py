@@ -1,6 +1,6 @@
 """The calibrated rule's tests that need no model: of columns alone, in pairs, and beside others."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,23 +9,25 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.stats import pairs
+from shadowsift.stats.censoring import examine_censoring
 from shadowsift.stats.columns import SHAPE_SHARES, ColumnTests, examine_columns, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
 from shadowsift.stats.kin import find_kin
-from shadowsift.stats.multiple import Combined, combine_tests
+from shadowsift.stats.multiple import BALLOTS, Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
-from shadowsift.stats.remainder import examine_remainder
-from shadowsift.table import BinnedTable, Quantity, Rows, Target
+from shadowsift.stats.remainder import examine_remainder, fit_additive
+from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
 
 # Starting shares of the error rate, beside those of the shapes.
 _SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05
 _ON_REMAINDER = 0.4  # under half, since the plain tests find most effects
-_CONFIRMING_RATE = 0.05  # fixed, so that no q-value depends on the caller's `fdr`
+CONFIRMING_RATE = 0.05  # fixed, so that no q-value depends on the caller's `fdr`
 # A column keeps the p-value with which it enters the model, and each new remainder is another look
 # at the others. So entering takes more than confirming, and the looks have a price.
 _ENTRY_RATE, _PRICE_OF_LOOKS = 0.01, 1.25
 # A step is a pass over the table. With more entries, or fewer rows to each, the fit follows noise.
 _MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
+_LOG_P_OF_HOPE = -3  # p = 0.05: no usual rate confirms a column beyond it
 _LOG_P_OF_A_BEND = -6  # p = 0.0025: of 48 straight effects, hardly one is fitted as a curve
 
 
@@ -46,26 +48,37 @@ class Evidence:
     may_cancel: np.ndarray  # explains the remainder, but perhaps only the noise of fitted columns
     kin: np.ndarray  # the discovery that each column is most related to, or -1
     obstacle: str  # why a column may pass only `if_independent`
+    is_determined: np.ndarray  # by the given columns, and so not tested
+    is_adjusted: bool = False  # for given columns
+    parts: dict[str, Evidence] = field(default_factory=dict)  # of several targets: a test for each
 
     def combine(self) -> Combined:
-        return combine_tests(self.log_p, self.shares)
+        # A target with many discoveries must not take the share of one with few.
+        return combine_tests(self.log_p, self.shares, 0 if self.parts else BALLOTS)
 
     def plus(self, tests: list[Test], log_p: np.ndarray, shares: np.ndarray | float) -> Evidence:
-        return replace(
-            self,
-            tests=self.tests + tests,
-            log_p=np.column_stack([self.log_p, log_p]),
-            shares=np.append(self.shares, shares),
-        )
+        log_p = np.column_stack([self.log_p, log_p])
+        log_p[self.is_determined] = np.nan
+        shares = np.append(self.shares, shares)
+        return replace(self, tests=self.tests + tests, log_p=log_p, shares=shares)
 
 
 def gather_evidence(
-    binned: BinnedTable, target: Target, threads: Executor, with_bar: bool = True
+    binned: BinnedTable,
+    target: Target,
+    outcomes: list[Outcome],
+    threads: Executor,
+    with_bar: bool = True,
 ) -> Evidence:
-    n_columns, outcomes = binned.n_columns, Outcome.versions_of(target, binned)
+    """The `outcomes` are the versions of the target."""
+    n_columns, first = binned.n_columns, outcomes[0]
+    is_given, is_determined = np.zeros((2, n_columns), bool)
+    if target.given is not None:
+        is_given[target.given.columns], is_determined = True, target.given.is_determined
     with Progress("Testing columns", 2 + _MAX_STEPS, with_bar) as progress:
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
         log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
+        log_p[is_determined] = if_independent[is_determined] = np.nan
         shares = starting_shares(outcomes)
         evidence = Evidence(
             [Test(shape) for shape in SHAPES] * len(outcomes),
@@ -75,25 +88,76 @@ def gather_evidence(
             np.zeros(n_columns, bool),
             np.full(n_columns, -1),
             _obstacle(target.rows),
+            is_determined,
+            target.given is not None,
         )
         progress.update(1)
-        if not outcomes[0].by_class:
-            evidence = _with_remainder(evidence, binned, outcomes[0], alone[0], threads, progress)
-        if isinstance(target, Quantity):
-            spread = outcomes[0].with_values(np.abs(outcomes[0].outputs[:, 0]))
+        remainder = first
+        if first.is_whole and not first.by_class:
+            evidence, remainder = _with_remainder(
+                evidence, binned, first, alone[0], threads, progress
+            )
+        if isinstance(target, Survival):
+            evidence = _with_follow_up(evidence, binned, target, first, remainder, threads)
+            outcomes = [
+                remainder
+            ]  # or whatever shortens follow-up would seem to damp a real effect
+        elif isinstance(target, Quantity):
+            spread = first.with_values(np.abs(first.outputs[:, 0]))
             log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
+        del remainder
         combined = evidence.combine()
-        found = combined.q_values <= _CONFIRMING_RATE
+        found = combined.q_values <= CONFIRMING_RATE
         if 1 < n_columns <= pairs.MAX_COLUMNS:
             for outcome in outcomes:
-                log_p, partners = pairs.examine_pairs(binned, outcome, found)
+                log_p, partners = pairs.examine_pairs(binned, outcome, found, is_given)
                 evidence = evidence.plus(
                     [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
                 )
         limits.release_memory(binned.codes.size)
         leaders = _strongest(combined, found)[:_MAX_ENTRIES]
-        return replace(evidence, kin=find_kin(binned, leaders, outcomes[0].weights))
+        return replace(evidence, kin=find_kin(binned, leaders, first.weights))
+
+
+def join_evidence(parts: dict[str, Evidence]) -> Evidence:
+    """Of whether a column matters to any of the targets, which share the error rate equally."""
+    first, *others = found = list(parts.values())
+    if not others:
+        return first
+    log_p = np.column_stack([part.combine().log_p for part in found])
+    log_p[first.is_determined] = np.nan
+    return replace(
+        first,
+        tests=[Test("target")] * len(found),
+        log_p=log_p,
+        shares=np.full(len(found), 1 / len(found)),
+        if_independent=np.min([part.if_independent for part in found], axis=0) * len(found),
+        may_cancel=np.any([part.may_cancel for part in found], axis=0),
+        kin=np.max([part.kin for part in found], axis=0),
+        obstacle=max(part.obstacle for part in found),
+        parts=parts,
+    )
+
+
+def _with_follow_up(
+    evidence: Evidence,
+    binned: BinnedTable,
+    target: Survival,
+    outcome: Outcome,
+    remainder: Outcome,
+    threads: Executor,
+) -> Evidence:
+    """Take away what censoring explains, and add a test for effects that change over time."""
+    combined = evidence.combine()
+    hopeful = _strongest(combined, combined.log_p < _LOG_P_OF_HOPE)
+    is_found = combined.q_values <= CONFIRMING_RATE
+    floors = examine_censoring(binned, target, outcome, hopeful, is_found, threads)
+    evidence = replace(evidence, log_p=np.maximum(evidence.log_p, floors[:, None]))
+    assert remainder.baseline is not None
+    timing = remainder.with_baseline(remainder.baseline.of_timing(outcome.weights))
+    log_p = examine_columns(binned, timing, threads).log_p[:, TREND]
+    return evidence.plus([Test("timing")], log_p, _SPREAD_SHARE)
 
 
 def _with_remainder(
@@ -103,13 +167,13 @@ def _with_remainder(
     alone: ColumnTests,
     threads: Executor,
     progress: Progress,
-) -> Evidence:
+) -> tuple[Evidence, Outcome]:
     """Strong columns hide weak ones. Fit them, a few at a time, and test what they leave."""
     room = min(_MAX_ENTRIES, int(outcome.n_rows) // _ROWS_PER_ENTRY)
     fitted = np.empty(0, np.intp)
     log_p, may_cancel = alone.log_p.copy(), plain.may_cancel
     tests = [Test(shape, repeats=number) for number, shape in enumerate(SHAPES)]
-    evidence = plain
+    evidence, remainder = plain, outcome
     for step in range(_MAX_STEPS):
         combined = evidence.combine()
         entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
@@ -122,14 +186,17 @@ def _with_remainder(
         beats_trend = shown[:, BEND:].min(axis=1) < shown[:, TREND]
         curved = beats_trend | (shown[:, BEND] < _LOG_P_OF_A_BEND)
         others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
-        found, may_cancel = examine_remainder(binned, fitted, curved, outcome, alone, threads)
+        fit, remainder = fit_additive(binned, fitted, curved, outcome)
+        found, may_cancel = examine_remainder(
+            binned, others & ~plain.is_determined, fit, remainder, alone, threads
+        )
         log_p[others] = found[others]
         evidence = replace(plain, shares=plain.shares * (1 - _ON_REMAINDER), may_cancel=may_cancel)
         evidence = evidence.plus(
             tests, log_p + np.log(_PRICE_OF_LOOKS), SHAPE_SHARES * _ON_REMAINDER
         )
         progress.update(2 + step)
-    return evidence
+    return evidence, remainder
 
 
 def _obstacle(rows: Rows) -> str:

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
+from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows
 from shadowsift.table import BinnedTable, Quantity, Table, Target
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees import Forest
 from shadowsift.trees.engine import ROOT_TURNS, Engine
-from shadowsift.trees.forest import start_engine
+from shadowsift.trees.forest import start_engine, weigh_classes
 
 # A round that takes more works on all threads, so that only one is in memory at a time.
 _SMALL_ROUND_BYTES = 2**24
@@ -93,8 +94,12 @@ class ImportanceSource(NamedTuple):
         seed: int,
         threads: Executor,
         binned: BinnedTable | None = None,
+        baseline: Baseline | None = None,
     ) -> ForestImportance | ModelImportance:
-        """The rows of `target` must have been examined. `binned` saves binning the table again."""
+        """The rows of `target` must have been examined. `binned` saves binning the table again.
+
+        Our forest is fitted to what a `baseline` leaves, which no outside classifier could be.
+        """
         forest = Forest() if self.estimator is None else self.estimator
         if not isinstance(forest, Forest):
             return ModelImportance(self, table, target, seed)
@@ -105,7 +110,11 @@ class ImportanceSource(NamedTuple):
             )
         # Copies of a row repeat its chance patterns, which no shuffle of single rows would match.
         target = merge_copies(target)
-        if self.on_scores and isinstance(target, Quantity):
+        if baseline is not None:
+            target = weigh_classes(target, forest.class_weight)
+            target = target.as_ratios(baseline.residuals, baseline.curvatures)
+            forest = clone(forest).set_params(class_weight=None, criterion="auto")
+        elif self.on_scores and isinstance(target, Quantity):
             target = replace(target, values=target_scores(target.values, target.weights))
         else:
             target = target.without_outliers()

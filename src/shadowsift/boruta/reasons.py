@@ -4,8 +4,9 @@ import numpy as np
 
 from shadowsift.boruta.evidence import Evidence
 from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE
-from shadowsift.stats.multiple import Combined
+from shadowsift.stats.multiple import Combined, benjamini_hochberg
 
+DETERMINED = "determined by the given columns"
 _FROM_CHANCE = "to tell it from chance"
 _FINDINGS = {
     "trend": "the target changes with it",
@@ -14,6 +15,7 @@ _FINDINGS = {
     "rare values": "the target differs in a tail or at one value",
     "ranges": "the target differs between its ranges",
     "spread": "the target's spread changes with it",
+    "timing": "its effect changes over time",
     "pair": "matters together with ",
     "importance": "more important to the model than shadows are",
 }
@@ -21,31 +23,59 @@ _FINDINGS = {
 
 def explain(
     evidence: Evidence, combined: Combined, decisions: np.ndarray, fdr: float, names: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, the kind of evidence that confirmed it, if any, and a reason."""
-    confirmed = decisions == CONFIRMED
-    kinds = np.full(len(decisions), "", object)
-    reasons = np.full(len(decisions), "no clear tie to the target", object)
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """A reason for each column, and further columns for `summary()`."""
+    no_tie = "no clear tie to " + ("any target" if evidence.parts else "the target")
+    no_tie += " beyond the given columns" * evidence.is_adjusted
+    reasons = np.full(len(decisions), no_tie, object)
     reasons[decisions == TENTATIVE] = "beat the shadows at times, as noise can"
     if evidence.obstacle:
         reasons[evidence.if_independent <= fdr] = f"{evidence.obstacle} {_FROM_CHANCE}"
     for column in np.flatnonzero(evidence.may_cancel):
         kin = names[evidence.kin[column]] if evidence.kin[column] >= 0 else "other columns"
-        reasons[column] = f"no clear tie to the target; may only cancel noise in {kin}"
+        reasons[column] = f"{no_tie}; may only cancel noise in {kin}"
+    reasons[evidence.is_determined] = DETERMINED
 
-    # The plainest test that would have been enough and is half as telling as the best one.
-    by_test = combined.by_test[confirmed]
-    line = np.log(fdr * max(len(by_test), 1) / len(decisions))
+    confirmed, (kinds, targets) = (
+        np.flatnonzero(decisions == CONFIRMED),
+        np.full((2, len(names)), "", object),
+    )
+    line = np.log(fdr * max(len(confirmed), 1) / len(decisions))
+    if not evidence.parts:
+        kinds[confirmed], reasons[confirmed] = _findings(evidence, combined, confirmed, line, names)
+        return reasons, {"evidence": kinds}
+
+    # Benjamini and Bogomolov's rule: among a column's targets, the rate is the line that it passed.
+    labels, log_p = np.array([*evidence.parts], object), evidence.log_p[:, : len(evidence.parts)]
+    for column in confirmed:
+        matters = benjamini_hochberg(np.exp(log_p[column])) <= np.exp(line)
+        matters[log_p[column].argmin()] = True
+        targets[column] = ", ".join(labels[matters])
+    for number, (label, part) in enumerate(evidence.parts.items()):
+        if len(own := confirmed[log_p[confirmed].argmin(axis=1) == number]):
+            kinds[own], found = _findings(part, part.combine(), own, line, names)
+            reasons[own] = f"for {label}: " + found
+    by_model = confirmed[combined.by_test[confirmed].argmin(axis=1) == len(labels)]
+    kinds[by_model], reasons[by_model] = "importance", _FINDINGS["importance"]
+    return reasons, {"evidence": kinds, "targets": targets}
+
+
+def _findings(
+    evidence: Evidence, combined: Combined, columns: np.ndarray, line: float, names: np.ndarray
+) -> np.ndarray:
+    """Kinds and reasons: of the plainest test that passes the `line` and is half the best one."""
+    by_test, found = combined.by_test[columns], np.empty((2, len(columns)), object)
     best = by_test.min(axis=1, keepdims=True)
     enough = by_test <= np.maximum(best, np.minimum(best / 2, line))
-    for column, number in zip(np.flatnonzero(confirmed), enough.argmax(axis=1), strict=True):
+    for at, (column, number) in enumerate(zip(columns, enough.argmax(axis=1), strict=True)):
         test, own = evidence.tests[number], evidence.log_p[column]
-        kinds[column], reasons[column] = test.kind, _FINDINGS[test.kind]
+        reason = _FINDINGS[test.kind]
         if test.partners is not None:
-            reasons[column] += names[test.partners[column]]
+            reason += names[test.partners[column]]
         elif test.repeats is not None and own[number] < own[test.repeats]:
-            reasons[column] += ", once stronger columns are allowed for"
-    return kinds, reasons
+            reason += ", once stronger columns are allowed for"
+        found[:, at] = test.kind, reason
+    return found
 
 
 def explain_empty(reasons: np.ndarray, names: np.ndarray) -> str:

@@ -1,6 +1,6 @@
 """The loop that all three rules share: draw shadows, measure, count hits, decide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -26,14 +26,14 @@ type Importance = Callable[[np.ndarray, Shadows | None, np.random.Generator, Exe
 class Game:
     """A round depends on the seed, its number and the active columns alone, so it runs anywhere."""
 
-    importance: Importance
-    sampler: NullSampler
+    turns: Sequence[tuple[Importance, NullSampler]]  # the rounds take several targets in turn
     seed: int
 
     def play_round(self, task: tuple[int, np.ndarray], threads: Executor) -> Round:
         number, active = task
         rng = np.random.default_rng([self.seed, number + 1])
-        found = self.importance(active, self.sampler(number, active, rng), rng, threads)
+        importance, sampler = self.turns[number % len(self.turns)]
+        found = importance(active, sampler(number, active, rng), rng, threads)
         return Round(found[: len(active)], found[len(active) :])
 
 

@@ -79,7 +79,8 @@ class CalibratedRule:
                 self._add_importances(np.array(record.importances, np.float32))
             self.combined = self.evidence.combine()
             record.decide(self.combined.q_values <= self._fdr, CONFIRMED)
-            record.decide((self._early_hits == 0) & ~self.evidence.may_cancel, REJECTED)
+            is_open = (self._early_hits > 0) | self.evidence.may_cancel
+            record.decide(~is_open | self.evidence.is_determined, REJECTED)
         return True
 
     def _add_importances(self, real: np.ndarray) -> None:

@@ -70,7 +70,7 @@ class TreeImportance(ModelSelector):
             source = ImportanceSource(self.estimator, None, self.importance_getter)
             importance = source.prepare(table, target, seed, threads)
             sampler = ShuffledApart(importance.target) if count is None else no_shadows
-            scores, shadows = Game(importance, sampler, seed).play_round((0, columns), threads)
+            scores, shadows = Game([(importance, sampler)], seed).play_round((0, columns), threads)
         if count is None:
             threshold = max(float(shadows.max()), 0.0)
             selected = scores > threshold

@@ -10,11 +10,27 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from shadowsift.estimator.cloning import clonable
+from shadowsift.estimator.cloning import clonable, comes_from, parts
 from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
-from shadowsift.methods import PickledByPublicName
-from shadowsift.table import RowValues, Table, TableLike, Target, as_table, as_target
-from shadowsift.table.target import check_task
+from shadowsift.methods import PickledByPublicName, method_of, refusal
+from shadowsift.table import (
+    Classes,
+    Quantity,
+    RowValues,
+    Survival,
+    Table,
+    TableLike,
+    Target,
+    as_table,
+    as_target,
+)
+from shadowsift.table.reading import check_task
+
+_MODEL_TASKS = {
+    "classifier": Classes.task,
+    "regressor": Quantity.task,
+    "survival model": Survival.task,
+}
 
 
 def settle_task(task: str, model: BaseEstimator) -> str:
@@ -23,7 +39,9 @@ def settle_task(task: str, model: BaseEstimator) -> str:
     if isinstance(model, type):
         raise TypeError(f"estimator is a class, not a model. Write {model.__name__}().")
     kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else ""
-    model_task = {"classifier": "classification", "regressor": "regression"}.get(kind)
+    if any(comes_from(part, "sksurv") for part in parts(model)):  # some pass for regressors
+        kind = "survival model"
+    model_task = _MODEL_TASKS.get(kind)
     if model_task and task not in ("auto", model_task):
         raise ValueError(
             f"task={task!r}, but the estimator {type(model).__name__} is a {kind}. "
@@ -91,8 +109,13 @@ class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):
     ) -> Target:
         """Check `y` and set `task_`. A classifier or regressor as `estimator` decides the task."""
         target = as_target(y, table.n_rows, self._settle_task(), sample_weight, groups, time)
+        if target.task not in (Classes.task, Quantity.task, *self._further_tasks()):
+            raise ValueError(refusal(type(self).__name__, target.task))
         self.task_ = target.task
         return target
+
+    def _further_tasks(self) -> tuple[str, ...]:
+        return method_of(type(self)).further_tasks
 
     def _settle_task(self) -> str:
         return settle_task(getattr(self, "task", "auto"), getattr(self, "estimator", None))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
-from shadowsift.table.target import TASKS
+from shadowsift.table.reading import TASKS
 
 
 class Fittable(Protocol):
@@ -34,6 +34,7 @@ SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "categorical_features": [str, "array-like", None],
     "cv": ["cv_object"],
     "estimator": [HasMethods(["fit"]), None],
+    "given": [str, Integral, "array-like", None],
     "importance_getter": [str, callable],
     "keep": [str, Integral, "array-like", None],
     "min_features": [Interval(Integral, 0, None, closed="left")],

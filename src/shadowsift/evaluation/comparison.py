@@ -23,11 +23,20 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.selection.steps import method_name, named_steps, selection_of
 from shadowsift.selector import SelectionWarning
 from shadowsift.stats.folds import Folds, Split, make_splits
-from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, as_table, bin_table
+from shadowsift.table import (
+    Classes,
+    ColumnChoice,
+    RowValues,
+    Table,
+    TableLike,
+    Target,
+    as_table,
+    as_target,
+    bin_table,
+)
 from shadowsift.table.choices import find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
-from shadowsift.table.target import Classes, Target, as_target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

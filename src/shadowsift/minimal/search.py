@@ -116,7 +116,9 @@ def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     rows, target = thin(bench.target, np.arange(binned.n_rows), bench.seed, _PAIR_ROWS)
     binned, alone = binned.take_rows(rows).take(varied), log_p[varied]
     line = np.log(_FALSE_ALARMS / len(varied))
-    in_pairs = pairs.examine_pairs(binned, plain_outcome(binned, target), alone < line).log_p
+    in_pairs = pairs.examine_pairs(
+        binned, plain_outcome(binned, target), alone < line, np.zeros(len(varied), bool)
+    ).log_p
     is_paired = in_pairs < np.minimum(alone, line)
     paired = varied[is_paired]
     log_p[paired] = in_pairs[is_paired]

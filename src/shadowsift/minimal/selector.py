@@ -29,7 +29,8 @@ from shadowsift.selection import Selection
 from shadowsift.selection.result import name_curve_score
 from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.table import Quantity, Table, TableLike, Target, bin_table
+from shadowsift.stats.outcome import Outcome
+from shadowsift.table import ColumnChoice, Quantity, Table, TableLike, Target, bin_table
 
 _FALSE_PICKS = 0.05  # among the columns that are called related, as in the default rule
 _FIRST_GAINS = 5  # columns whose own gains are worth the fits of the caller's model
@@ -86,6 +87,7 @@ class MinimalSet(ResamplingSelector):
 
     estimator: Fittable | None = None
     _: KW_ONLY
+    given: ColumnChoice = None
     tolerance: float = 0.01
     cv: Folds = 5
     scoring: Scoring = None
@@ -117,7 +119,13 @@ class MinimalSet(ResamplingSelector):
             curve = FoldScores(judge, splits, by_fold, len(first), self.tolerance, workers)
             self._measure(curve, count, table.n_columns)
             bench = search.bench(None)
-            evidence = gather_evidence(bench.binned, bench.target, workers, with_bar=False)
+            evidence = gather_evidence(
+                bench.binned,
+                bench.target,
+                Outcome.versions_of(bench.target, bench.binned),
+                workers,
+                with_bar=False,
+            )
             is_related = evidence.combine().q_values <= _FALSE_PICKS
             n_needed = _count_needed(curve, (is_related | evidence.may_cancel)[order], target)
             count = n_needed if count is None else count

@@ -114,7 +114,7 @@ def _verdict(selection: Selection, row: PlotRow) -> str:
         return ""
     assert selection.rounds is not None
     column = row.columns[0]
-    if row.decision == "forced":
+    if row.decision in ("forced", "given"):
         return selection.reasons[column]
     n_rounds = np.count_nonzero(~np.isnan(selection.rounds["importance_history"][:, column]))
     hits = f"{selection.rounds['hits'][column]}/{n_rounds} hits"

@@ -12,6 +12,7 @@ BLUE, ORANGE, GREY, PURPLE, RED = "#0072b2", "#e69f00", "#8c8c8c", "#cc79a7", "#
 LOOKS = {
     "confirmed": (BLUE, "o"),
     "kept": (BLUE, "o"),
+    "given": (INK, "P"),
     "forced": (PURPLE, "s"),
     "tentative": (ORANGE, "D"),
     "rejected": (GREY, "X"),

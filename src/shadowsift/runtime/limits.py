@@ -10,6 +10,8 @@ import psutil
 MAX_ROWS = 2_000_000_000  # row numbers are 32-bit
 MAX_COLUMNS = 5_000_000  # more than a genotyping array has
 MAX_CLASSES = 1_000  # ImageNet's count; more are nearly always a quantity or an ID
+MAX_TARGETS = 10_000  # more than the codes of a hospital's diagnoses
+MAX_GIVEN_TERMS = 1_000  # numbers, and the levels of all given categories but the largest
 MAX_LEVELS = 16_000_000  # level numbers are exact in float32
 
 WORKING_BYTES_PER_ROW = 100  # the target, weights, shuffles and samples of a fit

@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shadowsift.estimator import TableEstimator, named_categories
-from shadowsift.methods import method_of, short_name
+from shadowsift.methods import is_public, method_of, refusal, short_name
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
@@ -25,7 +25,7 @@ from shadowsift.selection.migration import upgrade_fitted
 from shadowsift.selection.steps import selection_of
 from shadowsift.selector.cutoff import requested_count
 from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, Target, take_columns
-from shadowsift.table.choices import find_labelled
+from shadowsift.table.choices import find_given, find_labelled
 from shadowsift.table.convert import as_array
 from shadowsift.table.dependence import examine_rows
 from shadowsift.table.output import as_indexable
@@ -56,11 +56,15 @@ class Selector(SelectorMixin, TableEstimator):
     ----------
     keep : list, default=None
         Columns that are always kept, by name or position, or as a mask.
+    given : list, default=None
+        Columns that are known already, by name or position, or as a mask. The others count only for
+        what they tell beyond these, which stay in the output. Of `CalibratedBoruta` and `MinimalSet`.
     min_features : int, default=0
         Add the best-ranked columns until this many are kept.
-    task : {"auto", "classification", "regression"}, default="auto"
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" follows a given estimator. Otherwise text, two values and small whole-number labels
-        are classes.
+        are classes, and a structured `y` of (event, time) is a survival target. "survival" also
+        takes two columns, (time, event).
     time_ordered : bool or "auto", default="auto"
         True says that the rows are a series, and False that their order means nothing. "auto"
         takes them for one if `fit` is given `time`, or if neighbouring rows are alike. In a series,
@@ -100,6 +104,11 @@ class Selector(SelectorMixin, TableEstimator):
     selection_: Selection
     _row_arguments: tuple[str, ...]
     _warnings: tuple[str, ...]
+
+    def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
+        if "given" in parameters and is_public(cls) and not method_of(cls).takes_given:
+            raise TypeError(refusal(cls.__name__, "given"))
+        return super().__new__(cls)
 
     def transform(self, X: TableLike) -> Any:
         """The selected columns of `X`, in the same kind of container with the same types."""
@@ -184,11 +193,13 @@ class Selector(SelectorMixin, TableEstimator):
         table = super()._read_table(self._bin(X)[0] if is_dask_dataframe(X) else X)
         self._begin(table.names, isinstance(table.frame, pd.DataFrame))
         self._always_kept[find_labelled(self.keep, table, "keep")] = True
+        if method_of(type(self)).takes_given:
+            self._is_given[find_given(self.given, table)] = True
         return table
 
     def _begin(self, names: Sequence[str], has_labels: bool) -> None:
         self._names, self._has_labels = np.array(names, dtype=object), has_labels
-        self._always_kept = np.zeros(len(names), bool)
+        self._always_kept, self._is_given = np.zeros((2, len(names)), bool)
         self._row_arguments, self._warnings = (), ()
 
     def _bin(self, X: Any, *vectors: RowValues | None) -> tuple[Table, list[RowValues]]:
@@ -287,6 +298,9 @@ class Selector(SelectorMixin, TableEstimator):
         def force(columns: np.ndarray, reason: str) -> None:
             selected[columns], words[columns], why[columns] = True, "forced", reason
 
+        selected[self._is_given], words[self._is_given] = True, "given"
+        why[self._is_given] = "the other columns are judged beyond it"
+        by_merit = by_merit[np.argsort(~self._is_given[by_merit], kind="stable")]
         force(self._always_kept & ~selected, "named in keep")
         shortfall = max(int(self.min_features) - int(selected.sum()), 0)
         force(by_merit[~selected[by_merit]][:shortfall], "added to reach min_features")
@@ -314,7 +328,8 @@ class Selector(SelectorMixin, TableEstimator):
         )
 
     def _adopt(self, selection: Selection) -> Self:
-        del self._names, self._has_labels, self._always_kept, self._row_arguments, self._warnings
+        del self._names, self._has_labels, self._always_kept, self._is_given
+        del self._row_arguments, self._warnings
         self.selection_ = selection
         self.__dict__.update(self._attributes(selection))
         for message in selection.warnings:

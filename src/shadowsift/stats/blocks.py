@@ -1,9 +1,10 @@
 """The t-test over the blocks of a layer, for effects with one level or several."""
 
 import numpy as np
+from scipy import sparse
 
 from shadowsift.stats.layers import NOTHING, Layer
-from shadowsift.stats.tails import log_chi_square_tail, log_share_tail
+from shadowsift.stats.tails import fisher, log_chi_square_tail, log_share_tail
 
 _CAUTION = 1.3  # the likeness of neighbours is itself an estimate; runs of subjects need this much
 _MOST_LIKENESS = 0.85  # beyond it, a strong effect whose size drifts would count for nothing
@@ -28,7 +29,8 @@ def judge_blocks(layer: Layer, sums: np.ndarray, by_chance: np.ndarray | float) 
     along = sums @ pattern
     narrow = sums if sums.shape[1] < len(pattern) else sums.swapaxes(1, 2)
     n_levels = 1 / _squares(narrow @ narrow.swapaxes(1, 2)).clip(1e-3)
-    n_blocks = (len(pattern) - layer.of_means) / _inflation(sums - along @ pattern.T, layer)
+    n_blocks = (len(pattern) - layer.of_means) * layer.share_left
+    n_blocks = n_blocks / _inflation(sums - along @ pattern.T, layer)
     degrees = n_levels * pattern.shape[1]
     log_p = log_share_tail(_squares(along), degrees, n_levels * n_blocks, smoothness)
     if of_slow_waves is not None:
@@ -36,6 +38,17 @@ def judge_blocks(layer: Layer, sums: np.ndarray, by_chance: np.ndarray | float) 
         ratio = _squares(along) * total * len(pattern) / (of_slow_waves + 1e-100)
         log_p = np.maximum(log_p, log_chi_square_tail(ratio * degrees, degrees))
     return np.where(total > NOTHING * by_chance, log_p, np.nan)
+
+
+def judge_vectors(vectors: np.ndarray, weights: np.ndarray, layers: list[Layer]) -> np.ndarray:
+    """Log p-values over all layers for scores of about variance 1, (columns, rows)."""
+    vectors = vectors - (vectors @ weights)[:, None] / np.float32(weights.sum(dtype=float))
+    by_layer, rows = np.empty((len(layers), len(vectors))), np.arange(vectors.shape[1])
+    for layer, out in zip(layers, by_layer, strict=True):
+        members = sparse.csr_array((np.ones(len(rows)), (layer.blocks, rows)))
+        sums = np.stack([(members * amount) @ vectors.T for amount in layer.amounts.T])
+        out[:] = judge_blocks(layer, sums.T[:, None], np.sum(layer.amounts**2))
+    return fisher(by_layer)
 
 
 def _squares(sums: np.ndarray) -> np.ndarray:

@@ -8,19 +8,19 @@ from scipy.special import gammaln
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
-from shadowsift.stats.blocks import judge_blocks
+from shadowsift.stats.blocks import judge_blocks, judge_vectors
 from shadowsift.stats.kernels import shapes
 from shadowsift.stats.kernels.shapes import SHAPES
 from shadowsift.stats.kernels.sums import merge_codes, sum_dense, sum_stored
 from shadowsift.stats.layers import Layer
 from shadowsift.stats.outcome import NORMAL_QUANTILES, Outcome
+from shadowsift.stats.overlap import Overlap
 from shadowsift.stats.tails import fisher, log_share_tail
 from shadowsift.table import BinnedTable
 from shadowsift.table.binned import MAX_BINS
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
-_AS_NUMBERS = 0.75  # of the rate, where classes may have an order
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
@@ -34,8 +34,7 @@ class ColumnTests(NamedTuple):
 
 def starting_shares(outcomes: list[Outcome]) -> np.ndarray:
     """Of the error rate, for each shape on each version of the target in turn."""
-    parts = [1.0] if len(outcomes) == 1 else [_AS_NUMBERS, 1 - _AS_NUMBERS]
-    return np.outer(parts, SHAPE_SHARES).ravel()
+    return np.outer([outcome.share for outcome in outcomes], SHAPE_SHARES).ravel()
 
 
 def examine_columns(
@@ -43,7 +42,7 @@ def examine_columns(
 ) -> ColumnTests:
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
-    scan = _Scan(outcome)
+    scan = _Scan(outcome, binned.n_columns)
     n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
     n_sums = 3 * max(n_outputs, 4) + max(
         (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
@@ -84,8 +83,8 @@ class _Totals:
 
 
 class _Scan:
-    def __init__(self, outcome: Outcome) -> None:
-        self._n = outcome.n_rows
+    def __init__(self, outcome: Outcome, n_columns: int) -> None:
+        self._n, self._weights = outcome.n_rows, outcome.weights
         self._evenness = self._n / np.count_nonzero(outcome.weights)
         self._by_class = outcome.by_class
         amounts = np.zeros((len(outcome.values), 3), np.float32)
@@ -103,6 +102,12 @@ class _Scan:
             cubes, fourths = (np.einsum(",".join("i" * k), *[own] * k, dtype=float) for k in (3, 4))
             self._moments = np.array([[cubes / self._n, fourths / self._n - 3]])
             self._distinct = len(np.unique(outcome.values[:4096]))
+        if (baseline := outcome.baseline) is not None:
+            masses = amounts[:, 1] * baseline.variances
+            amounts[:, 1] = masses * self._n / masses.sum()
+            if not baseline.is_normal:  # the masses allow for all that these would
+                self._moments[:], self._evenness = 0, 0
+        self._overlap = Overlap.of(outcome, amounts[:, 1], n_columns)
         self._totals = _Totals(slots, amounts)
         self._independent = outcome.rows.are_independent
         self.layers = [] if self._independent else outcome.layers
@@ -128,12 +133,20 @@ class _Scan:
             (levels, scores),
             results,
         )
-        log_p = plain = self._log_p_values(results)
+        n_rows, rests = np.full(shape[:2], max(self._n, 2)), {}
+        if self._overlap is not None:
+            for at, (left, rests[at]) in self._overlap.measure(binned, results, scores, masses):
+                results[:, at, shapes.CHI_SQUARE] /= left
+                n_rows[:, at] = max(self._n * self._overlap.share_left + 1, 2)
+        log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
             for layer, found, out in zip(self.layers, self._block_totals, by_layer, strict=True):
                 out[:] = self._in_blocks(binned, layer, found, weights / self._n, levels, scores)
             log_p = fisher(by_layer)
+            for at, vectors in rests.items():
+                is_single = ~binned.is_category | (results[:, at, shapes.DISTINCT] > 0)
+                log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.
             lopsided = np.abs(results[..., shapes.SKEW] * self._moments[:, 0].max()) > 1
@@ -143,11 +156,12 @@ class _Scan:
         priced = np.minimum(np.array([log_p, plain]) + price, 0)
         return np.where(results[..., shapes.LEVELS] > 0, priced, np.nan)
 
-    def _log_p_values(self, results: np.ndarray) -> np.ndarray:
-        n = max(self._n, 2)
+    def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
         degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)
         distinct = np.maximum(results[..., shapes.DISTINCT], self._distinct)
-        smoothness = self._evenness * np.minimum((distinct - 2) / max(min(n, MAX_BINS) - 2, 1), 1)
+        smoothness = self._evenness * np.minimum(
+            (distinct - 2) / np.clip(n - 2, 1, MAX_BINS - 2), 1
+        )
         log_p = log_share_tail(results[..., shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
         return np.maximum(log_p, np.log(2) - gammaln(n + 1))  # the rows have no more orders
 

@@ -11,7 +11,7 @@ Rows that share a period add a layer within periods. A panel has the layer over 
 periods' means, and both layers of its groups.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ _FEW_BLOCKS = 16  # a t-test on fewer has little power, so large units are cut u
 _LEAST_PIECE = 4  # rows
 _SWEEPS = 10  # of alternating means, which settle in a few unless the panel falls apart
 
+type ShareLeft = Callable[[np.ndarray], float]  # from the unit of each row
+
 
 class Layer(NamedTuple):
     """The test is whether a column's sums of score × amount, block by block, follow `pattern`."""
@@ -47,6 +49,7 @@ class Layer(NamedTuple):
     # more output, which gives the blocks' mean scores.
     slow_waves: np.ndarray | None = None
     least_likeness: float = -1  # the correlation of next blocks that every column is held to have
+    share_left: float = 1  # of the blocks' degrees of freedom, after the given columns
 
 
 def layer_of_runs(binned: BinnedTable, target: Target, weights: np.ndarray) -> Layer | None:
@@ -85,10 +88,13 @@ def layer_of_runs(binned: BinnedTable, target: Target, weights: np.ndarray) -> L
     return Layer(blocks, shares, pattern, True, True, least_likeness=float(np.median(likeness)))
 
 
-def split_target(outputs: np.ndarray, weights: np.ndarray, rows: Rows) -> list[Layer]:
+def split_target(
+    outputs: np.ndarray, weights: np.ndarray, rows: Rows, share_left: ShareLeft
+) -> list[Layer]:
     """The layers in which a target varies. `outputs`, (rows, outputs), are its standard scores."""
     if rows.steps_in_time is None:
-        return [] if rows.groups is None else [*_of_groups(outputs, weights, rows.groups, None)]
+        groups = rows.groups
+        return [] if groups is None else [*_of_groups(outputs, weights, groups, None, share_left)]
     periods = _renumbered(rows.steps_in_time, weights)
     if rows.groups is not None:
         # Where visits have dates of their own, the periods' means would be the rows themselves.
@@ -99,19 +105,24 @@ def split_target(outputs: np.ndarray, weights: np.ndarray, rows: Rows) -> list[L
         for _ in range(_SWEEPS):  # one is exact if every group has every period
             of_periods = _means(outputs - of_groups, weights, periods)
             of_groups = _means(outputs - of_periods[periods], weights, rows.groups)[rows.groups]
-        rest = _of_groups(outputs - of_periods[periods], weights, rows.groups, periods)
-        return [*_over_time(of_periods, weights, periods), *rest]
-    layers = [*_over_time(_means(outputs, weights, periods), weights, periods)]
+        rest = _of_groups(outputs - of_periods[periods], weights, rows.groups, periods, share_left)
+        return [*_over_time(of_periods, weights, periods, share_left), *rest]
+    layers = [*_over_time(_means(outputs, weights, periods), weights, periods, share_left)]
     if np.count_nonzero(weights) > 1.5 * (periods.max() + 1):
         layers += _within(outputs, weights, periods, None, True)
     return layers
 
 
 def _of_groups(
-    outputs: np.ndarray, weights: np.ndarray, groups: np.ndarray, periods: np.ndarray | None
+    outputs: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    periods: np.ndarray | None,
+    share_left: ShareLeft,
 ) -> Iterator[Layer]:
     groups = _renumbered(groups, weights)
-    yield from _between(outputs, weights, groups)
+    for layer in _between(outputs, weights, groups):
+        yield layer._replace(share_left=share_left(groups))
     yield from _within(outputs, weights, groups, periods, False)
 
 
@@ -147,7 +158,9 @@ def _within(
         yield from _against_zero(units, amounts, in_order)
 
 
-def _over_time(means: np.ndarray, weights: np.ndarray, periods: np.ndarray) -> Iterator[Layer]:
+def _over_time(
+    means: np.ndarray, weights: np.ndarray, periods: np.ndarray, share_left: ShareLeft
+) -> Iterator[Layer]:
     if len(means) > 2 and means.var(axis=0).sum() > NOTHING:
         shares = weights / np.bincount(periods, weights)[periods]
         for layer in _against_zero(periods, shares[:, None] * _damped(means)[periods], True):
@@ -157,7 +170,11 @@ def _over_time(means: np.ndarray, weights: np.ndarray, periods: np.ndarray) -> I
             waves = dct(np.eye(len(totals)), norm="ortho")[:, 1 : 1 + n_waves]
             amounts = np.column_stack([layer.amounts, shares / np.bincount(blocks, shares)[blocks]])
             slow_waves = waves * np.linalg.norm(waves.T @ totals, axis=1)
-            yield layer._replace(amounts=amounts.astype(np.float32), slow_waves=slow_waves)
+            yield layer._replace(
+                amounts=amounts.astype(np.float32),
+                slow_waves=slow_waves,
+                share_left=share_left(periods),
+            )
 
 
 def _damped(series: np.ndarray) -> np.ndarray:

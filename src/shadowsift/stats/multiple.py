@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _VOTING_RATE = 0.05  # fixed, so that a q-value does not depend on the rate that is asked for
-_BALLOTS = 2  # the second lets the discoveries that the first added vote too
+BALLOTS = 2  # the second lets the discoveries that the first added vote too
 _UNMOVED = 0.1  # of each starting share, so that a lone effect of another kind is still found
 
 
@@ -24,7 +24,7 @@ def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
     return np.minimum(q_values, 1.0)
 
 
-def combine_tests(log_p: np.ndarray, shares: np.ndarray) -> Combined:
+def combine_tests(log_p: np.ndarray, shares: np.ndarray, n_ballots: int = BALLOTS) -> Combined:
     """The weighted harmonic mean of each column's p-values, (columns, tests). NaN is no test.
 
     The `shares` are a start. They move towards the tests that found the *other* discoveries, so
@@ -33,7 +33,7 @@ def combine_tests(log_p: np.ndarray, shares: np.ndarray) -> Combined:
     start = _as_shares(np.where(np.isnan(log_p), 0, shares))
     log_p = np.nan_to_num(log_p)
     combined = _harmonic_mean(log_p, start)
-    for _ in range(_BALLOTS):
+    for _ in range(n_ballots):
         votes = np.zeros(log_p.shape)
         voters = combined.q_values <= _VOTING_RATE
         if not voters.any():
@@ -53,4 +53,6 @@ def _harmonic_mean(log_p: np.ndarray, shares: np.ndarray) -> Combined:
     by_test = log_p - np.log(shares + 1e-300)
     least = by_test.min(axis=1)
     mean = np.minimum(least - np.log(np.exp(least[:, None] - by_test).sum(axis=1)), 0)
-    return Combined(mean, benjamini_hochberg(np.exp(mean)), by_test)
+    is_tested, q_values = shares.any(axis=1), np.ones(len(mean))
+    q_values[is_tested] = benjamini_hochberg(np.exp(mean[is_tested]))
+    return Combined(mean, q_values, by_test)

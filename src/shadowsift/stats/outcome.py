@@ -7,11 +7,27 @@ import numpy as np
 from scipy.special import ndtri
 
 from shadowsift.runtime.executor import Executor
+from shadowsift.stats.given.baseline import Baseline, fit_baseline
+from shadowsift.stats.given.likelihoods import Cox, Likelihood, Linear, Logistic
+from shadowsift.stats.given.projection import Projection, standardised
 from shadowsift.stats.kernels.shapes import score_codes
 from shadowsift.stats.layers import Layer, layer_of_runs, split_target
-from shadowsift.table import BinnedTable, Classes, Rows, Target, as_table, bin_table
+from shadowsift.table import (
+    BinnedTable,
+    Classes,
+    Quantity,
+    Rows,
+    Survival,
+    Target,
+    as_table,
+    bin_table,
+)
+from shadowsift.table.given import Given
+from shadowsift.table.survival import RiskSets
 
 NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
+_AS_NUMBERS = 0.75  # of the rate, where classes may have an order
+_ROUNDING = 1e-12  # a share of variance
 _MAX_OUTPUTS = 8  # the tests of pairs and of blocks take a pass for each
 
 
@@ -24,21 +40,71 @@ class Outcome:
     weights: np.ndarray  # their sum, and that of their squares, is the effective number of rows
     rows: Rows
     of_runs: Layer | None  # the one layer of a series that is arranged by class
+    baseline: Baseline | None = (
+        None  # of given columns or of survival; the values are its residuals
+    )
+    share: float = 1  # of the error rate, among the versions of one target
+    is_whole: bool = True  # else it is one class against the rest
 
     @classmethod
     def versions_of(cls, target: Target, binned: BinnedTable) -> list[Outcome]:
         """The target as numbers and as classes, as far as it can be either."""
         weights = _evidence_weights(target)
         shared = weights, target.rows, layer_of_runs(binned, target, weights)
+        plain = cls(target.values, False, *shared)
+        if isinstance(target, Survival):
+            model = Cox(RiskSets(target.times, target.events))
+            return [plain._beyond(target, model, target.events)]
         if not isinstance(target, Classes):
-            return [cls(target_scores(target.values, weights), False, *shared)]
+            return [plain._of_numbers(target, target.values)]
         if target.n_classes == 2:
-            return [cls(target.values, False, *shared)]
+            return [plain._of_class(target, target.values == 1) if target.given else plain]
         versions = [cls(target.values, True, *shared)]
-        if target.ranks is not None:
-            in_order = target_scores(target.ranks[target.values], weights)
-            versions.insert(0, cls(in_order, False, *shared))
-        return versions
+        if target.given:
+            classes = versions[0].merged_classes
+            found = [plain._of_class(target, classes == at) for at in range(classes.max() + 1)]
+            versions = [replace(own, share=1 / len(found), is_whole=False) for own in found]
+        if target.ranks is None:
+            return versions
+        in_order = plain._of_numbers(target, target.ranks[target.values])
+        versions = [replace(own, share=own.share * (1 - _AS_NUMBERS)) for own in versions]
+        return [replace(in_order, share=_AS_NUMBERS), *versions]
+
+    def _of_numbers(self, target: Target, values: np.ndarray) -> Outcome:
+        """Beyond given columns, it is the residuals that must look normal."""
+        if not target.given:
+            return replace(self, values=target_scores(values, self.weights))
+        tamed = Quantity(values=values * 1.0, weights=self.weights).without_outliers().values
+        outcome = self._beyond(target, Linear(standardised(tamed[None])[0]))
+        if np.average(outcome.values**2, weights=self.weights) < _ROUNDING:
+            raise ValueError(
+                "The given columns determine the target exactly, so no other column can add "
+                "anything. Leave out of given any column that the target is computed from."
+            )
+        if outcome.baseline is not None and outcome.baseline.is_normal:
+            return outcome
+        places = np.unique(values, return_inverse=True)[1]
+        totals = np.bincount(places, self.weights)
+        scores = ndtri((totals.cumsum() - totals / 2 + 0.5) / (totals.sum() + 1))
+        return self._beyond(target, Linear(standardised(scores[None, places])[0]))
+
+    def _of_class(self, target: Target, is_member: np.ndarray) -> Outcome:
+        is_rare = self.weights @ is_member < self.n_rows / 2
+        return self._beyond(target, Logistic(is_member), is_member == is_rare)
+
+    def _beyond(
+        self, target: Target, model: Likelihood, events: np.ndarray | None = None
+    ) -> Outcome:
+        given, weights = target.given or Given.nothing(len(self.weights)), self.weights
+        n_telling = self.n_rows if events is None else min(self.n_rows, 4 * float(weights @ events))
+        baseline = fit_baseline(model, given, weights.astype(float), self.rows.subjects, n_telling)
+        return replace(self, values=baseline.residuals, baseline=baseline)
+
+    @property
+    def given_projection(self) -> Projection | None:
+        if self.baseline is None or self.baseline.projection.design.is_bare:
+            return None
+        return self.baseline.projection
 
     @cached_property
     def n_rows(self) -> float:
@@ -74,16 +140,27 @@ class Outcome:
     def layers(self) -> list[Layer]:
         if self.of_runs is not None:
             return [self.of_runs]
-        return split_target(self.outputs, self.weights, self.rows)
+        given = self.given_projection
+        share_left = (lambda units: 1.0) if given is None else given.share_left_of
+        return split_target(self.outputs, self.weights, self.rows, share_left)
 
     def with_values(self, values: np.ndarray) -> Outcome:
-        return replace(self, values=values, by_class=False, of_runs=None)
+        """Other numbers, of which the same given columns are taken out."""
+        if self.baseline is not None and self.given_projection is not None:
+            return self.with_baseline(self.baseline.of_values(values, self.weights))
+        return replace(self, values=values, by_class=False, of_runs=None, baseline=None)
+
+    def with_baseline(self, baseline: Baseline) -> Outcome:
+        return replace(self, values=baseline.residuals, of_runs=None, baseline=baseline)
 
     def take(self, rows: np.ndarray) -> Outcome:
         if len(rows) == len(self.values):
             return self
         weights = _as_effective_rows(self.weights[rows])
-        return Outcome(self.values[rows], self.by_class, weights, self.rows.take(rows), None)
+        part = Outcome(self.values[rows], self.by_class, weights, self.rows.take(rows), None)
+        if self.baseline is None:
+            return part
+        return part.with_baseline(self.baseline.take(rows, self.weights[rows]))
 
 
 def straight_scores(

@@ -8,13 +8,12 @@ another.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from shadowsift.runtime import limits
 from shadowsift.runtime.threads import spans
-from shadowsift.stats.blocks import judge_blocks
+from shadowsift.stats.blocks import judge_vectors
 from shadowsift.stats.outcome import Outcome
-from shadowsift.stats.tails import fisher, log_chi_square_tail
+from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import BinnedTable
 
 MAX_COLUMNS = 2500  # the time grows with the square, and the rows cannot be thinned further
@@ -29,16 +28,25 @@ class PairTests(NamedTuple):
     partners: np.ndarray
 
 
-def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -> PairTests:
-    """Columns that matter alone are the likeliest partners: the `favoured` get half the rate."""
-    n_columns = binned.n_columns
-    bands = _bands(outcome)
+def examine_pairs(
+    binned: BinnedTable, outcome: Outcome, favoured: np.ndarray, is_given: np.ndarray
+) -> PairTests:
+    """The `favoured` and the given columns are the likeliest partners, and get half the rate."""
+    n_columns, favoured = binned.n_columns, favoured | is_given
+    bands, one_band = _bands(outcome), np.zeros(binned.n_rows, np.uint8)
     n_outputs = int(bands.max()) + 1 if outcome.by_class else 1
     most = min(_PRODUCTS / n_columns**2 / n_outputs, _CELLS / n_columns)
-    rows = _sample(bands, outcome.weights, max(_LEAST_ROWS, most))
+    # Bands of residuals differ in what the baseline allows for, so there they only have a veto.
+    first, second = (bands, one_band) if outcome.baseline is None else (one_band, bands)
+    rows = _sample(first, outcome.weights, max(_LEAST_ROWS, most))
     outcome = outcome.take(rows)
     limits.release_memory(binned.codes.size)
-    scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
+
+    def ranks(bands: np.ndarray) -> np.ndarray:
+        scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
+        return _beyond_given(scores, outcome, is_given)
+
+    scores = ranks(first)
     amounts = outcome.weights[:, None] * outcome.outputs
     odds = np.where(favoured, 1 + n_columns / max(favoured.sum(), 1), 1)
     head_starts = (2 * np.log(odds) * outcome.n_rows).astype(np.float32)
@@ -52,10 +60,16 @@ def examine_pairs(binned: BinnedTable, outcome: Outcome, favoured: np.ndarray) -
         log_p[span] = _test_products(own * scores[partners[span]], amounts, outcome)
     if not outcome.rows.are_independent:
         # Bands would tie the products of dependent rows to the target, alike in every block.
-        scores = _ranks_in_bands(binned, rows, np.zeros(len(rows), np.uint8), outcome.weights)
+        scores = scores if first is one_band else ranks(one_band)
         for span in blocks:
-            in_blocks = _test_in_blocks(scores[span] * scores[partners[span]], outcome)
+            products = scores[span] * scores[partners[span]]
+            in_blocks = judge_vectors(products, outcome.weights, outcome.layers)
             log_p[span] = np.maximum(log_p[span], in_blocks)
+    if second is bands:
+        scores = ranks(bands)
+        for span in blocks:
+            in_bands = _test_products(scores[span] * scores[partners[span]], amounts, outcome)
+            np.maximum(log_p[span], in_bands, out=log_p[span], where=~is_given[partners[span]])
     return PairTests(np.minimum(log_p + np.log((odds.sum() - odds) / odds[partners]), 0), partners)
 
 
@@ -71,14 +85,14 @@ def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) 
     return log_chi_square_tail(statistic, np.array(max(n_outputs - 1, 1)))
 
 
-def _test_in_blocks(products: np.ndarray, outcome: Outcome) -> np.ndarray:
-    products -= (products @ outcome.weights)[:, None] / np.float32(outcome.n_rows)
-    by_layer, rows = np.empty((len(outcome.layers), len(products))), np.arange(products.shape[1])
-    for layer, out in zip(outcome.layers, by_layer, strict=True):
-        members = sparse.csr_array((np.ones(len(rows)), (layer.blocks, rows)))
-        sums = np.stack([(members * amount) @ products.T for amount in layer.amounts.T])
-        out[:] = judge_blocks(layer, sums.T[:, None], np.sum(layer.amounts**2))
-    return fisher(by_layer)
+def _beyond_given(scores: np.ndarray, outcome: Outcome, is_given: np.ndarray) -> np.ndarray:
+    """Or a column that follows a given one would take that one's part in an interaction."""
+    if outcome.given_projection is not None:
+        for span in spans(len(scores), 2**19 // scores.shape[1]):
+            rests = outcome.given_projection.residuals(scores[span])
+            rests /= np.sqrt(rests**2 @ outcome.weights / outcome.n_rows + 1e-3)[:, None]
+            scores[span] = np.where(is_given[span, None], scores[span], rests)
+    return scores
 
 
 def _bands(outcome: Outcome) -> np.ndarray:

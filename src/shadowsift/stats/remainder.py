@@ -29,17 +29,14 @@ _MEDIAN_ERROR = 2.3  # of the median of n chi-squares, relative to it and times 
 
 def examine_remainder(
     binned: BinnedTable,
-    fitted: np.ndarray,
-    curved: np.ndarray,
-    outcome: Outcome,
+    others: np.ndarray,
+    fit: np.ndarray,
+    remainder: Outcome,
     alone: ColumnTests,
     threads: Executor,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Log p-values like `alone`'s for the other columns, and a mask of those that cancel noise."""
-    fit, remainder = _fit_additive(binned, fitted, curved, outcome)
-    on_remainder = examine_columns(binned, outcome.with_values(remainder), threads)
-    del remainder
-    others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
+    """Log p-values like `alone`'s for the `others`, and a mask of those that cancel noise."""
+    on_remainder = examine_columns(binned, remainder, threads)
     log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
 
     helps = others[:, None] & (log_p < _LOG_P_OF_HELPING)
@@ -48,8 +45,7 @@ def examine_remainder(
     tested = np.union1d(sample, np.flatnonzero(helps.any(axis=1)))
     ties = np.zeros(helps.shape)
     if len(tested):
-        the_fit = replace(outcome.with_values(fit), rows=Rows())
-        ties[tested] = examine_columns(binned, the_fit, threads, tested).log_p
+        ties[tested] = examine_ties(binned, fit, remainder, threads, tested)
     # The target is the fit plus the remainder. Unless a column's ties to the two cancel, its tie to
     # the target is stronger than the weaker of them.
     is_weaker = alone.if_independent > np.maximum(on_remainder.if_independent, ties)
@@ -64,6 +60,14 @@ def examine_remainder(
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
 
 
+def examine_ties(
+    binned: BinnedTable, fit: np.ndarray, outcome: Outcome, threads: Executor, columns: np.ndarray
+) -> np.ndarray:
+    """Log p-values for the ties of some columns to the fit of others."""
+    the_fit = replace(outcome.with_values(fit), rows=Rows())
+    return examine_columns(binned, the_fit, threads, columns).log_p
+
+
 def _overdispersion(log_p: np.ndarray) -> float:
     """Genomic control: the median chi-square over its due, less three standard errors."""
     log_p = log_p[~np.isnan(log_p)]
@@ -73,27 +77,32 @@ def _overdispersion(log_p: np.ndarray) -> float:
     return max(float(ratio / (1 + 3 * _MEDIAN_ERROR / np.sqrt(len(log_p)))), 1.0)
 
 
-def _fit_additive(
+def fit_additive(
     binned: BinnedTable, columns: np.ndarray, curved: np.ndarray, outcome: Outcome
-) -> tuple[np.ndarray, np.ndarray]:
-    """The linear or logistic predictor from `columns`, cubic where `curved`, and the remainder."""
+) -> tuple[np.ndarray, Outcome]:
+    """The predictor from `columns`, cubic where `curved`, and the remainder."""
     rows = sample_counted(outcome.weights, _FIT_ROWS)
     own_tables = [binned.take(slice(column, column + 1)) for column in columns]
     codes = [table.dense_codes(slice(None))[0] for table in own_tables]
     bases = [_basis(*column, outcome) for column in zip(own_tables, curved, strict=True)]
     parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
-    design = np.column_stack([*parts, np.ones(len(rows))])
-    logistic = outcome.values.dtype.kind == "i"
     weights = outcome.weights[rows] / outcome.weights[rows].mean(dtype=float)
-    slopes = _fit(design, outcome.values[rows], weights, logistic)
-    del design, parts
+    logistic, baseline = outcome.values.dtype.kind == "i", outcome.baseline
+    if baseline is None:
+        design = np.column_stack([*parts, np.ones(len(rows))])
+        slopes = _fit(design, outcome.values[rows], weights, logistic)
+        del design
+    else:
+        slopes = np.append(baseline.slopes_beside(np.hstack(parts).T, rows, weights), 0)
+    del parts
     fitted = np.full(binned.n_rows, slopes[-1], np.float32)
     ends = np.cumsum([basis.shape[1] for basis in bases])
     for basis, own, end in zip(bases, codes, ends, strict=True):
         fitted += (basis @ slopes[end - basis.shape[1] : end]).astype(np.float32)[own]
-    return fitted, np.subtract(
-        outcome.values, expit(fitted) if logistic else fitted, dtype=np.float32
-    )
+    if baseline is not None:
+        return fitted, outcome.with_baseline(baseline.beside(fitted, outcome.weights))
+    remainder = np.subtract(outcome.values, expit(fitted) if logistic else fitted, dtype=np.float32)
+    return fitted, outcome.with_values(remainder)
 
 
 def _basis(column: BinnedTable, curved: bool, outcome: Outcome) -> np.ndarray:

@@ -28,8 +28,9 @@ class ShuffledApart:
 class ShuffledTogether:
     """A round's shadows share one shuffle, which keeps their correlations."""
 
-    def __init__(self, target: Target, seed: int) -> None:
-        self._shuffler = Shuffler(target)
+    def __init__(self, target: Target, seed: int, risks: np.ndarray | None = None) -> None:
+        """With the `risks` that the given columns predict, it keeps a column's tie to those too."""
+        self._shuffler = Shuffler(target, risks)
         self._first_phase = np.random.default_rng([seed, 0]).random()
 
     def __call__(self, number: int, active: np.ndarray, rng: np.random.Generator) -> Shadows:

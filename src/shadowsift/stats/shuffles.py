@@ -46,9 +46,10 @@ class Shuffler:
     In a panel, subjects swap and time slides at once. A copy follows its original.
     """
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, risks: np.ndarray | None = None) -> None:
+        """Independent rows swap only with those of similar `risks`, if given."""
         self._n_rows = len(target.values)
-        self._structure = _structure_of(target)
+        self._structure = _structure_of(target, risks)
         self._shared_columns = target.rows.shared_columns
 
     def apart(self, columns: np.ndarray, rng: np.random.Generator) -> Shadows:
@@ -110,10 +111,12 @@ class _Structure(Protocol):
         """(1, rows): the row from which each takes its value. A `_Panel` may give two orders."""
 
 
-def _structure_of(target: Target) -> _Structure | None:
+def _structure_of(target: Target, risks: np.ndarray | None) -> _Structure | None:
     rows, periods = target.rows, target.rows.steps_in_time
     if rows.sources is not None:
-        return _Families(target, rows.sources)
+        return _Families(target, rows.sources, risks)
+    if risks is not None and rows.are_independent:
+        return _Matched(risks)
     if periods is None or not np.ptp(periods):
         return None if rows.groups is None else _Subjects(rows.groups)
     series = _Series(periods, target.values)
@@ -147,13 +150,31 @@ class _Independent(NamedTuple):
         return order[None]
 
 
+class _Matched(NamedTuple):
+    """Shuffles within short runs of the rows in the order of their risks.
+
+    A shadow then keeps whatever its column tells of the target through the given columns.
+    """
+
+    risks: np.ndarray
+
+    def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        n_rows = len(self.risks)
+        by_risk, size = np.lexsort((rng.random(n_rows), self.risks)), max(int(n_rows**0.5 / 2), 4)
+        runs = (np.arange(n_rows) + rng.integers(size)) // size
+        order = np.empty(n_rows, np.intp)
+        order[by_risk] = by_risk[np.argsort(runs + rng.random(n_rows))]
+        return order[None]
+
+
 class _Families:
     """Shuffles the originals, and gives each copy the value that its original got."""
 
-    def __init__(self, target: Target, sources: np.ndarray) -> None:
+    def __init__(self, target: Target, sources: np.ndarray, risks: np.ndarray | None) -> None:
         self._originals, self._family = np.unique(sources, return_inverse=True)
         alone = replace(target, rows=replace(target.rows, sources=None)).take(self._originals)
-        self._inner = _structure_of(alone) or _Independent(len(self._originals))
+        inner = _structure_of(alone, None if risks is None else risks[self._originals])
+        self._inner = inner or _Independent(len(self._originals))
 
     def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
         return self._originals[self._inner.reorder(phase, rng)[:, self._family]]

@@ -62,3 +62,13 @@ def labels_as_names(wanted: ColumnChoice, table: Table, parameter: str) -> Colum
                     f"of another. Write the name of the one you mean as text: {items[at]!r}."
                 )
     return items
+
+
+def find_given(given: ColumnChoice, table: Table) -> np.ndarray:
+    columns = np.unique(find_labelled(given, table, "given"))
+    if len(columns) == table.n_columns:
+        raise ValueError(
+            "given names every column of X, so none is left to judge. X must hold the candidates "
+            "too."
+        )
+    return columns

@@ -19,7 +19,7 @@ _FEWEST_NUMERALS = 30  # fewer distinct numbers work well enough as levels
 
 
 class Column(NamedTuple):
-    kind: Literal["number", "time", "category"]
+    kind: Literal["number", "date", "duration", "category"]
     values: np.ndarray  # floats, NaN for a gap; a category holds positions in `levels`
     levels: np.ndarray | None = None
     ranks: np.ndarray | None = None  # each level's place, if the levels are ordered or numbers
@@ -89,7 +89,9 @@ def _read_numbers(series: pd.Series) -> np.ndarray:
 
 def _read_seconds(times: np.ndarray) -> Column:
     origin = np.zeros(1, times.dtype)
-    return Column("time", (times - origin) / np.timedelta64(1, "s"))
+    return Column(
+        "date" if times.dtype.kind == "M" else "duration", (times - origin) / np.timedelta64(1, "s")
+    )
 
 
 def _read_category(series: pd.Series, name: str) -> Column:

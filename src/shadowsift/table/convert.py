@@ -39,12 +39,12 @@ def as_table(X: TableLike, categorical_features: ColumnChoice = "auto") -> Table
     return with_categories(table, chosen[table.n_levels[chosen] == 0])
 
 
-def column_names(frame: Any) -> list[str]:
+def column_names(frame: Any, owner: str = "X") -> list[str]:
     """Those of a pandas or Dask frame, as text."""
     names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
         repeated = next(name for name, count in Counter(names).items() if count > 1)
-        raise ValueError(f"X has a duplicate column name, {repeated!r}. Rename or drop one.")
+        raise ValueError(f"{owner} has a duplicate column name, {repeated!r}. Rename or drop one.")
     return names
 
 

@@ -31,15 +31,14 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
     if len(rows) < max(_LEAST_ROWS, _LEAST_GROUP * len(np.unique(cells))):
         return False
     y, in_file = target.values[rows], np.argsort(rows)
-    outputs = y[None]
-    if target.n_strata > 2:  # the commonest classes, each against the rest
-        outputs = y == np.argsort(-np.bincount(y), kind="stable")[:8, None]
-    is_sorted = _is_sorted(y[in_file], isinstance(target, Classes))
+    outputs = target.order_scores(rows)
+    keys = [own[rows] for own, kind in target.sort_keys if _is_sorted(own[rows][in_file], kind)]
+    is_sorted = bool(keys)
     if not is_sorted and not _likeness(outputs, cells, [], _TARGET_P).any():
         return False
 
     columns = np.setdiff1d(np.arange(table.n_columns), find_identifiers(table))
-    key = y if is_sorted else _sort_key(table, columns, rows, in_file)
+    key = keys[0] if is_sorted else _sort_key(table, columns, rows, in_file)
     slopes = []
     if key is not None:
         _, bands, sizes = np.unique(key, return_inverse=True, return_counts=True)
@@ -57,7 +56,7 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
         slopes.append(rankdata(y))
     values = table.cells(_most_telling(table, columns, _CELLS // len(rows)), rows)
     values = np.nan_to_num(values, nan=-np.inf)
-    values = values[(values != values[:, :1]).any(axis=1)]
+    values = rankdata(values[(values != values[:, :1]).any(axis=1)], axis=1)
     if not len(values):
         return False
     if is_sorted:
@@ -121,7 +120,7 @@ def _crossed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _likeness(
     values: np.ndarray, cells: np.ndarray, slopes: list[np.ndarray], p_value: float
 ) -> np.ndarray:
-    """(series, 2): the rank correlation of next rows, and of rows in one window.
+    """(series, 2): the correlation of next rows, and of rows in one window. `values` are scores.
 
     Each cell's mean, and its straight line in each of `slopes`, is taken out first. A correlation
     is 0 unless it is significant at `p_value` over all the series.
@@ -130,7 +129,7 @@ def _likeness(
     cells = np.unique(cells, return_inverse=True)[1]
     order = np.argsort(cells, kind="stable")
     starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
-    terms = np.vstack([np.ones(n_rows), *slopes, rankdata(values, axis=1)])
+    terms = np.vstack([np.ones(n_rows), *slopes, values])
     for at in range(1 + len(slopes)):
         sums = np.add.reduceat((terms[at:] * terms[at])[:, order], starts, axis=1)
         terms[at + 1 :] -= (sums[1:] / (sums[0] + 1e-9))[:, cells] * terms[at]

@@ -34,6 +34,11 @@ class Rows:
         return self.periods if self.runs is None else self.runs
 
     @property
+    def subjects(self) -> np.ndarray | None:
+        """The groups, or the runs that seem to be."""
+        return self.runs if self.groups is None else self.groups
+
+    @property
     def originals(self) -> np.ndarray | None:
         """A mask of the rows that are evidence; None if all are."""
         return None if self.sources is None else self.sources == np.arange(len(self.sources))

@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from shadowsift.estimator import Randomness, TableEstimator, draw_seed, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, SHARE, Interval, StrOptions
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Classes, ColumnChoice, RowValues, Table, TableLike, Target
+from shadowsift.table import Classes, ColumnChoice, RowValues, Survival, Table, TableLike, Target
 from shadowsift.table.binned import MAX_BINS, BinnedTable
 from shadowsift.table.binning import bin_table
 from shadowsift.trees.engine import Engine
@@ -65,7 +65,7 @@ class Forest(TableEstimator):
     min_samples_split : int or float, default=2
     class_weight : dict, "balanced" or None, default=None
         "balanced_subsample" is taken for "balanced".
-    task : {"auto", "classification", "regression"}, default="auto"
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
     categorical_features : "auto" or list, default="auto"
         Numeric columns to treat as categories. Text always is.
     n_jobs : int or None, default=-1
@@ -150,6 +150,9 @@ class Forest(TableEstimator):
         task = "classification" if hasattr(forest, "predict_proba") else "regression"
         return cls(**shared, splitter="best" if best else "random", task=task)
 
+    def _further_tasks(self) -> tuple[str, ...]:
+        return (Survival.task,)
+
     def fit(self, X: TableLike, y: RowValues, sample_weight: RowValues | None = None) -> Self:
         """Grow the trees, and keep only the importances."""
         table = self._read_table(X)
@@ -184,14 +187,16 @@ def start_engine(
     settings = _resolve(forest, table.n_rows, target)
     if binned is None or forest.max_bins != MAX_BINS:
         binned = bin_table(table, threads, int(forest.max_bins))
-    return Engine(binned, weigh_classes(target, forest.class_weight), settings, seed)
+    return Engine(binned, weigh_classes(target, forest.class_weight).for_forest(), settings, seed)
 
 
 def weigh_classes(target: Target, class_weight: dict[Hashable, float] | str | None) -> Target:
     if class_weight is None:
         return target
     if not isinstance(target, Classes):
-        raise ValueError("class_weight needs classes, but the task is a regression. Leave it out.")
+        raise ValueError(
+            f"class_weight needs classes, but the task is {target.task}. Leave it out."
+        )
     if isinstance(class_weight, str):
         by_class = compute_class_weight(
             "balanced", classes=np.arange(target.n_classes), y=target.values
@@ -217,7 +222,7 @@ def _resolve(forest: Forest, n_rows: int, target: Target) -> Settings:
     )
     if (criterion == SQUARED_ERROR) == isinstance(target, Classes):
         raise ValueError(
-            f"criterion={forest.criterion!r} does not suit a {target.task}. "
+            f"criterion={forest.criterion!r} does not suit a {target.task} target. "
             "Use 'auto', or set task."
         )
     bootstrap = forest.bootstrap

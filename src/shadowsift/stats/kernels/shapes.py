@@ -23,7 +23,7 @@ CHI_SQUARE, LEVELS, TRIED, SKEW, DISTINCT = range(5)
 N_RESULTS = 5
 _EMPTY = 1e-6  # a mass that is only a rounding error
 # Nine in ten normal samples of 24 rows, and nearly all larger ones, stay within these.
-_NORMAL_SKEW, _NORMAL_KURTOSIS = 0.8, 1.0
+NORMAL_SKEW, NORMAL_KURTOSIS = 0.8, 1.0
 _MAX_VALUES, _ROWS_PER_VALUE = 128, 8  # beyond these, values recur only by chance
 _LONGEST_TAIL = 0.15  # of the rows; a longer one is a range, and is tested as such
 _FIRST_TAIL, _TAIL_GROWTH = 2.5, 1.4  # three rows can show something; then two tails to a doubling
@@ -67,8 +67,8 @@ def score_codes(
     share = present / (present + weights[0])  # gaps score 0, which is no sign of heavy tails
     if (
         variance > 1e-30
-        and skew * skew * share < _NORMAL_SKEW**2
-        and (kurtosis + 3) * share - 3 < _NORMAL_KURTOSIS
+        and skew * skew * share < NORMAL_SKEW**2
+        and (kurtosis + 3) * share - 3 < NORMAL_KURTOSIS
     ):
         for code in range(1, len(weights)):
             scores[code] /= math.sqrt(variance / share)

@@ -1,0 +1,121 @@
+"""Linear, logistic and Cox models of a target, each fitted by the same Newton steps."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from shadowsift.stats.given.projection import Design, Projection
+from shadowsift.table.survival import RiskSets
+
+_RIDGE = 0.1  # keeps the slopes finite where the terms part the classes cleanly
+_LARGEST_PREDICTOR = 20.0  # in log odds or log hazards
+_MAX_STEPS, _SETTLED = 25, 0.02  # a further step would gain so much chi-square
+_LEAST_CURVATURE = 1e-9  # of a row that was censored before the first event
+
+
+class Pulls(NamedTuple):
+    """The slope and the curvature of each row's log likelihood in its predictor."""
+
+    residuals: np.ndarray
+    curvatures: np.ndarray
+
+
+class Likelihood(Protocol):
+    def pulls(self, predictor: np.ndarray, weights: np.ndarray) -> Pulls: ...
+
+    def take(self, rows: np.ndarray) -> Likelihood: ...
+
+
+@dataclass(frozen=True)
+class Linear:
+    values: np.ndarray  # standardised
+
+    def pulls(self, predictor: np.ndarray, weights: np.ndarray) -> Pulls:
+        return Pulls(self.values - predictor, np.ones(len(predictor)))
+
+    def take(self, rows: np.ndarray) -> Linear:
+        return Linear(self.values[rows])
+
+
+@dataclass(frozen=True)
+class Logistic:
+    is_positive: np.ndarray
+
+    def pulls(self, predictor: np.ndarray, weights: np.ndarray) -> Pulls:
+        chances = expit(predictor.clip(-_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
+        return Pulls(self.is_positive - chances, chances * (1 - chances))
+
+    def take(self, rows: np.ndarray) -> Logistic:
+        return Logistic(self.is_positive[rows])
+
+
+@dataclass(frozen=True)
+class Cox:
+    """With Breslow's baseline. The curvatures are a Poisson model's, which are a little larger."""
+
+    sets: RiskSets
+
+    def pulls(self, predictor: np.ndarray, weights: np.ndarray) -> Pulls:
+        risks = _risks(predictor)
+        expected = risks * self.sets.accumulate(self.sets.hazards(weights, risks))
+        return Pulls(self.sets.events - expected, expected + _LEAST_CURVATURE)
+
+    def timing(self, predictor: np.ndarray, weights: np.ndarray) -> tuple[Pulls, np.ndarray]:
+        """For an effect that grows with the rank of the time; and each row's observed variance."""
+        sets, risks = self.sets, _risks(predictor)
+        hazards, counts = sets.hazards(weights, risks), sets.count_events(weights)
+        lateness = (counts.cumsum() - counts / 2) / counts.sum() - 0.5
+        observed = sets.events * lateness[sets.places]
+        first, second = (risks * sets.accumulate(hazards * lateness**power) for power in (1, 2))
+        return Pulls(observed - first, second + _LEAST_CURVATURE), observed**2
+
+    def take(self, rows: np.ndarray) -> Cox:
+        return Cox(RiskSets(self.sets.places[rows], self.sets.events[rows]))
+
+
+def _risks(predictor: np.ndarray) -> np.ndarray:
+    return np.exp(predictor.clip(-_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
+
+
+class Estimate(NamedTuple):
+    predictor: np.ndarray
+    slopes: np.ndarray  # of the terms
+    pulls: Pulls
+    projection: Projection  # under the curvatures
+
+
+def maximise(
+    likelihood: Likelihood, design: Design, weights: np.ndarray, start: np.ndarray | None = None
+) -> Estimate:
+    """From a predictor at the `start`, which stays as an offset where the design lacks it."""
+    predictor = np.zeros(len(weights)) if start is None else start.astype(np.float64)
+    slopes, pulls = np.zeros(len(design.terms)), likelihood.pulls(predictor, weights)
+    projection = Projection(design, weights * pulls.curvatures)
+    for _ in range(_MAX_STEPS):
+        gradient, roots = weights * pulls.residuals, np.sqrt(projection.variances)
+        along = roots * (projection.basis @ gradient) - _RIDGE * (slopes @ projection.axes)
+        along /= projection.variances + _RIDGE
+        by_level = np.bincount(design.levels, gradient) / (projection.totals + _RIDGE)
+        step, turn = (
+            by_level[design.levels] + (along * roots) @ projection.basis,
+            projection.axes @ along,
+        )
+        before = gradient @ step - _RIDGE * slopes @ turn
+        if (
+            before
+            < _SETTLED * np.average(pulls.residuals**2, weights=weights) / pulls.curvatures.mean()
+        ):
+            break
+        # A secant along the step mends both an overshoot and the Cox model's large curvatures.
+        ahead = weights * likelihood.pulls(predictor + step, weights).residuals
+        after = ahead @ step - _RIDGE * (slopes + turn) @ turn
+        length = before / max(before - after, before / 2)
+        predictor, slopes = predictor + length * step, slopes + length * turn
+        pulls = likelihood.pulls(predictor, weights)
+        # Another projection costs as much as many steps, so one that nearly fits is kept.
+        curvatures = weights * pulls.curvatures
+        if np.abs(curvatures - projection.weights).sum() > 0.05 * curvatures.sum():
+            projection = Projection(design, curvatures)
+    return Estimate(predictor, slopes, pulls, projection)

@@ -1,0 +1,154 @@
+"""Curves, steps and products of the given columns, and a greedy choice among them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from shadowsift.stats.given.projection import Design, Projection, standardised
+
+_BINS = 2048  # of ranks, in which a curve is level
+_MAX_FACTORS, _MAX_LEVEL_FACTORS = 24, 8  # a few hundred products
+_NEW_SHARE = 1e-4  # of its variance; a term with less beyond the others is one of them
+# Chi-squares that a term must reach. The few plain curves get the benefit of the doubt.
+PLAIN_BAR, BAR = 4.0, 9.0
+N_PLAIN_CURVES = 3
+
+_MIDDLES = (np.arange(_BINS) + 0.5) / _BINS
+_NORMAL = ndtri(_MIDDLES)
+# (curves, bins): three powers of the normal score, and then ever shorter waves. Gaps are last.
+_CURVES = np.pad(
+    [_NORMAL, _NORMAL**2 - 1, _NORMAL**3, *np.cos(np.pi * np.outer(np.arange(1, 46), _MIDDLES))],
+    ((0, 0), (0, 1)),
+)
+
+
+class Offer(NamedTuple):
+    """Some terms, which are never all worked out for all rows."""
+
+    bars: np.ndarray
+    at: Callable[[np.ndarray, np.ndarray | slice], np.ndarray]  # (terms, rows) -> their values
+    sums: Callable[[np.ndarray], np.ndarray]  # of each term times a vector, over all rows
+
+
+def offer_values(terms: np.ndarray, bar: float) -> Offer:
+    return Offer(np.full(len(terms), bar), lambda at, rows: terms[at][:, rows], terms.__matmul__)
+
+
+def offer_curves(ranks: np.ndarray, most: int) -> list[Offer]:
+    return [_curves_of(own, most) for own in ranks if own.max() > 2]
+
+
+def _curves_of(ranks: np.ndarray, most: int) -> Offer:
+    counts = np.bincount(ranks)[1:]
+    places = (counts.cumsum() - counts / 2) / counts.sum() * _BINS
+    bins = np.append(_BINS, np.minimum(places, _BINS - 1)).astype(np.int16)[ranks]
+    curves = _CURVES[: min(most, 2 * len(counts))]
+    return Offer(
+        np.where(np.arange(len(curves)) < N_PLAIN_CURVES, PLAIN_BAR, BAR),
+        lambda at, rows: curves[at].take(bins[rows], 1),
+        lambda vector: curves @ np.bincount(bins, vector, _BINS + 1),
+    )
+
+
+def offer_steps(ranks: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> Offer:
+    """For each column, a step where the residuals on its two sides differ most."""
+    cuts = np.zeros((len(ranks), 1), np.intp)
+    for cut, own in zip(cuts, ranks, strict=True):
+        sums, below = (np.bincount(own, vector).cumsum() for vector in (residuals, variances))
+        cut[0] = (sums**2 / (below * (1 - below / below[-1]) + 1e-3 * below[-1])).argmax()
+    return Offer(
+        np.full(len(ranks), BAR),
+        lambda at, rows: (ranks[:, rows][at] > cuts[at]).astype(np.float64),
+        lambda vector: np.array(
+            [vector @ (own > cut) for own, cut in zip(ranks, cuts, strict=True)]
+        ),
+    )
+
+
+def offer_products(design: Design, n_plain: int) -> Offer:
+    """Of a plain term or a common level with another, or with a term that was chosen later."""
+    counts = np.bincount(design.levels)
+    common = np.argsort(-counts)[: min(_MAX_LEVEL_FACTORS, np.count_nonzero(counts) - 1)]
+    plain = np.vstack(
+        [design.terms[: min(n_plain, _MAX_FACTORS)], design.levels == common[:, None]]
+    )
+    factors = np.vstack([plain, design.terms[n_plain:][:_MAX_FACTORS]])
+    ones, others = np.triu_indices(len(plain), 0, len(factors))
+    return Offer(
+        np.full(len(ones), BAR),
+        lambda at, rows: factors[:, rows][ones[at]] * factors[:, rows][others[at]],
+        lambda vector: ((plain * vector) @ factors.T)[ones, others],
+    )
+
+
+class Market:
+    """Offered terms, less what a design explains of them, on a sample of the rows."""
+
+    def __init__(
+        self,
+        offers: Sequence[Offer],
+        projection: Projection,
+        rows: np.ndarray,
+        subjects: np.ndarray | None,
+    ) -> None:
+        """The `projection` is for these `rows`."""
+        self._offers, self._members = offers, None
+        if subjects is not None:
+            self._members = sparse.csr_array(
+                (np.ones(len(rows)), (range(len(rows)), subjects[rows]))
+            )
+        self.bars = np.concatenate([offer.bars for offer in offers])
+        values = np.vstack([own.at(np.arange(len(own.bars)), rows) for own in offers], dtype="f4")
+        weights = (projection.weights / projection.weights.sum()).astype(np.float32)
+        self._least = _NEW_SHARE * (values**2 @ weights) + 1e-12
+        self.rests = projection.residuals(values) * np.sqrt(weights)
+
+    def sums(self, vector: np.ndarray) -> np.ndarray:
+        return np.concatenate([offer.sums(vector) for offer in self._offers])
+
+    def inflations(self, responses: np.ndarray) -> np.ndarray | float:
+        """(terms, responses): what a subject's rows add to the variance of a tie, by being alike."""
+        if self._members is None:
+            return 0.0
+        of_terms, of_responses, most = (
+            ((vectors @ self._members) ** 2).sum(axis=1) / ((vectors**2).sum(axis=1) + 1e-30) - 1
+            for vectors in (self.rests, responses, np.ones((1, self.rests.shape[1])))
+        )
+        return np.outer(of_terms.clip(0), of_responses.clip(0)) / (most + 1e-9)
+
+    def choose(self, ties: np.ndarray, bars: np.ndarray, most: int) -> np.ndarray:
+        """The terms, for all rows, that explain some response beyond its bar, one after another.
+
+        `ties`, (terms, responses), are the covariances of the `rests` with responses of variance
+        1. `bars` are shares of the variance that is left.
+        """
+        rests, ties, left = self.rests, ties.copy(), np.ones(ties.shape[1])
+        sizes = np.einsum("tr,tr->t", rests, rests, dtype=np.float64)
+        picks: list[int] = []
+        units = np.empty((most, rests.shape[1]), np.float32)
+        while len(picks) < most and ties.size:
+            merits = (ties**2 / bars / left).max(axis=1) / np.where(
+                sizes > self._least, sizes, np.inf
+            )
+            if merits[pick := int(merits.argmax())] < 1:
+                break
+            earlier, root = units[: len(picks)], np.sqrt(sizes[pick])
+            units[len(picks)] = (rests[pick] - (earlier @ rests[pick]) @ earlier) / root
+            overlaps, explained = rests @ units[len(picks)], ties[pick] / root
+            ties -= np.outer(overlaps, explained)
+            sizes, left = sizes - overlaps**2, np.maximum(left - explained**2, 0.02)
+            sizes[pick] = 0
+            picks.append(pick)
+        return self._on_all_rows(np.array(picks, np.intp))
+
+    def _on_all_rows(self, picks: np.ndarray) -> np.ndarray:
+        ends = np.cumsum([len(offer.bars) for offer in self._offers])
+        owners = np.searchsorted(ends, picks, "right")
+        terms = [
+            offer.at(picks[owners == number] - (end - len(offer.bars)), slice(None))
+            for number, (offer, end) in enumerate(zip(self._offers, ends, strict=True))
+        ]
+        return standardised(np.vstack(terms))[np.argsort(np.argsort(owners, kind="stable"))]
