@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from classical import ClassicalTest
 from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -137,4 +138,5 @@ PEERS = {
     "greedyboruta": Peer(_greedyboruta, "greedyboruta", classic=False),
     "ipss": Peer(_Ipss, "ipss", classic=False),
     "t-test": PlainTest(),
+    "classical": ClassicalTest(),
 }

@@ -8,7 +8,7 @@ from tables import load, matrix
 UNKNOWN = -1  # in place of true or false, for a column that counts as neither
 
 
-def _part(name, n_rows, n_columns, rng):
+def some_of(name, n_rows, n_columns, rng):
     """Some rows and columns, in their own order; all of them for None."""
     values = matrix(name)
     for axis, count in enumerate((n_rows, n_columns)):
@@ -27,7 +27,7 @@ def permuted(table, random_state=0):
 def spiked(table, n_spikes=40, shift=1.5, n_rows=None, n_columns=None, random_state=0):
     """Random labels, and some columns shifted in one class. Every other column is false."""
     rng = np.random.default_rng(random_state)
-    X = _part(table, n_rows, n_columns, rng)
+    X = some_of(table, n_rows, n_columns, rng)
     y = rng.permutation(len(X)) % 2
     relevant = rng.permutation(X.shape[1]) < n_spikes
     X[:, relevant] += shift * y[:, None]
@@ -44,7 +44,7 @@ def planted(
     A share `kept` of the others stays in place; they may follow the ten, so their truth is unknown.
     """
     rng = np.random.default_rng(random_state)
-    X = _part(table, n_rows, n_columns, rng)
+    X = some_of(table, n_rows, n_columns, rng)
     varied = np.flatnonzero((np.median(X, axis=0) != X).mean(axis=0) > 0.2)
     causes = rng.choice(varied, 10, replace=False)
     z = stats.norm.ppf(stats.rankdata(X[:, causes], axis=0) / (len(X) + 1)).T

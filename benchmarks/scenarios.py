@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import covariates
 import designs
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ import real
 
 from shadowsift import datasets
 
-SHORT_TASKS = {"classification": "clf", "regression": "reg"}
+SHORT_TASKS = {"classification": "clf", "regression": "reg", "survival": "surv"}
 
 
 class Case(NamedTuple):
@@ -47,6 +48,8 @@ class Scenario:
         order = np.random.default_rng([seed, 1]).permutation(len(relevant))
         X = X.iloc[:, order] if isinstance(X, pd.DataFrame) else X.take(order, axis=1)
         options = {"time_ordered": True} if self.time_ordered else {}
+        if given := [name for name in getattr(X, "columns", []) if str(name).startswith("given ")]:
+            options["given"] = given
         fit_options = dict(zip(("groups", "time"), vectors, strict=False))
         return Case(
             X, y, relevant[order] == 1, relevant[order] == 0, self.task, options, fit_options
@@ -188,4 +191,107 @@ REAL = {
     "housing-panel": Scenario(real.housing_panel, "regression", seeds=100),
     "housing-no-time": Scenario(real.housing_panel, "regression", {"with_time": False}, seeds=100),
 }
-SCENARIOS = GENERATED | DESIGNS | REAL
+
+
+def _each_task(name, generator=covariates.confounded, tasks=SHORT_TASKS, effects=None, **settings):
+    """`effects` are those of a classification, a regression and a survival target."""
+    return {
+        f"{name}-{short}": Scenario(
+            generator, task, settings | ({"effect": effects[at]} if effects else {}), seeds=100
+        )
+        for at, (task, short) in enumerate(SHORT_TASKS.items())
+        if task in tasks
+    }
+
+
+def _survival(**settings):
+    return Scenario(covariates.censored_by_columns, "survival", settings, seeds=100)
+
+
+def _several(**settings):
+    return Scenario(covariates.several, "several", settings, seeds=100)
+
+
+# In "given-null" tables no column is relevant. In "given-plain" and "survival-plain" ones the
+# classical model is true, and in "bent" and "paired" ones it is not. The effects in the plain ones
+# are sized so that the classical test finds about half.
+_PLAIN = {"n_relevant": 10, "effects": (0.3, 0.19, 0.26)}
+_TRUE = {"n_relevant": 10, "one_cause": True, "effects": (0.27, 0.21, 0.27)}
+_SHIFTS = {"colon": 1.0, "prostate": 0.6, "cells": 0.14, "alzheimer": 0.27, "ames": 0.13, "credit": 0.1}
+BEYOND = {
+    **_each_task("given-null-linear"),
+    **_each_task("given-null-curved", confounding="curved"),
+    **_each_task("given-null-steps", confounding="steps"),
+    **_each_task("given-null-products", confounding="products"),
+    **_each_task("given-null-ten-curved", confounding="curved", n_given=10),
+    **_each_task("given-null-strong", strength=5),
+    **_each_task("given-null-strong-curved", confounding="curved", strength=5),
+    **_each_task("given-null-60-rows", confounding="curved", n_rows=60, n_given=2),
+    **_each_task("given-null-tall", confounding="curved", strength=3, n_rows=20_000, n_columns=20),
+    **_each_task("given-null-2-batches", n_given=0, n_batches=2, strength=2),
+    **_each_task("given-null-10-batches", n_given=1, n_batches=10, strength=2),
+    **_each_task("given-null-50-batches", n_given=0, n_batches=50, strength=2),
+    **_each_task("given-null-uneven", tasks=["regression"], uneven=True),
+    **_each_task("given-null-uneven-batches", tasks=["regression"], n_batches=10, uneven=True),
+    **_each_task("given-null-rare", tasks=["classification"], prevalence=0.05, n_rows=1000),
+    **_each_task("given-null-mostly-censored", tasks=["survival"], censored=0.8),
+    **_each_task("given-null-visits", covariates.longitudinal),
+    **_each_task("given-null-curved-visits", covariates.longitudinal, curved=True, dated=False),
+    **_each_task("given-null-20-subjects", covariates.longitudinal, n_groups=20, n_visits=12),
+    **_each_task("given-visits", covariates.longitudinal, n_relevant=6),
+    **_each_task("given-plain", **_PLAIN),
+    **_each_task("given-plain-ten", n_given=10, **_PLAIN),
+    **_each_task("given-plain-strong", strength=3, n_relevant=10, effects=(0.36, 0.19, 0.26)),
+    **_each_task("given-plain-batches", n_given=1, n_batches=20, **_PLAIN),
+    **_each_task("given-true", **_TRUE),
+    **_each_task("given-true-ten", n_given=10, **_TRUE),
+    **_each_task("given-true-strong", strength=3, **_TRUE | {"effects": (0.36, 0.21, 0.27)}),
+    **_each_task("given-true-batches", n_given=1, n_batches=20, **_TRUE),
+    **_each_task("survival-true", tasks=["survival"], n_given=0, **_TRUE),
+    **_each_task("given-bent", shape="curved", n_relevant=4, effects=(0.5, 0.35, 0.4)),
+    **_each_task("given-paired", shape="interaction", n_relevant=4, effects=(0.7, 0.5, 0.6)),
+    **{
+        name: scenario
+        for table in _SHIFTS
+        for kind, settings in {
+            "null": {"confounding": "curved"},
+            "plain": {"n_spikes": 10, "shift": _SHIFTS[table]},
+        }.items()
+        for name, scenario in _each_task(
+            f"given-{kind}-{table}", covariates.on_real, table=table, **settings
+        ).items()
+    },
+    **{
+        f"survival-{kind}-{cause}-{percent}": _survival(
+            cause=cause, censored=percent / 100, n_relevant=count, effect=effect, n_rows=20_000 // (100 - percent)
+        )
+        for kind, count, effect, causes in [
+            ("null", 0, 0, ("others", "enrolment")),
+            ("plain", 10, 0.25, ("others", "enrolment", "both")),
+            ("strong", 2, 1.0, ("enrolment", "both")),
+        ]
+        for cause in causes
+        for percent in (20, 50, 80)
+    },
+    "survival-null-ties": _survival(n_ties=5),
+    "survival-plain-ties": _survival(n_ties=5, n_relevant=10),
+    **_each_task("survival-bent", tasks=["survival"], n_given=0, shape="curved", n_relevant=4, effect=0.4),
+    **_each_task("survival-paired", tasks=["survival"], n_given=0, shape="interaction", n_relevant=4, effect=0.6),
+    **{
+        f"survival-{kind}-{table}": Scenario(
+            covariates.on_real, "survival", {"table": table, "n_given": 0, **settings}, seeds=100
+        )
+        for table in ("prostate", "cells", "ames")
+        for kind, settings in {
+            "null": {"censored": 0.7},
+            "plain": {"n_spikes": 10, "shift": _SHIFTS[table]},
+        }.items()
+    },
+    "several-null": _several(),
+    "several-null-labels": _several(n_targets=20, labels=True),
+    "several-null-cells": _several(table="cells"),
+    "several-mixed": _several(n_relevant=10),
+    "several-labels": _several(n_targets=20, labels=True, n_relevant=10),
+    "several-prostate": _several(table="prostate", n_relevant=10),
+}
+SCENARIOS = GENERATED | DESIGNS | REAL | BEYOND

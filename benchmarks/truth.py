@@ -69,6 +69,8 @@ def measure(method, name, seed, n_jobs):
     case = SCENARIOS[name].make(seed)
     start = time.process_time()  # of all threads, and unmoved by other work on the machine
     picked = select(method, case, seed, n_jobs)
+    if given := case.options.get("given"):
+        picked = picked & ~case.X.columns.isin(given)
     return {
         "scenario": name,
         "recipe": SCENARIOS[name].recipe,

@@ -9,8 +9,8 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.stats import pairs
-from shadowsift.stats.censoring import examine_censoring
-from shadowsift.stats.columns import SHAPE_SHARES, ColumnTests, examine_columns, starting_shares
+from shadowsift.stats.censoring import censoring_discounts
+from shadowsift.stats.columns import ColumnTests, examine_columns, shape_shares, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
 from shadowsift.stats.kin import find_kin
 from shadowsift.stats.multiple import BALLOTS, Combined, combine_tests
@@ -27,7 +27,6 @@ CONFIRMING_RATE = 0.05  # fixed, so that no q-value depends on the caller's `fdr
 _ENTRY_RATE, _PRICE_OF_LOOKS = 0.01, 1.25
 # A step is a pass over the table. With more entries, or fewer rows to each, the fit follows noise.
 _MAX_STEPS, _ENTRIES_PER_STEP, _MAX_ENTRIES, _ROWS_PER_ENTRY = 6, 12, 48, 8
-_LOG_P_OF_HOPE = -3  # p = 0.05: no usual rate confirms a column beyond it
 _LOG_P_OF_A_BEND = -6  # p = 0.0025: of 48 straight effects, hardly one is fitted as a curve
 
 
@@ -98,7 +97,9 @@ def gather_evidence(
                 evidence, binned, first, alone[0], threads, progress
             )
         if isinstance(target, Survival):
-            evidence = _with_follow_up(evidence, binned, target, first, remainder, threads)
+            evidence = _with_follow_up(
+                evidence, binned, target, first, alone[0], remainder, threads
+            )
             outcomes = [
                 remainder
             ]  # or whatever shortens follow-up would seem to damp a real effect
@@ -145,15 +146,17 @@ def _with_follow_up(
     binned: BinnedTable,
     target: Survival,
     outcome: Outcome,
+    alone: ColumnTests,
     remainder: Outcome,
     threads: Executor,
 ) -> Evidence:
     """Take away what censoring explains, and add a test for effects that change over time."""
-    combined = evidence.combine()
-    hopeful = _strongest(combined, combined.log_p < _LOG_P_OF_HOPE)
-    is_found = combined.q_values <= CONFIRMING_RATE
-    floors = examine_censoring(binned, target, outcome, hopeful, is_found, threads)
-    evidence = replace(evidence, log_p=np.maximum(evidence.log_p, floors[:, None]))
+    so_far = np.where(evidence.is_determined, np.nan, evidence.combine().log_p)
+    discounts = censoring_discounts(binned, target, outcome, so_far, threads)
+    # A chi-square is about twice a log p-value, of which dependent rows have a share only.
+    kept = np.nan_to_num(alone.log_p[:, TREND] / np.minimum(alone.if_independent[:, TREND], -1e-9))
+    log_p = np.minimum(evidence.log_p + (discounts * np.minimum(kept, 1) / 2)[:, None], 0)
+    evidence = replace(evidence, log_p=log_p)
     assert remainder.baseline is not None
     timing = remainder.with_baseline(remainder.baseline.of_timing(outcome.weights))
     log_p = examine_columns(binned, timing, threads).log_p[:, TREND]
@@ -193,7 +196,7 @@ def _with_remainder(
         log_p[others] = found[others]
         evidence = replace(plain, shares=plain.shares * (1 - _ON_REMAINDER), may_cancel=may_cancel)
         evidence = evidence.plus(
-            tests, log_p + np.log(_PRICE_OF_LOOKS), SHAPE_SHARES * _ON_REMAINDER
+            tests, log_p + np.log(_PRICE_OF_LOOKS), shape_shares(outcome) * _ON_REMAINDER
         )
         progress.update(2 + step)
     return evidence, remainder

@@ -21,6 +21,7 @@ from shadowsift.table.binned import MAX_BINS
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
+_TRENDS_BEYOND = 4
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
@@ -34,7 +35,13 @@ class ColumnTests(NamedTuple):
 
 def starting_shares(outcomes: list[Outcome]) -> np.ndarray:
     """Of the error rate, for each shape on each version of the target in turn."""
-    return np.outer([outcome.share for outcome in outcomes], SHAPE_SHARES).ravel()
+    return np.concatenate([outcome.share * shape_shares(outcome) for outcome in outcomes])
+
+
+def shape_shares(outcome: Outcome) -> np.ndarray:
+    """A fitted baseline and its sturdier variances cost a little power, which trends get back."""
+    is_favoured = (np.arange(len(SHAPES)) == shapes.TREND) & (outcome.baseline is not None)
+    return SHAPE_SHARES * np.where(is_favoured, _TRENDS_BEYOND, 1)
 
 
 def examine_columns(
@@ -106,7 +113,7 @@ class _Scan:
             masses = amounts[:, 1] * baseline.variances
             amounts[:, 1] = masses * self._n / masses.sum()
             if not baseline.is_normal:  # the masses allow for all that these would
-                self._moments[:], self._evenness = 0, 0
+                self._moments[:] = self._distinct = 0
         self._overlap = Overlap.of(outcome, amounts[:, 1], n_columns)
         self._totals = _Totals(slots, amounts)
         self._independent = outcome.rows.are_independent

@@ -45,7 +45,8 @@ def examine_remainder(
     tested = np.union1d(sample, np.flatnonzero(helps.any(axis=1)))
     ties = np.zeros(helps.shape)
     if len(tested):
-        ties[tested] = examine_ties(binned, fit, remainder, threads, tested)
+        the_fit = replace(remainder.with_values(fit), rows=Rows())
+        ties[tested] = examine_columns(binned, the_fit, threads, tested).log_p
     # The target is the fit plus the remainder. Unless a column's ties to the two cancel, its tie to
     # the target is stronger than the weaker of them.
     is_weaker = alone.if_independent > np.maximum(on_remainder.if_independent, ties)
@@ -58,14 +59,6 @@ def examine_remainder(
     suspected = _HIDDEN_PER_SEEN * suspects.sum(axis=0) / binned.n_columns
     log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel
-
-
-def examine_ties(
-    binned: BinnedTable, fit: np.ndarray, outcome: Outcome, threads: Executor, columns: np.ndarray
-) -> np.ndarray:
-    """Log p-values for the ties of some columns to the fit of others."""
-    the_fit = replace(outcome.with_values(fit), rows=Rows())
-    return examine_columns(binned, the_fit, threads, columns).log_p
 
 
 def _overdispersion(log_p: np.ndarray) -> float:

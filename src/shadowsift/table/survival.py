@@ -16,9 +16,10 @@ _MOST_CODES_SHOWN = 5
 class RiskSets:
     """Who is still followed at each time. A row that is censored at a time is at risk at it."""
 
-    def __init__(self, times: np.ndarray, events: np.ndarray) -> None:
+    def __init__(self, times: np.ndarray, events: np.ndarray, in_tie: float = 1) -> None:
+        """`in_tie` is how far such a row counts."""
         self.places = np.unique(times, return_inverse=True)[1]  # of each row among the times
-        self.events = events
+        self.events, self._missed = events, (1 - in_tie) * ~events
 
     def count_events(self, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self.places, weights * self.events)
@@ -26,11 +27,12 @@ class RiskSets:
     def hazards(self, weights: np.ndarray, risks: np.ndarray | float = 1.0) -> np.ndarray:
         """Breslow's baseline hazard at each time, for rows with these relative `risks`."""
         at_risk = np.bincount(self.places, weights * risks)[::-1].cumsum()[::-1]
+        at_risk -= np.bincount(self.places, weights * risks * self._missed)
         return self.count_events(weights) / np.maximum(at_risk, 1e-300)
 
     def accumulate(self, by_time: np.ndarray) -> np.ndarray:
         """For each row, the sum up to its own time."""
-        return by_time.cumsum()[self.places]
+        return by_time.cumsum()[self.places] - self._missed * by_time[self.places]
 
 
 @dataclass(frozen=True, kw_only=True)

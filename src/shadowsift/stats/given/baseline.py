@@ -120,17 +120,21 @@ def fit_baseline(
         predictor = standardised(estimate.predictor[None])
         offers = [
             *curves,
-            offer_steps(given.ranks, responses[0], variances),
+            offer_steps(given.ranks, slice(None), responses[0][None], variances),
             offer_products(design, given.n_plain),
             offer_values(np.vstack([predictor**2, predictor**3]), PLAIN_BAR),
         ]
         market = Market(offers, Projection(design.take(rows), variances[rows]), rows, subjects)
         ties = np.column_stack([market.sums(response) for response in responses])
-        bars = np.maximum(market.bars[:, None], [PLAIN_BAR, BAR][: len(responses)])
         inflations = market.inflations(np.array([response[rows] for response in responses]))
-        bars = bars * (1 + inflations * np.count_nonzero(weights) / len(rows))
-        n_left = weights.sum() * estimate.projection.share_left
-        chosen = market.choose(ties, bars / max(n_left, 1), room)
+        n_left = max(weights.sum() * estimate.projection.share_left, 1)
+        by_chance = (1 + inflations * np.count_nonzero(weights) / len(rows)) / n_left
+        # Where straight lines will do, terms that pass by chance would only cost power.
+        is_straight = len(design.terms) == given.n_plain
+        if is_straight and not market.is_wanted(ties**2 / market.sizes[:, None] / by_chance):
+            break
+        bars = np.maximum(market.bars[:, None], [PLAIN_BAR, BAR][: len(responses)])
+        chosen = market.choose(ties, bars * by_chance, room)
         if not len(chosen):
             break
         design, room = design.plus(chosen), room - len(chosen)

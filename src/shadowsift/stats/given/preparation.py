@@ -7,7 +7,7 @@ import numpy as np
 from shadowsift.runtime import limits
 from shadowsift.stats.given.determined import find_linear, find_monotone
 from shadowsift.stats.given.projection import Design, Projection, standardised
-from shadowsift.stats.given.terms import Market, offer_curves, offer_products
+from shadowsift.stats.given.terms import Market, offer_curves, offer_products, offer_steps
 from shadowsift.table import Table, Target
 from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
@@ -86,20 +86,28 @@ def _followed_terms(
     market = Market(offers, projection, rows, target.rows.subjects)
     if not (len(market.bars) and len(columns)):
         return given.terms[:0]
-    bar, squares = 2 * np.log(len(market.bars) * len(columns)) + _MARGIN, market.rests**2
-    ties, bars = np.empty((2, len(squares), len(columns)), np.float32)
-    sizes = squares.sum(axis=1, keepdims=True) + np.float32(1e-12)
-    for span, block in table.batches(columns, rows):
+    bar = 2 * np.log(len(market.bars) * len(columns)) + _MARGIN
+
+    def rests_of(block: np.ndarray) -> np.ndarray:
         rests = projection.residuals(standardised(block).astype(np.float32))
-        deviations = rests.std(axis=1) + np.float32(1e-3)
-        rests /= deviations[:, None]
-        ties[:, span] = market.rests @ rests.T / len(rows) ** 0.5
-        # A sandwich estimate, since a rare value may meet the far end of a curve by chance.
-        spreads = np.maximum(squares @ (rests**2).T / sizes, 1) + market.inflations(rests)
-        bars[:, span] = np.maximum(bar * spreads / len(rows), _LEAST_SHARE)
-    merits = (ties**2 / sizes / bars).max(axis=0)
-    followers = np.argsort(-merits, kind="stable")[:_MOST_FOLLOWERS]
-    # What the first terms explain no longer inflates the spread.
-    bars = np.minimum(bars[:, followers], 2 * bars[:, followers].min(axis=0))
-    is_clear = merits[followers] > 1
-    return market.choose(ties[:, followers[is_clear]], bars[:, is_clear], _MOST_FOLLOWED)
+        return rests / (rests.std(axis=1, keepdims=True) + np.float32(1e-3))
+
+    merits = np.empty(len(columns))
+    for span, block in table.batches(columns, rows):
+        ties, bars = _ties(market, rests_of(block), bar)
+        merits[span] = (ties**2 / bars / market.sizes[:, None]).max(axis=0)
+    best = np.argsort(-merits, kind="stable")[:_MOST_FOLLOWERS]
+    if not len(followers := columns[best[merits[best] > 1]]):
+        return given.terms[:0]
+    rests = rests_of(table.cells(followers, rows))
+    offers.append(offer_steps(given.ranks, rows, rests, np.ones(len(rows))))
+    market = Market(offers, projection, rows, target.rows.subjects)
+    return market.choose(*_ties(market, rests, bar), _MOST_FOLLOWED)
+
+
+def _ties(market: Market, rests: np.ndarray, bar: float) -> tuple[np.ndarray, np.ndarray]:
+    """For `Market.choose`. A sandwich estimate allows for a rare value at the end of a curve."""
+    n_rows = rests.shape[1]
+    spreads = market.rests**2 @ (rests**2).T / market.sizes[:, None].astype(np.float32)
+    bars = bar / n_rows * (np.maximum(spreads, 1) + market.inflations(rests))
+    return market.rests @ rests.T / n_rows**0.5, np.maximum(bars, _LEAST_SHARE)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
+from scipy.special import chdtri, ndtri
 
 from shadowsift.stats.given.projection import Design, Projection, standardised
 
@@ -13,7 +13,8 @@ _BINS = 2048  # of ranks, in which a curve is level
 _MAX_FACTORS, _MAX_LEVEL_FACTORS = 24, 8  # a few hundred products
 _NEW_SHARE = 1e-4  # of its variance; a term with less beyond the others is one of them
 # Chi-squares that a term must reach. The few plain curves get the benefit of the doubt.
-PLAIN_BAR, BAR = 4.0, 9.0
+PLAIN_BAR, BAR = 3.0, 9.0
+_CHANCE = 0.03  # that a straight model is taken for a wrong one, by each of two tests
 N_PLAIN_CURVES = 3
 
 _MIDDLES = (np.arange(_BINS) + 0.5) / _BINS
@@ -53,12 +54,15 @@ def _curves_of(ranks: np.ndarray, most: int) -> Offer:
     )
 
 
-def offer_steps(ranks: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> Offer:
-    """For each column, a step where the residuals on its two sides differ most."""
+def offer_steps(
+    ranks: np.ndarray, rows: np.ndarray | slice, responses: np.ndarray, variances: np.ndarray
+) -> Offer:
+    """For each column, a step where the responses on its two sides differ most, at some `rows`."""
     cuts = np.zeros((len(ranks), 1), np.intp)
-    for cut, own in zip(cuts, ranks, strict=True):
-        sums, below = (np.bincount(own, vector).cumsum() for vector in (residuals, variances))
-        cut[0] = (sums**2 / (below * (1 - below / below[-1]) + 1e-3 * below[-1])).argmax()
+    for cut, own in zip(cuts, ranks[:, rows], strict=True):
+        below = np.bincount(own, variances).cumsum() / variances.sum()
+        squares = sum(np.bincount(own, response).cumsum() ** 2 for response in responses)
+        cut[0] = (squares / (below * (1 - below) + 1e-3)).argmax()
     return Offer(
         np.full(len(ranks), BAR),
         lambda at, rows: (ranks[:, rows][at] > cuts[at]).astype(np.float64),
@@ -105,6 +109,7 @@ class Market:
         weights = (projection.weights / projection.weights.sum()).astype(np.float32)
         self._least = _NEW_SHARE * (values**2 @ weights) + 1e-12
         self.rests = projection.residuals(values) * np.sqrt(weights)
+        self.sizes = np.einsum("tr,tr->t", self.rests, self.rests, dtype=np.float64) + 1e-13
 
     def sums(self, vector: np.ndarray) -> np.ndarray:
         return np.concatenate([offer.sums(vector) for offer in self._offers])
@@ -119,6 +124,18 @@ class Market:
         )
         return np.outer(of_terms.clip(0), of_responses.clip(0)) / (most + 1e-9)
 
+    def is_wanted(self, chi_squares: np.ndarray) -> bool:
+        """Whether one term stands out among all, or the plain ones do together."""
+        is_new = self.sizes > self._least
+        is_plain = is_new & (self.bars == PLAIN_BAR)
+        if chi_squares[is_new].max(initial=0) > chdtri(1, _CHANCE / max(is_new.sum(), 1)):
+            return True
+        if not is_plain.any():
+            return False
+        units = self.rests[is_plain] / np.sqrt(self.sizes[is_plain])[:, None]
+        overlap = ((units @ units.T) ** 2).sum() / len(units)  # Satterthwaite's
+        return bool(chi_squares[is_plain, 0].sum() > overlap * chdtri(len(units) / overlap, _CHANCE))
+
     def choose(self, ties: np.ndarray, bars: np.ndarray, most: int) -> np.ndarray:
         """The terms, for all rows, that explain some response beyond its bar, one after another.
 
@@ -126,15 +143,14 @@ class Market:
         1. `bars` are shares of the variance that is left.
         """
         rests, ties, left = self.rests, ties.copy(), np.ones(ties.shape[1])
-        sizes = np.einsum("tr,tr->t", rests, rests, dtype=np.float64)
+        sizes = self.sizes.copy()
         picks: list[int] = []
         units = np.empty((most, rests.shape[1]), np.float32)
         while len(picks) < most and ties.size:
-            merits = (ties**2 / bars / left).max(axis=1) / np.where(
-                sizes > self._least, sizes, np.inf
-            )
-            if merits[pick := int(merits.argmax())] < 1:
+            merits = ties**2 / bars / left / np.where(sizes > self._least, sizes, np.inf)[:, None]
+            if not (passes := merits.max(axis=1) > 1).any():
                 break
+            pick = int((merits.sum(axis=1) * passes).argmax())
             earlier, root = units[: len(picks)], np.sqrt(sizes[pick])
             units[len(picks)] = (rests[pick] - (earlier @ rests[pick]) @ earlier) / root
             overlaps, explained = rests @ units[len(picks)], ties[pick] / root
