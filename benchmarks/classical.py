@@ -17,7 +17,9 @@ class ClassicalTest:
     def select(self, case, seed, n_jobs=-1):
         frame = pd.DataFrame(case.X)
         is_given = frame.columns.isin(case.options.get("given", []))
-        p_values = p_values_beyond(frame.loc[:, ~is_given], case.y, frame.loc[:, is_given], case.task)
+        p_values = p_values_beyond(
+            frame.loc[:, ~is_given], case.y, frame.loc[:, is_given], case.task
+        )
         picked = np.zeros(len(is_given), bool)
         picked[~is_given] = stats.false_discovery_control(np.nan_to_num(p_values, nan=1)) <= 0.05
         return picked
@@ -32,7 +34,11 @@ def p_values_beyond(candidates, y, given, task):
     with warnings.catch_warnings(action="ignore"):  # a batch of one class has no finite estimate
         if task == "survival":
             model = sm.PHReg(y["time"], Z, y["event"]) if Z.shape[1] else None
-            risks = np.exp(Z @ model.fit(method="bfgs", maxiter=12).params) if model else np.ones(len(X))
+            risks = (
+                np.exp(Z @ model.fit(method="bfgs", maxiter=12).params)
+                if model
+                else np.ones(len(X))
+            )
             return _cox_score_test(X, Z, y["time"], y["event"], risks)
         Z = np.column_stack([Z, np.ones(len(X))])
         family = sm.families.Gaussian() if task == "regression" else sm.families.Binomial()
@@ -57,4 +63,6 @@ def _cox_score_test(X, Z, times, events, risks):
     with_given = (Z.T * expected) @ both - means[:, :n_given].T @ means
     shared = with_given[:, n_given:]
     slopes = np.linalg.pinv(with_given[:, :n_given]) @ shared
-    return stats.chi2.sf((scores - of_given @ slopes) ** 2 / (variances - (shared * slopes).sum(axis=0)), 1)
+    return stats.chi2.sf(
+        (scores - of_given @ slopes) ** 2 / (variances - (shared * slopes).sum(axis=0)), 1
+    )

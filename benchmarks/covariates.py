@@ -10,7 +10,9 @@ from scipy import optimize, stats
 
 _SHAPES = {
     "linear": lambda z: z,
-    "curved": lambda z: np.array([[np.square, np.abs, np.exp, _wave][at % 4](own) for at, own in enumerate(z)]),
+    "curved": lambda z: np.array(
+        [[np.square, np.abs, np.exp, _wave][at % 4](own) for at, own in enumerate(z)]
+    ),
     "steps": lambda z: 1.0 * (z > 0.4),
     "products": lambda z: z * np.roll(z, 1, axis=0),
 }
@@ -64,6 +66,7 @@ def confounded(
     n_columns=200,
     prevalence=0.5,
     censored=0.4,
+    as_numbers=False,
     uneven=False,
     one_cause=False,
     random_state=0,
@@ -81,7 +84,7 @@ def confounded(
         shares = rng.dirichlet(np.full(n_batches, 0.7)) + 0.1 / n_batches
         batches = rng.choice(n_batches, n_rows, p=shares / shares.sum())
         parts += [*_unit(rng.standard_normal((2, n_batches))[:, batches])]
-        given["batch"] = pd.Categorical(batches)
+        given["batch"] = batches if as_numbers else pd.Categorical(batches)
     X, common = rng.standard_normal((n_columns, n_rows)), np.zeros(n_rows)
     spread = np.exp(0.5 * parts[-1].clip(-2, 2)) if uneven else 1.0
     X *= spread
@@ -93,7 +96,9 @@ def confounded(
         mixtures = _unit(rng.random((len(X[1::2]), len(parts))) ** 2 @ parts)
         X[1::2] += strength * rng.uniform(0.3, 1, (len(mixtures), 1)) * mixtures
     scale = 1.0 if task == "regression" else min(1, 2 / strength)  # or hardly a row is in doubt
-    risk = scale * strength * common + effect * (cause if one_cause else _effects(X[:n_relevant], shape))
+    risk = scale * strength * common + effect * (
+        cause if one_cause else _effects(X[:n_relevant], shape)
+    )
     y = _target(risk, task, rng, censored, prevalence=prevalence, noise=spread)
     X, truth = _joined(X.T, given, np.arange(n_columns) < n_relevant)
     return X, y, truth
@@ -123,7 +128,13 @@ def censored_by_columns(
 
 
 def longitudinal(
-    task="regression", n_groups=60, n_visits=6, n_relevant=0, curved=False, dated=True, random_state=0
+    task="regression",
+    n_groups=60,
+    n_visits=6,
+    n_relevant=0,
+    curved=False,
+    dated=True,
+    random_state=0,
 ):
     """The target and half of the columns drift with the visit, and follow each subject's age."""
     rng = np.random.default_rng(random_state)

@@ -217,7 +217,14 @@ def _several(**settings):
 # are sized so that the classical test finds about half.
 _PLAIN = {"n_relevant": 10, "effects": (0.3, 0.19, 0.26)}
 _TRUE = {"n_relevant": 10, "one_cause": True, "effects": (0.27, 0.21, 0.27)}
-_SHIFTS = {"colon": 1.0, "prostate": 0.6, "cells": 0.14, "alzheimer": 0.27, "ames": 0.13, "credit": 0.1}
+_SHIFTS = {
+    "colon": 1.0,
+    "prostate": 0.6,
+    "cells": 0.14,
+    "alzheimer": 0.27,
+    "ames": 0.13,
+    "credit": 0.1,
+}
 BEYOND = {
     **_each_task("given-null-linear"),
     **_each_task("given-null-curved", confounding="curved"),
@@ -231,6 +238,7 @@ BEYOND = {
     **_each_task("given-null-2-batches", n_given=0, n_batches=2, strength=2),
     **_each_task("given-null-10-batches", n_given=1, n_batches=10, strength=2),
     **_each_task("given-null-50-batches", n_given=0, n_batches=50, strength=2),
+    **_each_task("given-null-numbered-batches", n_given=1, n_batches=30, as_numbers=True),
     **_each_task("given-null-uneven", tasks=["regression"], uneven=True),
     **_each_task("given-null-uneven-batches", tasks=["regression"], n_batches=10, uneven=True),
     **_each_task("given-null-rare", tasks=["classification"], prevalence=0.05, n_rows=1000),
@@ -263,7 +271,11 @@ BEYOND = {
     },
     **{
         f"survival-{kind}-{cause}-{percent}": _survival(
-            cause=cause, censored=percent / 100, n_relevant=count, effect=effect, n_rows=20_000 // (100 - percent)
+            cause=cause,
+            censored=percent / 100,
+            n_relevant=count,
+            effect=effect,
+            n_rows=20_000 // (100 - percent),
         )
         for kind, count, effect, causes in [
             ("null", 0, 0, ("others", "enrolment")),
@@ -275,8 +287,17 @@ BEYOND = {
     },
     "survival-null-ties": _survival(n_ties=5),
     "survival-plain-ties": _survival(n_ties=5, n_relevant=10),
-    **_each_task("survival-bent", tasks=["survival"], n_given=0, shape="curved", n_relevant=4, effect=0.4),
-    **_each_task("survival-paired", tasks=["survival"], n_given=0, shape="interaction", n_relevant=4, effect=0.6),
+    **_each_task(
+        "survival-bent", tasks=["survival"], n_given=0, shape="curved", n_relevant=4, effect=0.4
+    ),
+    **_each_task(
+        "survival-paired",
+        tasks=["survival"],
+        n_given=0,
+        shape="interaction",
+        n_relevant=4,
+        effect=0.6,
+    ),
     **{
         f"survival-{kind}-{table}": Scenario(
             covariates.on_real, "survival", {"table": table, "n_given": 0, **settings}, seeds=100

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.estimator import named_categories
-from shadowsift.methods import METHODS, load, method_of
+from shadowsift.methods import METHODS, load, method_of, refusal
 from shadowsift.selection.steps import deciding_steps, method_name, named_steps, selection_of
 from shadowsift.selector.base import Selector, warn
 from shadowsift.table import RowValues, Table, TableLike, as_table
@@ -33,6 +34,7 @@ def build_selector(
     task: str = "auto",
     seed: int | None = 0,
     keep: Iterable[str | int] = (),
+    given: Iterable[str | int] = (),
     time_ordered: bool | str = "auto",
 ) -> BaseEstimator:
     """The selector with this short name, or a `Pipeline` for several names joined by commas.
@@ -46,6 +48,8 @@ def build_selector(
         Boruta methods and "tree".
     task, seed, keep : optional
         Given to every step that takes them. A chain needs `keep` by name.
+    given : optional
+        Columns to adjust for. A step that needs no target keeps them; any other must take them.
     time_ordered : bool or "auto", default "auto"
         True or False is given to every step that takes it; "auto" leaves each its own default.
 
@@ -70,6 +74,7 @@ def build_selector(
         _apply_setting(steps, setting, (settings or {})[setting])
     for position, step in enumerate(steps.values()):
         pass_time_order(step, time_ordered)
+        pass_given(step, _as_list(given))
         step._validate_params()
         if position:
             _require_names(step)
@@ -109,6 +114,18 @@ def pass_time_order(step: BaseEstimator, time_ordered: bool | str) -> None:
         from sklearn.model_selection import TimeSeriesSplit
 
         step.set_params(cv=TimeSeriesSplit(step.cv or _TIME_SERIES_FOLDS))
+
+
+def pass_given(step: BaseEstimator, given: list[Any]) -> None:
+    """Tell a step of the columns to adjust for, or refuse if it would ignore them."""
+    if not given:
+        return
+    if method_of(type(step)).takes_given:
+        step.set_params(given=given)
+    elif isinstance(step, Selector) and not get_tags(step).target_tags.required:
+        step.set_params(keep=[*([] if step.keep is None else _as_list(step.keep)), *given])
+    else:
+        raise ValueError(refusal(type(step).__name__, "given"))
 
 
 def fit_selector(
@@ -206,7 +223,8 @@ def _settings_of(step: BaseEstimator) -> list[str]:
 
 
 def _require_names(step: BaseEstimator) -> None:
-    given = {"keep": getattr(step, "keep", None), "categorical_features": named_categories(step)}
+    given = {name: getattr(step, name, None) for name in ("keep", "given")}
+    given["categorical_features"] = named_categories(step)
     for parameter, columns in given.items():
         if columns is not None and not all(isinstance(item, str) for item in _as_list(columns)):
             raise ValueError(

@@ -24,6 +24,10 @@ class Method(NamedTuple):
     further_tasks: tuple[str, ...] = ()  # beyond classification and regression
     takes_given: bool = False
 
+    def suits(self, task: str, has_given: bool) -> bool:
+        takes_task = task in ("classification", "regression", *self.further_tasks)
+        return takes_task and (self.takes_given or not has_given)
+
 
 _INFORMATION = "Mutual information with the target"
 _SURVIVAL = ("survival",)

@@ -17,7 +17,7 @@ def run(rule, hits, lookahead=1):
         return np.append(2.0 * hits[number, active], np.ones(5))
 
     # In place of shadows, this sampler passes on the number of the round.
-    game, record = Game(importance, lambda number, *_: number, 0), Record(hits.shape[1], 100)
+    game, record = Game([(importance, lambda number, *_: number)], 0), Record(hits.shape[1], 100)
     with Executor(lookahead) as executor:
         play(rule, record, Held(game), executor, True, lambda record: None)
     return record

@@ -19,6 +19,7 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
+from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.given.preparation import with_given
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
@@ -101,7 +102,7 @@ class CalibratedBoruta(BorutaBase):
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
         parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
-        evidence, takers = {}, []
+        evidence, takers = {}, list[tuple[Target, Baseline | None]]()
         for name, part in parts.items():
             outcomes = Outcome.versions_of(part, binned)
             evidence[name] = gather_evidence(binned, part, outcomes, threads)

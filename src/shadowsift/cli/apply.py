@@ -34,18 +34,20 @@ def run_apply(selection: str, file: str, reading: Reading, out: str) -> None:
             source.options = _combine(taken, reading)
         for name in reading.text or ():
             source.find(name, "--text")
-        *found, target = match_names([*saved.selected, saved.target], source.names)
+        found = match_names([*saved.selected, *saved.targets], source.names)
+        found, targets = found[: len(saved.selected)], found[len(saved.selected) :]
         missing = [name for name, match in zip(saved.selected, found, strict=True) if match is None]
         if missing:
             raise _missing_columns(source, missing)
-        wanted = {*found, target}
+        wanted = {*found, *targets}
         names = [name for name in source.names if name in wanted]
         if not names:
             raise ValueError(f"{selection} selects no column, and {source.label} has no target.")
         n_rows = write_columns(source, names, out)
     tell(f"Read {source.label} ({', '.join(source.form)}).")
     tell(notes=[*_note_on_options(taken, reading), *source.notes.values()])
-    without = f", without the target {quote(saved.target)}" if target is None else ""
+    absent = [name for name, match in zip(saved.targets, targets, strict=True) if match is None]
+    without = f", without the target {list_names(absent)}" if absent else ""
     size = f"{count_of(n_rows, 'row')} and {count_of(len(names), 'column')}"
     tell(f"Wrote {size} to {'standard output' if out == '-' else out}{without}.")
 

@@ -15,7 +15,6 @@ _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _OPPOSITES = [(True, False), (False, True)]
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True, metavar="FILE")]
-Column = Annotated[str, Parameter(metavar="COL")]
 Columns = Annotated[list[str] | None, Parameter(metavar="COL")]
 Seed = Annotated[int, Parameter(metavar="N", validator=validators.Number(gte=0, lt=2**32))]
 Settings = Annotated[list[str] | None, Parameter(name="--set", metavar="NAME=VALUE")]
@@ -26,10 +25,14 @@ METHOD = Group("Method", sort_key=1)
 @Parameter(name="*", group=Group("Columns and rows", sort_key=0))
 @dataclass(kw_only=True)
 class Roles:
-    target: Annotated[Column, Parameter(alias="-t")]
-    "The column to explain."
-    task: Literal["auto", "classification", "regression"] = "auto"
+    target: Annotated[list[str], Parameter(alias="-t", metavar="COL")]
+    "The column to explain. Repeat it for several."
+    event: Annotated[str | None, Parameter(metavar="COL[=CODE]")] = None
+    "Makes the target a survival time: 1, or CODE, marks an event, and the rest is censored."
+    task: Literal["auto", "classification", "regression", "survival"] = "auto"
     "What kind of target it is."
+    given: Columns = None
+    "Adjust for this column: others count only for what they tell beyond it. Repeatable."
     ignore: Columns = None
     "Leave this column out. Repeatable."
     groups: Annotated[str | None, Parameter(metavar="COL")] = None
@@ -109,8 +112,8 @@ def parse_settings(assignments: Iterable[str] | None) -> dict[str, Any]:
             raise ValueError(f"--set {assignment!r} is not NAME=VALUE, as in --set fdr=0.1.")
         method, dot, name = name.strip().rpartition(".")
         name = name.replace("-", "_")
-        option = {"task": "--task", "random_state": "--seed"}.get(name)
-        if option and not method:
+        option = {"task": "--task", "random_state": "--seed", "given": "--given"}.get(name)
+        if option and (not method or name == "given"):
             raise ValueError(f"Give {name} with {option}, not with --set.")
         parsed = _parse_value(value.strip())
         if name == "selector" and isinstance(parsed, str):

@@ -10,7 +10,7 @@ from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
 from shadowsift.evaluation import Comparison, compare, find_notes
-from shadowsift.evaluation.comparison import DEFAULT_METHODS
+from shadowsift.evaluation.comparison import default_methods
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.selection.file import FORMAT, records, to_json
@@ -53,7 +53,9 @@ def run_compare(
 ) -> None:
     check_destinations({"--report": report}, [file])
     roles.check_settings(parse_settings(trial.set))
-    selectors = _selectors(trial)
+    is_survival = roles.event is not None or roles.task == "survival"
+    defaults = default_methods("survival" if is_survival else "regression", bool(roles.given))
+    selectors = _selectors(trial, defaults)
     with open_source(file, reading.options()) as source:
         relevant = [source.find(name, "--relevant") for name in trial.relevant]
         problem = load_problem(source, roles, tell, relevant)
@@ -62,6 +64,7 @@ def run_compare(
         problem.y,
         selectors,
         task=problem.task,
+        given=problem.given,
         time_ordered=roles.order(),
         cv=trial.cv,
         scoring=trial.scoring,
@@ -95,12 +98,12 @@ def run_compare(
         tell(f"Wrote the report to {report}.")
 
 
-def _selectors(trial: Trial) -> dict[str, Any]:
+def _selectors(trial: Trial, defaults: list[str]) -> dict[str, Any]:
     """A setting with a method in front goes only to the chains that have such a step."""
     settings = parse_settings(trial.set)
     unused = set(settings)
     selectors = {}
-    for method in trial.method or DEFAULT_METHODS:
+    for method in trial.method or defaults:
         steps = ["", *dict(named_steps(chains.build_selector(method)))]
         own = {name: value for name, value in settings.items() if name.rpartition(".")[0] in steps}
         unused -= own.keys()
@@ -116,8 +119,7 @@ def _document(result: Comparison, problem: Problem, seed: int) -> str:
         {
             "format": FORMAT,
             "seed": seed,
-            "target": problem.target,
-            "task": problem.task,
+            **problem.record(),
             "n_rows": result.n_rows,
             "dependence": result.dependence,
             "model": result.model,
@@ -147,7 +149,7 @@ def _show_comparison(result: Comparison, problem: Problem, show_all: bool) -> No
         show()
     show(
         f"Held-out {result.scoring} over {result.fold_scores.shape[1]} folds, each with its own "
-        f"selection ({result.chance:.3f} with no column)."
+        f"selection ({result.chance:.3f} with {result.baseline})."
     )
     keys = [key for key in _FIGURES if key in result.scores]
     lines = [

@@ -25,6 +25,8 @@ def score_held_out(
     """What `compare` gives for a selection that took `seconds`, or the reason to do without."""
     if len(problem.y) < MIN_ROWS:
         return f"Fewer than {MIN_ROWS} rows are too few to hold some out."
+    if len(problem.labels.targets) > 1:
+        return "A model is scored on one target. Run shadowsift compare for each."
     if isinstance(problem.X, Table):
         return "The file was streamed. Run shadowsift compare on a sample of its rows."
     # If a method that works on bins was slow on a small table, the time went into compiling it.
@@ -41,6 +43,7 @@ def score_held_out(
                 problem.y,
                 [selector],
                 task=problem.task,
+                given=problem.given,
                 time_ordered=time_ordered,
                 scoring=scoring,
                 random_state=seed,

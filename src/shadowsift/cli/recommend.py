@@ -17,12 +17,18 @@ def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json:
     with open_source(file, reading.options()) as source:
         problem = load_problem(source, roles, tell)
     advice = recommend(
-        problem.X, problem.y, goal, time_ordered=order, task=roles.task, **problem.rows
+        problem.X,
+        problem.y,
+        goal,
+        time_ordered=order,
+        task=problem.labels.task,
+        given=problem.given,
+        **problem.rows,
     )
     # The command must read the file as this one did.
     command = command_line("select", file, vars(roles), {"method": advice.method}, vars(reading))
     if as_json:
-        context = {"target": problem.target, "task": problem.task, "goal": goal}
+        context = {**problem.record(), "goal": goal}
         sys.stdout.write(to_json({**context, **advice._asdict(), "command": command}))
         return
     show(f"Target: {problem.target}. Task: {problem.describe_task()}.")

@@ -18,7 +18,7 @@ from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
 from shadowsift.evaluation import find_notes
-from shadowsift.files.loading import load_problem
+from shadowsift.files.loading import find_given, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
 from shadowsift.files.writers import output_format, write_columns
@@ -30,8 +30,14 @@ from shadowsift.selection.steps import named_steps, selection_of
 from shadowsift.wording import count_of, score_in_words
 
 _MOST_SHOWN, _FILLED_TO, _FEWEST_DROPPED = 100, 20, 3  # a screenful, with the near misses
-_STYLES = {"confirmed": "green", "kept": "green", "forced": "cyan", "tentative": "yellow"}
-_EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency"}
+_STYLES = {
+    "confirmed": "green",
+    "kept": "green",
+    "given": "cyan",
+    "forced": "cyan",
+    "tentative": "yellow",
+}
+_EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency", "targets": "targets"}
 _COLUMN_SETTINGS = ("keep", "categorical_features", "estimator__categorical_features")
 
 
@@ -86,12 +92,19 @@ def run_select(
     ):
         kept = [source.find(name, "--keep") for name in keep]
         settings = _with_column_names(settings, source, kept)
-        build = partial(chains.build_selector, method, settings, seed=seed, keep=kept)
+        build = partial(
+            chains.build_selector,
+            method,
+            settings,
+            seed=seed,
+            keep=kept,
+            given=find_given(source, roles),
+        )
         problem = load_problem(source, roles, tell, kept, build(), cluster)
         if scoring is not None:
             from shadowsift.models.scoring import check_score_name
 
-            check_score_name(scoring, problem.task == "classification")
+            check_score_name(scoring, problem.task)
         selector = build(task=problem.task, time_ordered=roles.order())
         start = time.perf_counter()
         chains.fit_selector(selector, problem.X, problem.y, **problem.rows)
@@ -108,8 +121,7 @@ def run_select(
                 _describe_reading(reading, file, source),
                 parameters=parameters_of(selector),
                 seed=seed,
-                target=problem.target,
-                task=problem.task,
+                **problem.record(),
                 n_rows=len(problem.y),
             )
         command = command_line("select", file, vars(roles), choices._asdict(), vars(reading))
@@ -139,7 +151,7 @@ def run_select(
                 written.append(f"the report to {outputs.report}")
             problem = replace(problem, X=None)  # frees its memory for the writing
             if outputs.out:
-                wanted = {*selected, problem.target}
+                wanted = {*selected, *problem.labels.columns}
                 names = [name for name in source.names if name in wanted]
                 n_rows = write_columns(source, names, outputs.out)
                 size = f"{count_of(n_rows, 'row')} and {count_of(len(names), 'column')}"
@@ -204,7 +216,11 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
         for row in shown.to_dict("records")
     ]
     header = ["column", "decision", "score", *(_EVIDENCE[key] for key in extra), "reason"]
-    show_table(header, lines, [at for at in range(2, len(header) - 1) if header[at] != "step"])
+    show_table(
+        header,
+        lines,
+        [at for at in range(2, len(header) - 1) if header[at] not in ("step", "targets")],
+    )
     if len(shown) < len(summary):
         show(f"... and {_tally(summary[len(shown) :], 'more ')} (--all lists them)")
     show()

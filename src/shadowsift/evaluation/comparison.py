@@ -27,6 +27,7 @@ from shadowsift.table import (
     Classes,
     ColumnChoice,
     RowValues,
+    Survival,
     Table,
     TableLike,
     Target,
@@ -34,7 +35,7 @@ from shadowsift.table import (
     as_target,
     bin_table,
 )
-from shadowsift.table.choices import find_labelled
+from shadowsift.table.choices import find_given, find_labelled
 from shadowsift.table.dependence import check_time_ordered, examine_rows
 from shadowsift.table.output import as_indexable
 
@@ -44,7 +45,6 @@ if TYPE_CHECKING:
     from shadowsift.plots.style import Canvas
 
 ALL_COLUMNS = "all columns"
-DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.is_compared)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +70,8 @@ class Comparison:
     selectors : dict
         Each method's selector or chain, fitted on the whole table.
     chance : float
-        The held-out score with no column: of guessing the commonest class, or the mean.
+        The held-out score with no column: of guessing the commonest class, or the mean. With
+        `given`, that of those columns alone.
     scoring, model, task, n_rows
         The names of the score and the model, the task, and the size of the table.
     options : dict
@@ -97,6 +98,16 @@ class Comparison:
     row_arguments: tuple[str, ...] = ()
 
     @property
+    def given(self) -> list[str]:
+        """The names of the columns that every model has."""
+        return self.options.get("given", [])
+
+    @property
+    def baseline(self) -> str:
+        """What `chance` is the score with, in words."""
+        return "the given columns alone" if self.given else "no column"
+
+    @property
     def best(self) -> str:
         """The method, or "all columns", with the fewest within a standard error of the top."""
         scores = self.scores
@@ -115,7 +126,7 @@ class Comparison:
         n_folds = self.fold_scores.shape[1]
         return (
             f"Held-out {self.scoring} of {self.model} over {n_folds} folds "
-            f"({self.chance:.3f} with no column)\n{self.scores.round(3).to_string()}\n"
+            f"({self.chance:.3f} with {self.baseline})\n{self.scores.round(3).to_string()}\n"
             f"{self.dependence}"
         ).rstrip()
 
@@ -126,6 +137,7 @@ def compare(
     methods: Any = None,
     *,
     task: str = "auto",
+    given: ColumnChoice = None,
     groups: RowValues | None = None,
     time: RowValues | None = None,
     time_ordered: bool | str = "auto",
@@ -148,8 +160,10 @@ def compare(
     methods : list or dict, optional
         Short names ("greedy"), chains ("mutual-info,rfe"), selectors or pipelines of selectors;
         a dict gives them labels. They are cloned. By default calibrated, greedy, minimal,
-        mutual-info, mrmr, l1 and tree.
-    task : {"auto", "classification", "regression"}
+        mutual-info, mrmr, l1 and tree, as far as they take this target and `given`.
+    task : {"auto", "classification", "regression", "survival"}
+    given : names, positions or a Boolean mask, optional
+        Columns that are known already. Every selector adjusts for them, and every model has them.
     groups : array of shape (rows,), optional
         Rows of one group stay in one fold, and selectors that take groups are given them.
     time : array of shape (rows,), optional
@@ -162,7 +176,7 @@ def compare(
     scoring : str or callable, optional
         A scikit-learn scorer. By default R² for a quantity, and ROC AUC for two classes if every
         fold tests both. Otherwise accuracy, or balanced accuracy where one class is more than
-        twice as common as another.
+        twice as common as another. For survival, concordance.
     relevant : names, positions or a Boolean mask, optional
         The columns that truly matter, for recall and specificity.
     estimator : estimator, optional
@@ -189,7 +203,12 @@ def compare(
     seed = draw_seed(random_state)
     table = as_table(X, categorical_features)
     target = as_target(y, table.n_rows, settle_task(task, estimator), groups=groups, time=time)
-    target = examine_rows(table, target, time_ordered)
+    if len(target.parts) > 1:
+        raise ValueError("compare scores a model of one target. Compare for each target in turn.")
+    target, known = examine_rows(table, target, time_ordered), find_given(given, table)
+    given_names = [table.names[column] for column in known]
+    if methods is None:
+        methods = default_methods(target.task, bool(given_names))
     truth = None
     if relevant is not None:
         truth = np.zeros(table.n_columns, bool)
@@ -198,14 +217,14 @@ def compare(
     if not (isinstance(categorical_features, str) and categorical_features == "auto"):
         defaults["categorical_features"] = list(compress(table.names, table.is_category))
     selectors = {
-        label: _prepared(method, defaults, time_ordered, n_jobs)
+        label: _prepared(method, defaults, given_names, time_ordered, n_jobs)
         for label, method in _labelled(methods).items()
     }
     splits = make_splits(cv, target, seed)
     scoring = _default_scoring(target, splits, estimator) if scoring is None else scoring
     judge = _judge(estimator, table, target, scoring, seed, n_jobs)
     as_given = X if isinstance(X, Table) else as_indexable(X)
-    study = Study(as_given, table.n_columns, target, splits, judge)
+    study = Study(as_given, table.n_columns, known, target, splits, judge)
 
     unfitted = [clone(selector) for selector in selectors.values()]
     seconds = []
@@ -223,6 +242,7 @@ def compare(
     features = pd.Index(table.names, name="feature")
     supports = np.array([selection_of(selector).selected for selector in selectors.values()])
     options = defaults | {
+        "given": given_names or None,
         "scoring": scoring if isinstance(scoring, str) else None,
         "cv": cv if isinstance(cv, int) or hasattr(cv, "get_n_splits") else None,
         "time_ordered": None if isinstance(time_ordered, str) else time_ordered,
@@ -230,10 +250,10 @@ def compare(
     }
     by_fold = pd.DataFrame(fold_scores[1:], labels.insert(0, ALL_COLUMNS))
     return Comparison(
-        scores=_score_table(by_fold, supports, fold_supports, seconds, truth),
+        scores=_score_table(by_fold, supports, fold_supports, seconds, truth, known),
         selections=pd.DataFrame(supports.T, features, labels),
         frequencies=pd.DataFrame(fold_supports.mean(axis=1).T, features, labels),
-        agreement=pd.DataFrame(jaccard(supports), labels, labels),
+        agreement=pd.DataFrame(jaccard(np.delete(supports, known, axis=1)), labels, labels),
         fold_scores=by_fold.rename_axis(columns="fold"),
         selectors=selectors,
         chance=float(fold_scores[0].mean()),
@@ -247,6 +267,10 @@ def compare(
     )
 
 
+def default_methods(task: str, has_given: bool) -> list[str]:
+    return [name for name, own in METHODS.items() if own.is_compared and own.suits(task, has_given)]
+
+
 def jaccard(supports: np.ndarray) -> np.ndarray:
     """For each two masks, the columns in both over the columns in either; 1 if both are empty."""
     both = supports.astype(np.float64) @ supports.T
@@ -255,9 +279,7 @@ def jaccard(supports: np.ndarray) -> np.ndarray:
 
 
 def _labelled(methods: Any) -> dict[str, Any]:
-    if methods is None:
-        methods = DEFAULT_METHODS
-    elif isinstance(methods, str) or not isinstance(methods, Iterable):
+    if isinstance(methods, str) or not isinstance(methods, Iterable):
         methods = [methods]
     if isinstance(methods, Mapping):
         pairs = [(str(label), method) for label, method in methods.items()]
@@ -278,7 +300,11 @@ def _labelled(methods: Any) -> dict[str, Any]:
 
 
 def _prepared(
-    method: Any, defaults: dict[str, Any], time_ordered: bool | str, n_jobs: int | None
+    method: Any,
+    defaults: dict[str, Any],
+    given: list[str],
+    time_ordered: bool | str,
+    n_jobs: int | None,
 ) -> BaseEstimator:
     """A new selector in which whatever was left open is settled, alike for every fold."""
     selector = chains.build_selector(method, seed=None) if isinstance(method, str) else method
@@ -291,12 +317,13 @@ def _prepared(
             elif name == "n_jobs" and value == -1:
                 step.set_params(n_jobs=n_jobs)
         chains.pass_time_order(step, time_ordered)
+        chains.pass_given(step, given)
     return selector
 
 
 def _default_scoring(target: Target, splits: list[Split], estimator: Fittable | None) -> str:
     if not isinstance(target, Classes):
-        return "r2"
+        return "concordance" if isinstance(target, Survival) else "r2"
     if has_auc(target, splits, estimator):
         return "roc_auc"
     counts = np.bincount(target.values)
@@ -324,10 +351,13 @@ def _score_table(
     fold_supports: np.ndarray,
     seconds: list[float],
     truth: np.ndarray | None,
+    given: np.ndarray,
 ) -> pd.DataFrame:
     kept = np.vstack([np.ones(supports.shape[1], bool), supports])
     pairs = np.triu_indices(by_fold.shape[1], 1)
-    stability = [pd.Series(jaccard(masks)[pairs]).mean() for masks in fold_supports]
+    stability = [
+        pd.Series(jaccard(masks)[pairs]).mean() for masks in np.delete(fold_supports, given, axis=2)
+    ]
     score = by_fold.mean(axis=1)
     scores = pd.DataFrame(
         {
@@ -340,6 +370,7 @@ def _score_table(
         }
     )
     if truth is not None:
+        kept, truth = np.delete(kept, given, axis=1), np.delete(truth, given)
         scores["recall"] = pd.DataFrame(kept[:, truth], scores.index).mean(axis=1)
         scores["specificity"] = pd.DataFrame(~kept[:, ~truth], scores.index).mean(axis=1)
     return scores

@@ -21,6 +21,7 @@ class Study:
 
     X: TableLike  # as the caller gave it, for the selectors
     n_columns: int
+    given: np.ndarray
     target: Target
     splits: list[Split]
     judge: Judge
@@ -31,11 +32,11 @@ def run_folds(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's selections, (selectors, folds, columns), and scores, (selectors + 2, folds).
 
-    The first two rows of scores are for no column and for all.
+    The first two rows of scores are for the given columns alone and for all.
     """
     n_folds, n_columns = len(study.splits), study.n_columns
     supports = np.empty((len(selectors) + 2, n_folds, n_columns), bool)
-    supports[0], supports[1] = False, True
+    supports[0], supports[1] = np.isin(np.arange(n_columns), study.given), True
     tasks = [(fold, selector) for selector in selectors for fold in range(n_folds)]
     supports[2:] = np.reshape(workers.fit_each(_select, study, tasks), supports[2:].shape)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from shadowsift.table import Classes, Quantity, Table, Target
-from shadowsift.table.cells import sample_rows
+from shadowsift.table import Classes, Quantity, Survival, Table, Target
+from shadowsift.table.cells import sample_counted
 
 # A class boundary with 1% of the labels wrong scores 0.96. Iris's petal width scores 0.91.
 _NEARLY_ALL = {"classification": 0.95, "regression": 0.98}
@@ -16,7 +16,16 @@ _GLANCE_ROWS = 48  # enough for a leak to lead, and cheap on any number of colum
 
 
 def find_leaks(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
-    """Those of `columns` that alone explain nearly all of the target, the strongest first."""
+    """Those of `columns` that alone explain nearly all of a target, the strongest first."""
+    parts = list(target.parts.values())
+    if isinstance(target, Survival):
+        parts = [Quantity(values=target.times)]
+        if target.n_strata > 1:
+            parts.append(Classes(values=target.strata, classes=np.arange(2), ranks=None))
+    return pd.unique(np.concatenate([_leaks_of(table, part, columns) for part in parts]))
+
+
+def _leaks_of(table: Table, target: Target, columns: np.ndarray) -> np.ndarray:
     rows = _sample(target)
     y = target.values[rows]
     counts = np.unique(y, return_counts=True)[1]
@@ -70,10 +79,10 @@ def explained_share(block: np.ndarray, y: np.ndarray, is_class: bool) -> np.ndar
 def _sample(target: Target) -> np.ndarray:
     """Rows in random order, in which no class is missing for being rare."""
     rng = np.random.default_rng(0)
-    rows = sample_rows(len(target.values), _SAMPLE_ROWS)
+    rows = sample_counted(target.counted, _SAMPLE_ROWS)
     if target.n_strata > 1 and len(rows) < len(target.values):
         scarce = np.bincount(target.values[rows], minlength=target.n_strata) < _ROWS_PER_CLASS
         chances = _ROWS_PER_CLASS / np.maximum(np.bincount(target.values), 1)
-        others = np.flatnonzero(scarce[target.values])
+        others = np.flatnonzero(scarce[target.values] & target.counted)
         rows = np.union1d(rows, others[rng.random(len(others)) < chances[target.values[others]]])
     return rng.permutation(rows)

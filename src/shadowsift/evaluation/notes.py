@@ -7,7 +7,7 @@ import numpy as np
 
 from shadowsift.evaluation.leaks import find_leaks
 from shadowsift.evaluation.redundancy import find_redundant_groups
-from shadowsift.table import ColumnChoice, RowValues, TableLike, as_table, as_target
+from shadowsift.table import ColumnChoice, RowValues, Several, TableLike, as_table, as_target
 from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
@@ -41,7 +41,7 @@ def find_notes(
     X, y : a table and its target
     selected : names, positions or a Boolean mask
         The selected columns.
-    task : {"auto", "classification", "regression"}
+    task : {"auto", "classification", "regression", "survival"}
 
     Examples
     --------
@@ -52,14 +52,14 @@ def find_notes(
     [('leak', ('x1',))]
     """
     table = as_table(X)
-    target = as_target(y, table.n_rows, task)
+    target = as_target(y, table.n_rows, "auto" if task == Several.task else task)
     kept = np.unique(find_columns(selected, table.names, "selected"))
 
     def names(columns: np.ndarray) -> tuple[str, ...]:
         return tuple(table.names[column] for column in columns)
 
     notes = []
-    wide = table.n_columns > _MAX_UNSELECTED_CHECKED
+    wide = table.n_columns * len(target.parts) > _MAX_UNSELECTED_CHECKED
     leaks = find_leaks(table, target, kept if wide else np.arange(table.n_columns))
     if len(leaks):
         notes.append(_leak_note(names(leaks)))
@@ -68,7 +68,7 @@ def find_notes(
     for columns, were_kept in ((identifiers[is_kept], True), (identifiers[~is_kept], False)):
         if len(columns):
             notes.append(_id_note(names(columns), were_kept))
-    sources = find_sources(table, target)
+    sources = find_sources(table, next(iter(target.parts.values())))
     share = 0.0 if sources is None else np.mean(sources != np.arange(table.n_rows))
     if share >= _MIN_SHARE_OF_COPIED_ROWS:
         text = (

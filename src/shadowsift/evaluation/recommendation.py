@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 from shadowsift.commands import command_line
 from shadowsift.methods import METHODS
-from shadowsift.table import RowValues, Table, TableLike, as_table, as_target
+from shadowsift.table import (
+    ColumnChoice,
+    RowValues,
+    Survival,
+    Table,
+    TableLike,
+    as_table,
+    as_target,
+)
+from shadowsift.table.choices import find_given
 from shadowsift.table.dependence import check_time_ordered, require_time_order
 from shadowsift.wording import count_of
 
@@ -38,6 +47,7 @@ def recommend(
     time: RowValues | None = None,
     time_ordered: bool | str = "auto",
     task: str = "auto",
+    given: ColumnChoice = None,
     file: str | os.PathLike[str] | None = None,
     target: str | None = None,
 ) -> Recommendation:
@@ -51,7 +61,9 @@ def recommend(
     groups, time : array or str, optional
         Each row's group, and its date or period; or the names of the columns that hold them.
     time_ordered : bool or "auto", default "auto"
-    task : {"auto", "classification", "regression"}
+    task : {"auto", "classification", "regression", "survival"}
+    given : list, optional
+        Columns to adjust for.
     file, target : optional
         The file and its target column, for the command.
 
@@ -67,18 +79,30 @@ def recommend(
         raise ValueError(f"goal={goal!r} is not one of {', '.join(map(repr, GOALS))}.")
     table = as_table(X)
     check_time_ordered(time_ordered)
-    given = {name: rows for name, rows in [("groups", groups), ("time", time)] if rows is not None}
-    vectors = {name: rows for name, rows in given.items() if not isinstance(rows, str)}
+    told = {name: rows for name, rows in [("groups", groups), ("time", time)] if rows is not None}
+    vectors = {name: rows for name, rows in told.items() if not isinstance(rows, str)}
     checked = as_target(y, table.n_rows, task, **vectors)
     if time is not None:
         require_time_order(time_ordered)
+    known = [table.names[column] for column in find_given(given, table)]
     method, reason = _choose(table, checked.task, goal)
+    if not METHODS[method].suits(checked.task, bool(known)):
+        cause = checked.task if METHODS[method].takes_given or not known else "given columns"
+        method, reason = _choose(table, checked.task, "understand")
+        reason = f"The usual method for this goal cannot handle {cause}. {reason}"
 
-    options: dict[str, Any] = {"target": target or _name_of(y, "TARGET"), "method": method}
-    options |= {name: _name_of(rows, name.upper()) for name, rows in given.items()}
+    options: dict[str, Any] = {"target": target or _name_of(y, "TARGET")}
+    if isinstance(checked, Survival):
+        options = {"target": target or "TIME", "event": "EVENT"}
+    elif len(checked.parts) > 1:
+        options = {"target": [*checked.parts]}
+    options |= {"given": known, "method": method}
+    options |= {name: _name_of(rows, name.upper()) for name, rows in told.items()}
     options |= {"task": task, **_ORDER_OPTIONS[time_ordered]}
     command = command_line("select", "FILE" if file is None else os.fspath(file), options)
-    return Recommendation(method, reason, command, _python(method, task, [*given], time_ordered))
+    return Recommendation(
+        method, reason, command, _python(method, task, known, [*told], time_ordered)
+    )
 
 
 def _choose(table: Table, task: str, goal: str) -> tuple[str, str]:
@@ -116,10 +140,13 @@ def _name_of(column: Any, placeholder: str) -> str:
     return name if isinstance(name, str) and name else placeholder
 
 
-def _python(method: str, task: str, given: list[str], time_ordered: bool | str) -> str:
-    fit_arguments = "X, y" + "".join(f", {name}={name}" for name in given)
+def _python(
+    method: str, task: str, given: list[str], told: list[str], time_ordered: bool | str
+) -> str:
+    fit_arguments = "X, y" + "".join(f", {name}={name}" for name in told)
     chosen = {"task": task, "time_ordered": time_ordered}.items()
     options = [f"{name}={value!r}".replace("'", '"') for name, value in chosen if value != "auto"]
+    options += [f"given={given!r}"] if given else []
     if method in ("calibrated", "minimal"):
         arguments = ", ".join([*options, "random_state=0"])
         return (

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from shadowsift.estimator import named_categories
+from shadowsift.files.labels import Labels
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Source
 from shadowsift.files.streaming import Request, bin_file
@@ -19,7 +20,7 @@ from shadowsift.runtime.cluster import DaskExecutor
 from shadowsift.runtime.executor import Held
 from shadowsift.runtime.progress import Progress
 from shadowsift.selection.steps import named_steps
-from shadowsift.table import Table, as_target, infer_task
+from shadowsift.table import Several, Survival, Table, as_target
 from shadowsift.table.choices import find_categories
 from shadowsift.table.streamed.pieces import count_sample_rows
 from shadowsift.wording import count_of, list_names, quote
@@ -33,8 +34,10 @@ _KINDS = {"b": "true/false", "M": "date", "m": "time"} | dict.fromkeys("iuf", "n
 class ColumnRoles(Protocol):
     """Names as the user typed them."""
 
-    target: str
-    task: Literal["auto", "classification", "regression"]
+    target: list[str]
+    event: str | None
+    task: Literal["auto", "classification", "regression", "survival"]
+    given: list[str] | None
     ignore: list[str] | None
     groups: str | None
     time: str | None
@@ -47,22 +50,44 @@ class Tell(Protocol):
 @dataclass(frozen=True)
 class Problem:
     X: pd.DataFrame | Table  # a table if it was binned
-    y: pd.Series
+    y: pd.Series | pd.DataFrame  # a frame of several targets, or of a time and its event
     rows: dict[str, pd.Series]  # "groups" and "time", where given
-    task: str
-    task_inferred: bool
+    task: str  # as a selector takes it
+    labels: Labels
+    given: list[str]
 
     @property
     def target(self) -> str:
-        return str(self.y.name)
+        return self.labels.describe()
+
+    @property
+    def kind(self) -> str:
+        """As `task_`."""
+        return self.task if len(self.labels.targets) == 1 else Several.task
 
     def hold(self) -> Held[Any]:
         return self.X.hold() if isinstance(self.X, Table) else Held(self.X)
 
     def describe_task(self) -> str:
+        if self.kind == Several.task:
+            return self.kind
+        if self.kind == Survival.task:
+            return f"{self.task}, {count_of(self.y.iloc[:, 1].sum(), 'event')}"
         n_classes = f", {self.y.nunique():,} classes" if self.task == "classification" else ""
-        origin = " (inferred; --task overrides)" if self.task_inferred else ""
+        origin = " (inferred; --task overrides)" if self.labels.task == "auto" else ""
         return f"{self.task}{n_classes}{origin}"
+
+    def record(self) -> dict[str, Any]:
+        """What a JSON document says about the target. `target` is always one column's name."""
+        labels = self.labels
+        others = {
+            "targets": labels.targets if len(labels.targets) > 1 else None,
+            "event": labels.event,
+            "event_codes": labels.codes,
+            "given": self.given,
+        }
+        found = {name: value for name, value in others.items() if value}
+        return {"target": labels.targets[0], "task": self.kind, **found}
 
     def facts(self, source: Source) -> dict[str, str]:
         """What a report says about the data."""
@@ -99,17 +124,29 @@ def load_problem(
     return loader.stream(categories, cluster)
 
 
+def find_given(source: Source, roles: ColumnRoles) -> list[str]:
+    return list(dict.fromkeys(source.find(name, "--given") for name in roles.given or ()))
+
+
 class _Loader:
     def __init__(
         self, source: Source, roles: ColumnRoles, tell: Tell, needed: Sequence[str]
     ) -> None:
-        self._source, self._task, self._tell = source, roles.task, tell
+        self._source, self._tell = source, tell
+        self._targets = Labels.find(source, roles.target, roles.event, roles.task)
         self._labels: dict[str, str] = {}  # the role of each column that is no candidate
-        for role in ("target", "groups", "time"):
+        named = [(name, "target") for name in self._targets.targets]
+        named += [(self._targets.event, "event")] if self._targets.event else []
+        for role in ("groups", "time"):
             if (wanted := getattr(roles, role)) is not None:
-                name = source.find(wanted, f"--{role}")
-                if (other := self._labels.setdefault(name, role)) != role:
-                    raise ValueError(f"{quote(name)} cannot be both the {other} and the {role}.")
+                named.append((source.find(wanted, f"--{role}"), role))
+        for name, role in named:
+            if (other := self._labels.setdefault(name, role)) != role:
+                raise ValueError(f"{quote(name)} cannot be both the {other} and the {role}.")
+        self._given = find_given(source, roles)
+        # A visit's number may be both the time and a column to adjust for.
+        both = {name for name, role in named if name in self._given and role in ("groups", "time")}
+        needed = [name for name in (*needed, *self._given) if name not in both]
         ignored = {source.find(name, "--ignore") for name in roles.ignore or ()}
         for name in source.options.text:
             source.find(name, "--text")
@@ -123,7 +160,7 @@ class _Loader:
             source.notes["index"] = (
                 f"Left out {list_names(sorted(index))}, an index without a name."
             )
-        others = {*self._labels, *ignored, *index}
+        others = {*self._labels, *ignored, *index} - both
         self.candidates = [name for name in source.names if name not in others]
 
     def load(self, most_rows: int | None) -> Problem:
@@ -155,7 +192,9 @@ class _Loader:
 
         where = "" if cluster is None else " on the cluster"
         self._tell(f"Binning {source.label}{where} in two passes, keeping one byte for each cell.")
-        request = Request(source, self.candidates, [*self._labels], categories)
+        request = Request(
+            source, self.candidates, [*self._labels], categories, len(self._targets.targets)
+        )
         table = bin_file(request, on_labels, cluster)
         ((problem, n_rows),) = found
         kinds = Counter("text" if text else "numeric or date" for text in table.is_category)
@@ -165,9 +204,13 @@ class _Loader:
 
     def _split_labels(self, frame: pd.DataFrame) -> Problem:
         """Of the rows that have a target."""
-        source, (target, *others) = self._source, self._labels
-        if target not in frame or (missing := frame[target].isna()).all():
-            raise ValueError(f"The target {quote(target)} is empty in every row. Choose another.")
+        source, targets = self._source, self._targets.targets
+        for target in targets:
+            if target not in frame or frame[target].isna().all():
+                raise ValueError(
+                    f"The target {quote(target)} is empty in every row. Choose another."
+                )
+        missing = frame[targets].isna().all(axis=1)
         if missing.any():
             where = f"the first on {source.line_word} {missing.idxmax()}"
             self._tell(
@@ -177,11 +220,11 @@ class _Loader:
         _refuse_infinite_labels(source, frame.filter(self._labels))
         rows = {
             self._labels[name]: _complete_column(source, frame, name, self._labels[name])
-            for name in others
+            for name in [*self._labels][len(targets) :]
         }
-        y, is_inferred = frame[target].reset_index(drop=True), self._task == "auto"
-        X = frame.drop(columns=[*self._labels])
-        return Problem(X, y, rows, infer_task(y) if is_inferred else self._task, is_inferred)
+        y, task = self._targets.read(frame[targets].reset_index(drop=True), rows.pop("event", None))
+        X = frame.drop(columns=[name for name in self._labels if name not in self._given])
+        return Problem(X, y, rows, task, self._targets, self._given)
 
     def _tell_reading(self, n_rows: int, kinds: Counter[str]) -> None:
         source = self._source
@@ -223,6 +266,6 @@ def _complete_column(source: Source, frame: pd.DataFrame, name: str, option: str
         raise ValueError(
             f"--{option} {quote(name)} is empty in {count_of(int(missing.sum()), 'row')}, the "
             f"first on {source.line_word} {missing.idxmax()}. Give every row a "
-            f"{option.removesuffix('s')}."
+            f"{'status' if option == 'event' else option.removesuffix('s')}."
         )
     return frame[name].reset_index(drop=True)

@@ -33,19 +33,21 @@ type OnLabels = Callable[[pd.DataFrame], object]
 
 @dataclass(frozen=True)
 class Request:
-    """What to read from a source. Rows without a target are left out of the table."""
+    """What to read from a source. Rows without any target are left out of the table."""
 
     source: Source
     candidates: Sequence[str]
-    labels: Sequence[str]  # the target, and any other column that is wanted as it is
+    labels: Sequence[str]  # the targets, and any other column that is wanted as it is
     categories: Collection[str] = ()
+    n_targets: int = 1
     every_row: bool = False  # is known to have a target
 
     def read(self, names: Sequence[str]) -> Iterator[Piece]:
         """For a typed source, whose columns need no look at the whole file to be understood."""
         if self.every_row:
             return Reader(self.source, names).batches()
-        return map(_with_target, Reader(self.source, [*names, self.labels[0]]).batches())
+        batches = Reader(self.source, [*names, *self.labels[: self.n_targets]]).batches()
+        return (_with_target(batch, len(names), self.n_targets) for batch in batches)
 
 
 def bin_file(request: Request, on_labels: OnLabels, cluster: DaskExecutor | None = None) -> Table:
@@ -61,7 +63,7 @@ def bin_file(request: Request, on_labels: OnLabels, cluster: DaskExecutor | None
     limits.require_rows(source.n_rows)
     labels = Reader(source, request.labels).frame()
     on_labels(labels)
-    has_target = labels[request.labels[0]].notna().to_numpy()
+    has_target = labels[[*request.labels[: request.n_targets]]].notna().any(axis=1).to_numpy()
     del labels
     request = replace(request, source=RowGroups(source), every_row=bool(has_target.all()))
     parts = RowGroups(source).cut()
@@ -109,7 +111,7 @@ def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
     def survey(batches: Iterable[Batch]) -> tuple[Survey, pd.DataFrame]:
         found, parts, lines, n_rows = Survey(group), [], [], 0
         for batch in batches:
-            found.read([_with_target(Batch(batch.columns[: width + 1], batch.lines))])
+            found.read([_with_target(batch, width, request.n_targets)])
             parts.append(pa.record_batch(batch.columns[width:], request.labels))
             lines.append(batch.lines)
             limits.require_binned(found.n_rows, width)
@@ -122,9 +124,9 @@ def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
 
     def pieces() -> Iterator[Piece]:
         n_rows = 0
-        for columns, lines in reader.batches():
-            yield _with_target(Batch(columns[: width + 1], lines))
-            n_rows += len(lines)
+        for batch in reader.batches():
+            yield _with_target(batch, width, request.n_targets)
+            n_rows += len(batch.lines)
             progress.update(n_rows, "pass 2 of 2")
 
     with Progress("Binning", None) as progress:
@@ -180,10 +182,10 @@ def _on_worker(request: Request) -> Request:
     return request
 
 
-def _with_target(batch: Batch) -> Piece:
-    """The rows in which the last column has a value, without that column."""
-    *columns, target = batch.columns
-    missing = np.asarray(target.is_null(nan_is_null=True))
+def _with_target(batch: Batch, width: int, n_targets: int) -> Piece:
+    """The first `width` columns, in the rows in which one of the targets after them has a value."""
+    columns, targets = batch.columns[:width], batch.columns[width : width + n_targets]
+    missing = np.all([np.asarray(own.is_null(nan_is_null=True)) for own in targets], axis=0)
     if not missing.any():
         return columns, batch.lines
     present = pa.array(~missing)

@@ -26,12 +26,13 @@ class FoldScores:
     splits: list[Split]
     orders: list[np.ndarray]
     least: int  # the columns that are in from the start
+    n_given: int  # of those, the first; a gain is what goes beyond them
     tolerance: float
     workers: Executor
     by_count: dict[int, np.ndarray] = field(default_factory=dict)
 
     def measure(self, counts: Iterable[int]) -> None:
-        if new := sorted({0, *counts} - self.by_count.keys()):
+        if new := sorted({0, self.n_given, *counts} - self.by_count.keys()):
             tasks = [
                 (split, [order[:count] for count in new])
                 for split, order in zip(self.splits, self.orders, strict=True)
@@ -64,7 +65,7 @@ class FoldScores:
         return counts, np.column_stack([self.by_count[count] for count in counts])
 
     def enough(self) -> int:
-        """The least count that loses at most `tolerance` of the best one's gain over none.
+        """The least count that loses at most `tolerance` of the best one's gain.
 
         The highest of many noisy scores is partly luck, which would buy columns. So the best score
         is what each fold gets at the count that is best in the other folds.
@@ -73,7 +74,7 @@ class FoldScores:
         means = scores.mean(axis=0)
         others = scores.sum(axis=0) - scores if len(scores) > 1 else scores
         best = min(scores[np.arange(len(scores)), others.argmax(axis=1)].mean(), means.max())
-        slack = self.tolerance * max(best - self.by_count[0].mean(), 0)
+        slack = self.tolerance * max(best - self.by_count[self.n_given].mean(), 0)
         return int(counts[np.argmax(means >= best - slack)])
 
     def beyond_doubt(self, backed: int, count: int) -> int:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shadowsift.boruta.reasons import DETERMINED
 from shadowsift.minimal.search import N_CANDIDATES, N_SHORTLISTED, Bench, with_first
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.runtime.threads import spans
@@ -12,6 +13,7 @@ from shadowsift.stats.association.scaled import Scaled
 from shadowsift.stats.moments import column_moments
 from shadowsift.table import Table
 from shadowsift.table.cells import sample_counted
+from shadowsift.table.given import Given
 
 _ROWS, _BLOCK_COLUMNS = 2048, 2048  # these show a correlation to about 0.02, in 32 MB
 _ALIKE = 0.4  # a sum of five columns correlates with each by 0.45
@@ -29,6 +31,8 @@ _REASONS = {
     "next": "would add more, but is past the number that was asked for",
     "minor": "related to the target, but adds too little",
     "unrelated": "tells nothing clear about the target",
+    "determined": DETERMINED,
+    "given": "",  # as for every selector
 }
 
 
@@ -151,11 +155,19 @@ def _try_without(
     return is_related or is_clear, found
 
 
-def explain(roles: Verdicts, names: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def explain(
+    roles: Verdicts, names: np.ndarray, given: Given | None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A reason for each column, and further columns for `summary()`."""
     stand_ins, covers = np.full((2, len(names)), "", object)
     for texts, found in ((stand_ins, roles.stand_ins), (covers, roles.covers)):
         for column, others in found.items():
             texts[column] = ", ".join(names[others])
-    reasons = np.array([_REASONS[kind] for kind in roles.kinds], object) + stand_ins + covers
-    return reasons, {"role": roles.kinds, "stand_ins": stand_ins, "covered_by": covers}
+    kinds = roles.kinds.copy()
+    if given is not None:
+        kinds[given.is_determined], kinds[given.columns] = "determined", "given"
+        stand_ins[given.is_determined] = covers[given.is_determined] = ""
+    reasons = np.array([_REASONS[kind] for kind in kinds], object) + stand_ins + covers
+    if given is not None:
+        reasons[kinds == "unrelated"] += " beyond the given columns"
+    return reasons, {"role": kinds, "stand_ins": stand_ins, "covered_by": covers}

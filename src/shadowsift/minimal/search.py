@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shadowsift.boruta.evidence import Evidence, gather_evidence
 from shadowsift.models.judges import plain_outcome, screen
 from shadowsift.models.trials import (
     QUICK,
@@ -19,10 +20,11 @@ from shadowsift.models.trials import (
     thin,
     training_sample,
 )
-from shadowsift.runtime.executor import Tick
+from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.stats import pairs
 from shadowsift.stats.folds import Split
-from shadowsift.table import BinnedTable, Quantity, Target
+from shadowsift.stats.outcome import Outcome
+from shadowsift.table import BinnedTable, Quantity, Survival, Target
 from shadowsift.table.cells import sample_rows
 
 N_SHORTLISTED = 256  # a longer list found no better sets, and the rest can still enter as missed
@@ -36,6 +38,7 @@ _SLOWER_FROM = 30  # columns; below twice this, a step drops a quarter of them r
 _HALVING = Effort(0.2)  # among many columns, each needs its turn in some trees
 _FALSE_ALARMS = 0.05  # over all columns; one costs a few refits
 _HOPEFUL = 0.05  # a column with a larger p-value is not tested on the next residuals
+_HOPEFUL_BEYOND = 0.2  # a q-value beyond the given columns; a fold has fewer rows to show it
 _CREDIT_SHARE = 0.2  # at 1, copies stay together; at 0, noise in the refits decides
 _MOST_HEAD_START = 0.02  # of the gain; a larger cost stands out from the noise
 _MOST_COST = 4  # times the credit; in an interaction, one column's loss undoes several
@@ -54,6 +57,10 @@ class Bench(NamedTuple):
     splits: list[Split]
     seed: int
     is_final: bool
+
+    def evidence(self, threads: Executor) -> Evidence:
+        outcomes = Outcome.versions_of(self.target, self.binned)
+        return gather_evidence(self.binned, self.target, outcomes, threads, with_bar=False)
 
     def trials(self, columns: np.ndarray, tick: Tick) -> Trials:
         """They know a column by its place in `columns`."""
@@ -91,10 +98,27 @@ class Ordering:
 
 
 def order_columns(search: Ordering, fold: int | None, tick: Tick) -> np.ndarray:
-    bench, n_first = search.bench(fold), len(search.first)
-    log_p, paired = _test(bench)
-    order = with_first(search.first, np.argsort(log_p, kind="stable"))
-    shortlist = order[: n_first + search.n_shortlisted]
+    bench = search.bench(fold)
+    if bench.target.given is None:
+        return _order(bench, search.first, search.n_shortlisted, tick)
+    # Trees follow a smooth effect of the given columns only roughly, and would gain from any column
+    # that sums them up. So only those that the tests give some hope take part.
+    evidence = bench.evidence(Executor())
+    rest = np.lexsort((evidence.combine().log_p, evidence.is_determined))
+    columns = with_first(search.first, rest[find_hopeful(evidence)[rest]])
+    bench = bench._replace(binned=bench.binned.take(columns))
+    order = _order(bench, np.arange(len(search.first)), search.n_shortlisted, tick)
+    return with_first(columns[order], rest)
+
+
+def find_hopeful(evidence: Evidence) -> np.ndarray:
+    return (evidence.combine().q_values <= _HOPEFUL_BEYOND) | evidence.may_cancel
+
+
+def _order(bench: Bench, first: np.ndarray, n_shortlisted: int, tick: Tick) -> np.ndarray:
+    (log_p, paired), n_first = _test(bench), len(first)
+    order = with_first(first, np.argsort(log_p, kind="stable"))
+    shortlist = order[: n_first + n_shortlisted]
     shortlist[:] = shortlist[_halve(bench, shortlist, n_first, tick)]
     # Trees seldom meet a pure interaction among hundreds of columns, so such pairs pass unasked.
     candidates = _add_missed(bench, with_first(order[: n_first + N_CANDIDATES], paired), tick)
@@ -159,6 +183,9 @@ def _residuals(bench: Bench, columns: np.ndarray, tick: Tick) -> Quantity:
     responses = trials.responses(trials.model(places, trials.run(places), QUICK))
     if isinstance(target, Quantity):
         return Quantity(values=target.values - responses[:, 0], weights=target.weights)
+    if isinstance(target, Survival):
+        expected = target.expected * np.exp(responses[:, 0])
+        return Quantity(values=target.events - expected, weights=target.weights)
     responses[np.arange(len(responses)), target.values] -= 1
     direction = np.linalg.eigh(responses.T @ responses)[1][:, -1]
     return Quantity(values=responses @ direction, weights=target.weights)

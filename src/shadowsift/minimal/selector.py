@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from shadowsift.boruta.evidence import gather_evidence
+from shadowsift.boruta.evidence import CONFIRMING_RATE
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.minimal.curve import FoldScores
@@ -16,6 +16,7 @@ from shadowsift.minimal.search import (
     N_CANDIDATES,
     N_SHORTLISTED,
     Ordering,
+    find_hopeful,
     order_columns,
     with_first,
 )
@@ -29,10 +30,9 @@ from shadowsift.selection import Selection
 from shadowsift.selection.result import name_curve_score
 from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds, make_splits
-from shadowsift.stats.outcome import Outcome
+from shadowsift.stats.given.preparation import with_given
 from shadowsift.table import ColumnChoice, Quantity, Table, TableLike, Target, bin_table
 
-_FALSE_PICKS = 0.05  # among the columns that are called related, as in the default rule
 _FIRST_GAINS = 5  # columns whose own gains are worth the fits of the caller's model
 _IGNORED_SHARE = 0.005  # of all that shuffling costs a model; a column with less is of no use to it
 
@@ -53,11 +53,15 @@ class MinimalSet(ResamplingSelector):
     tolerance : float, default=0.01
         What may be lost, as a share of the best score's gain over a model without columns.
     n_features_to_select : int, float or "auto", default="auto"
-        A count or a share of the columns, those in `keep` included, in place of `tolerance`.
+        A count or a share of the columns, in place of `tolerance`. `given` and `keep` count too.
     cv : int, splitter or iterable of splits, default=5
     scoring : str or callable, default=None
         A scikit-learn scorer for the curve. None is ROC AUC for two classes, 1 − Brier score for
         more, and R² for a quantity; an `estimator` has its own `score` in place of the last two.
+        A survival target is scored by concordance.
+    given : list, default=None
+        Columns that are known already. They are in from the start, `tolerance` is a share of the
+        gain beyond them, and another column must tell more than they do.
     keep : list, default=None
         Columns that are in from the start.
     time_ordered, task, categorical_features, min_features, n_jobs, random_state, verbose
@@ -104,8 +108,9 @@ class MinimalSet(ResamplingSelector):
         return table.hold().then(partial(self._choose, target, seed)).get()
 
     def _choose(self, target: Target, seed: int, table: Table) -> Selection:
-        target = self._examine_rows(table, target)
-        first, asked = np.flatnonzero(self._always_kept), self._requested_count()
+        given = np.flatnonzero(self._is_given)
+        target = with_given(self._examine_rows(table, target), table, given)
+        first, asked = with_first(given, np.flatnonzero(self._always_kept)), self._requested_count()
         count = None if asked is None else int(np.clip(asked, len(first), table.n_columns))
         with self._start_executor() as workers:
             binned = bin_table(table, workers, with_places=True)
@@ -116,17 +121,14 @@ class MinimalSet(ResamplingSelector):
             order, *by_fold = _order_all(search, judge, workers)
             workers.say(f"put the columns in order, and again in each of {len(splits)} folds")
 
-            curve = FoldScores(judge, splits, by_fold, len(first), self.tolerance, workers)
-            self._measure(curve, count, table.n_columns)
             bench = search.bench(None)
-            evidence = gather_evidence(
-                bench.binned,
-                bench.target,
-                Outcome.versions_of(bench.target, bench.binned),
-                workers,
-                with_bar=False,
+            evidence = bench.evidence(workers)
+            curve = FoldScores(
+                judge, splits, by_fold, len(first), len(given), self.tolerance, workers
             )
-            is_related = evidence.combine().q_values <= _FALSE_PICKS
+            hopeful = with_first(first, np.flatnonzero(find_hopeful(evidence)))
+            self._measure(curve, count, len(hopeful) if len(given) else table.n_columns)
+            is_related = evidence.combine().q_values <= CONFIRMING_RATE
             n_needed = _count_needed(curve, (is_related | evidence.may_cancel)[order], target)
             count = n_needed if count is None else count
             workers.say(f"keeps {count} columns")
@@ -135,7 +137,7 @@ class MinimalSet(ResamplingSelector):
 
         places, totals = np.argsort(order), curve.totals(table.n_columns, self.estimator is None)
         self._warn_of_shortfall(places < count)
-        reasons, columns = explain(roles, self._names)
+        reasons, columns = explain(roles, self._names, target.given)
         return self._selection(
             (places < count) & ~(self._always_kept & (roles.kinds == "spare")),
             np.diff(totals)[places],
@@ -183,7 +185,9 @@ def _count_needed(curve: FoldScores, is_backed: np.ndarray, target: Target) -> i
         return curve.least  # a lone row of the other class is never tested
     count = curve.enough()
     backed = np.flatnonzero(is_backed[:count]) + 1
-    return curve.beyond_doubt(int(backed.max(initial=curve.least)), count)
+    least = int(backed.max(initial=curve.least))
+    # Beside given columns, the curve also rises for a column that only sums them up.
+    return curve.beyond_doubt(least, least if curve.n_given else count)
 
 
 def _order_all(search: Ordering, judge: Judge, workers: Executor) -> list[np.ndarray]:

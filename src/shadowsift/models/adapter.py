@@ -16,12 +16,20 @@ from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.references import References
 from shadowsift.models.settings import limit_threads, seeded
 from shadowsift.stats.folds import make_splits
-from shadowsift.table import Classes, ModelData, Table, Target
+from shadowsift.table import Classes, ModelData, Survival, Table, Target
 from shadowsift.table.output import as_indexable
 
 _VALIDATION_FOLDS = 5  # a model that stops early holds out one of them
 # CatBoost's error where other models predict the mean, as when a search tries a constant column.
 _NOTHING_TO_LEARN = "All features are either constant or ignored"
+
+
+class _EqualRisks(BaseEstimator):
+    def fit(self, X: ModelData, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        return self
+
+    def predict(self, X: ModelData) -> np.ndarray:
+        return np.zeros(X.shape[0])
 
 
 @dataclass(frozen=True)
@@ -98,8 +106,10 @@ class Adapter:
         return np.bincount(self.owners, per_input, self.n_columns)
 
     def without_columns(self) -> Self:
-        """A model that predicts the mean, or the shares of the classes."""
-        model = DummyClassifier() if isinstance(self.target, Classes) else DummyRegressor()
+        """A model that predicts the mean, the shares of the classes, or one risk for all."""
+        model = {Classes: DummyClassifier, Survival: _EqualRisks}.get(
+            type(self.target), DummyRegressor
+        )()
         return replace(self, model=model, X=np.zeros((len(self.y), 1)), references=References())
 
     def reseeded(self, seed: int) -> Self:

@@ -24,6 +24,12 @@ from shadowsift.table import Matrix
 from shadowsift.table.convert import numbered
 
 _N_SHUFFLES = 3  # few, since the rounds or steps repeat the measure
+_WITHOUT_IMPORTANCES = (
+    "sklearn.neighbors",
+    "sklearn.neural_network",
+    "sksurv.ensemble.forest",
+    "sksurv.tree",
+)
 
 
 class ImportanceReader:
@@ -121,7 +127,7 @@ def _may_have_importances(model: BaseEstimator) -> bool:
     last = families.final_step(model)
     return not (
         isinstance(last, families.HISTOGRAM_BOOSTING)
-        or type(last).__module__.startswith(("sklearn.neighbors", "sklearn.neural_network"))
+        or type(last).__module__.startswith(_WITHOUT_IMPORTANCES)
         or getattr(last, "kernel", "linear") != "linear"
     )
 

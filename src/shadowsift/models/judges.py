@@ -106,7 +106,7 @@ class BoostedJudge:
             tested, test = split[1], self.target.take(split[1])
         else:
             tested, test = thin(self.target, split[1], self.seed)
-        y = test.values if self.labels is None else self.labels[test.values]
+        y = np.asarray(test.labels()) if self.labels is None else self.labels[test.values]
         codes = fill_up(part(tested).codes)
         found, (trying, fitting) = [], self.efforts
         for given, columns in zip(sets, used, strict=True):
@@ -132,10 +132,11 @@ def screen(binned: BinnedTable, target: Target) -> np.ndarray:
 
 def plain_outcome(binned: BinnedTable, target: Target) -> Outcome:
     """As if the rows were independent, which is far quicker, and held-out rows check the result."""
-    return Outcome.versions_of(replace(target, rows=Rows()), binned)[-1]
+    return Outcome.versions_of(replace(target, rows=Rows(), given=None), binned)[-1]
 
 
 def has_auc(target: Target, splits: list[Split], model: Fittable | None) -> bool:
     """Whether there are two classes, both in every split's test rows, and the model ranks rows."""
     ranks = model is None or hasattr(model, "predict_proba") or hasattr(model, "decision_function")
-    return ranks and target.n_strata == 2 and all(np.ptp(target.strata[at]) for _, at in splits)
+    is_binary = isinstance(target, Classes) and target.n_classes == 2
+    return ranks and is_binary and all(np.ptp(target.strata[at]) for _, at in splits)

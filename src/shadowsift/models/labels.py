@@ -33,7 +33,7 @@ def class_labels(model: BaseEstimator, target: Classes, scoring: Scoring = None)
 def model_labels(model: BaseEstimator, target: Target, scoring: Scoring = None) -> np.ndarray:
     """The `y` to fit and score on."""
     if not isinstance(target, Classes):
-        return target.values
+        return np.asarray(target.labels())
     return class_labels(model, target, scoring)[target.values]
 
 

@@ -10,11 +10,13 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
 from shadowsift.estimator import Scoring, TableEstimator
 from shadowsift.estimator.cloning import comes_from
+from shadowsift.models.concordance import concordance
+from shadowsift.models.families import final_step
 from shadowsift.selection.result import Curve
-from shadowsift.table import Classes, ModelData, Target
+from shadowsift.table import Classes, ModelData, Survival, Target
 from shadowsift.wording import suggest
 
-type Loss = Literal["brier", "error", "squared", "r2", "mse"]
+type Loss = Literal["brier", "error", "squared", "r2", "mse", "concordance"]
 
 _NAMED_LOSSES: dict[str, Loss] = {"accuracy": "error", "r2": "r2", "neg_mean_squared_error": "mse"}
 _USUAL_LOSSES: dict[Any, Loss] = {ClassifierMixin.score: "error", RegressorMixin.score: "r2"}
@@ -31,6 +33,7 @@ class Scorer:
         squared  1 - the mean squared error over the variance of the whole target
         r2       the same over the variance of the scored rows
         mse      minus the mean squared error
+        concordance  Harrell's, of the risks of a survival target
 
     A *response* is what a model says of a row: its class probabilities, or its one value.
     """
@@ -45,6 +48,8 @@ class Scorer:
         """The default for our own choice of model: it notices small gains, on any fold."""
         if isinstance(target, Classes):
             return cls(None, "brier" if hasattr(model, "predict_proba") else "error")
+        if isinstance(target, Survival):
+            return cls(None, "concordance")
         return cls(None, "squared", _variance(target.values, target.weights))
 
     @classmethod
@@ -56,7 +61,9 @@ class Scorer:
                 "rows. Use another estimator, or give RecursiveElimination a number of columns."
             )
         n_classes = target.n_classes if isinstance(target, Classes) else 0
-        check_score_name(scoring, n_classes)
+        check_score_name(scoring, target.task)
+        if isinstance(target, Survival):
+            return cls(scoring, None if callable(scoring) else "concordance")
         if scoring is None and comes_from(model, "catboost"):
             # The same as its `score` method, which takes no weights and every core.
             scoring = "accuracy" if isinstance(target, Classes) else "r2"
@@ -121,6 +128,10 @@ class Scorer:
             responses = fitted.predict_proba(X).reshape(-1, len(y), len(classes))
             return self.of_responses(responses, classes, y, weights)
         predicted = np.asarray(fitted.predict(X)).reshape(-1, len(y))
+        if self.loss == "concordance":
+            # Some of scikit-survival's models predict a time, which falls as the risk rises.
+            sign = 1 if getattr(final_step(fitted), "_predict_risk_score", True) else -1
+            return self.of_responses(sign * predicted[..., None], None, y, weights)
         losses = predicted != y if self.loss == "error" else (predicted - y) ** 2
         return self._of_losses(losses, y, weights)
 
@@ -130,6 +141,8 @@ class Scorer:
         """A score for each of `responses`, (versions, rows, outputs). `y` may hold more classes."""
         if self.scoring == "roc_auc" and self.n_classes == 2 and len(np.unique(y)) == 2:
             return np.array([_auc(given[:, 1], y == classes[1], weights) for given in responses])
+        if self.loss == "concordance":
+            return np.array([concordance(given[:, 0], y, weights) for given in responses])
         if self.loss is None:
             model = _Known() if classes is None else _KnownClasses(classes)
             return np.array([self(model, given, y, weights) for given in responses])
@@ -176,9 +189,14 @@ class _KnownClasses(ClassifierMixin, BaseEstimator):
         return np.clip(responses, 0, 1)
 
 
-def check_score_name(scoring: Scoring, n_classes: int) -> None:
-    if isinstance(scoring, str) and scoring not in get_scorer_names():
-        guess = suggest(scoring.lower(), get_scorer_names(), _usual_scores(n_classes))
+def check_score_name(scoring: Scoring, task: str) -> None:
+    if isinstance(scoring, str) and (task == Survival.task) != (scoring == "concordance"):
+        raise ValueError(
+            f"scoring={scoring!r} does not suit a {task} target: 'concordance' is the score of "
+            "survival, and its only one. Leave scoring out."
+        )
+    if isinstance(scoring, str) and scoring not in [*get_scorer_names(), "concordance"]:
+        guess = suggest(scoring.lower(), get_scorer_names(), _usual_scores(task == Classes.task))
         raise ValueError(f"scoring={scoring!r} is not one of scikit-learn's scores. {guess}")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from shadowsift.models.boosting import with_unit_weights
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats.folds import Split, make_splits
-from shadowsift.table import BinnedTable, Classes, Target
+from shadowsift.table import BinnedTable, Quantity, Target
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees.booster import Boosted, Booster
 from shadowsift.trees.kernels.boost_layout import LANES, Pace
@@ -106,7 +106,7 @@ class Trials:
     def _pace(self, n_columns: int, effort: Effort) -> Pace:
         n_rows, rate = self._n_rows, effort.rate
         n_tried = -int(-effort.share_tried * n_columns // LANES) * LANES
-        curvature = 0.2 if isinstance(self._target, Classes) else 1.0  # of an ordinary row
+        curvature = 1.0 if isinstance(self._target, Quantity) else 0.2  # of an ordinary row
         return Pace(
             rate,
             n_rounds=round(_MAX_LENGTH / rate),

@@ -46,7 +46,7 @@ def _plot_scores(comparison: Any, ax: Canvas) -> Axes:
     ]
     # The score of a guess is drawn only where it does not crowd out the differences.
     if by_fold.min() - comparison.chance <= np.ptp(by_fold):
-        handles.append(ax.axvline(comparison.chance, color=GREY, ls=":", label="no column"))
+        handles.append(ax.axvline(comparison.chance, color=GREY, ls=":", label=comparison.baseline))
     name_rows(ax, scores.index)
     pairs = zip(scores["score"], scores["n_features"], strict=True)
     write_beside(ax, [f"{score:#.3g} with {count_of(n, 'column')}" for score, n in pairs])

@@ -67,13 +67,15 @@ def _selection_content(selector: BaseEstimator, comparison: Comparison | str | N
     selection, summary = selection_of(selector), chains.summarize(selector)
     steps = list(selection.by_step.items())
     names = summary.groupby("decision")["feature"].agg(list).to_dict()
-    n_selected, n_columns = int(summary["selected"].sum()), len(summary)
+    n_given = len(selection.given)
+    n_selected, n_columns = int(summary["selected"].sum()) - n_given, len(summary) - n_given
     verb = "confirmed" if "confirmed" in names and "forced" not in names else "selected"
-    columns = count_of(n_columns, "column")
+    columns = count_of(n_columns, "other column" if n_given else "column")
     answer = f"{n_selected:,} of {columns} {'is' if n_selected == 1 else 'are'} {verb}."
     labels = {
         "confirmed": "Confirmed",
         "kept": "Kept",
+        "given": "Given, so that the others count only for what they add",
         "forced": "Kept on request",
         "tentative": "Tentative, with too little evidence either way",
     }
@@ -124,7 +126,7 @@ def _comparison_content(comparison: Comparison) -> Content:
     columns, n_folds = count_of(len(selections), "column"), comparison.fold_scores.shape[1]
     lists = []
     if not _beats_a_guess(comparison):
-        answer = "No choice of columns predicts clearly better than a guess."
+        answer = f"No choice of columns predicts clearly better than {_to_beat(comparison)}."
         explanation = []
     elif best in selections:
         answer = f"{scores['n_features'][best]:,} of {columns} will do, as chosen by {best}."
@@ -159,6 +161,7 @@ def _comparison_content(comparison: Comparison) -> Content:
         facts={
             "Rows": f"{comparison.n_rows:,}",
             "Task": comparison.task,
+            **({"Given": ", ".join(comparison.given)} if comparison.given else {}),
             "Model": comparison.model,
             "Score": f"{comparison.scoring}, {n_folds} folds",
             **({"Dependence": comparison.dependence} if comparison.dependence else {}),
@@ -174,10 +177,17 @@ def _comparison_content(comparison: Comparison) -> Content:
 
 
 def _guess(comparison: Comparison) -> str:
-    guess = f"A guess without any column scores {comparison.chance:.3g}."
+    guess = (
+        "A model of the given columns alone" if comparison.given else "A guess without any column"
+    )
+    guess += f" scores {comparison.chance:.3g}."
     if not comparison.dependence:
         return guess
     return f"{guess} The folds allow for this: {comparison.dependence}"
+
+
+def _to_beat(comparison: Comparison) -> str:
+    return comparison.baseline if comparison.given else "a guess"
 
 
 def _beats_a_guess(comparison: Comparison) -> bool:
@@ -189,7 +199,7 @@ def _verdict(comparison: Comparison, has_rest: bool) -> str:
     everything, own = comparison.scores["score"]
     scoring = score_in_words(comparison.scoring)
     if not _beats_a_guess(comparison):
-        return "On new rows, though, a model predicts no better than a guess."
+        return f"On new rows, though, a model predicts no better than {_to_beat(comparison)}."
     if not has_rest:
         return f"On new rows, a model's {scoring} is {everything:.3g}."
     figures = f"its {scoring} is {own:.3g} with these columns, and {everything:.3g} with all."

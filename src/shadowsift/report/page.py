@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
+from narwhals.stable.v2.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation import Comparison
@@ -115,7 +116,11 @@ def write_report(
             )
         if "notes" not in options:
             options["notes"] = find_notes(table, y, selected, task)
-        target = getattr(y, "name", None)
+        target = (
+            ", ".join(map(str, getattr(y, "columns", ())))
+            if is_into_dataframe(y)
+            else getattr(y, "name", None)
+        )
         known = {"Target": target} if target else {}
         options["facts"] = _merged(
             options.get("facts") or {}, known | {"Rows": f"{table.n_rows:,}"}

@@ -18,12 +18,15 @@ FORMAT = 1
 
 class SavedSelection(NamedTuple):
     selected: list[str]
-    target: str
+    targets: list[str]  # with any event
     reading: Any
 
 
 def selection_document(selection: Selection, reading: Mapping[str, Any], **run: Any) -> str:
-    """`run` has the `parameters`, `seed`, `target`, `task` and `n_rows` of the fit."""
+    """`run` has the `parameters`, `seed`, `target`, `task` and `n_rows` of the fit.
+
+    Where they apply, it also has `targets`, `event`, `event_codes` and `given`.
+    """
     return to_json(
         {
             "format": FORMAT,
@@ -78,7 +81,14 @@ def load_selection(path: Path) -> SavedSelection:
     selected, target = document.get("selected"), document.get("target")
     if not isinstance(selected, list) or not all(isinstance(n, str) for n in [*selected, target]):
         raise ValueError(f'{path} needs "selected", a list of names, and "target", a name.')
-    return SavedSelection(selected, str(target), document.get("reading", {}))
+    targets, event = document.get("targets", [target]), document.get("event")
+    if not isinstance(targets, list) or not all(
+        isinstance(n, str) for n in [*targets, event or ""]
+    ):
+        raise ValueError(f'{path} is damaged: "targets" must list names, and "event" be one.')
+    return SavedSelection(
+        selected, targets + ([event] if event else []), document.get("reading", {})
+    )
 
 
 def _plain(value: object, if_not_finite: Callable[[float], str | None]) -> Any:

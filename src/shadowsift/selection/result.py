@@ -114,6 +114,11 @@ class Selection(metaclass=PickledByPublicName):
         return int(self.selected.sum())
 
     @property
+    def given(self) -> list[str]:
+        """The names of the columns beyond which the others were judged."""
+        return self.names[self.decisions == "given"].tolist()
+
+    @property
     def by_step(self) -> dict[str, Selection]:
         """The steps; one selector is a chain of one."""
         return self.steps or {self.method: self}
@@ -160,6 +165,8 @@ def name_curve_score(scoring: object, estimator: object, task: str | None) -> st
     """`curve_score` for a wrapper with these parameters."""
     if isinstance(scoring, str):
         return scoring
+    if scoring is None and task == "survival":
+        return "concordance"
     if scoring is not None or estimator is not None:
         return "Score"
     return "R²" if task == "regression" else "1 − Brier score"

@@ -76,7 +76,8 @@ def _join(method: str, steps: dict[str, Selection]) -> Selection:
     summary = pd.concat(ranked).drop(columns="feature")
     columns = {name: values.to_numpy(copy=True) for name, values in summary.sort_index().items()}
     for column in forced.keys() & left.tolist():
-        columns["decision"][column], columns["reason"][column] = "forced", forced[column]
+        if columns["decision"][column] != "given":
+            columns["decision"][column], columns["reason"][column] = "forced", forced[column]
     selected, decisions, scores, ranks, reasons = map(
         columns.pop, ("selected", "decision", "score", "rank", "reason")
     )

@@ -58,7 +58,8 @@ class Selector(SelectorMixin, TableEstimator):
         Columns that are always kept, by name or position, or as a mask.
     given : list, default=None
         Columns that are known already, by name or position, or as a mask. The others count only for
-        what they tell beyond these, which stay in the output. Of `CalibratedBoruta` and `MinimalSet`.
+        what they tell beyond these, which stay in the output. `CalibratedBoruta` and `MinimalSet`
+        take it.
     min_features : int, default=0
         Add the best-ranked columns until this many are kept.
     task : {"auto", "classification", "regression", "survival"}, default="auto"

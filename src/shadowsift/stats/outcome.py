@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.given.baseline import Baseline, fit_baseline
-from shadowsift.stats.given.likelihoods import Cox, Likelihood, Linear, Logistic
+from shadowsift.stats.given.likelihoods import Cox, Likelihood, Linear, Logit
 from shadowsift.stats.given.projection import Projection, standardised
 from shadowsift.stats.kernels.shapes import score_codes
 from shadowsift.stats.layers import Layer, layer_of_runs, split_target
@@ -90,7 +90,7 @@ class Outcome:
 
     def _of_class(self, target: Target, is_member: np.ndarray) -> Outcome:
         is_rare = self.weights @ is_member < self.n_rows / 2
-        return self._beyond(target, Logistic(is_member), is_member == is_rare)
+        return self._beyond(target, Logit(is_member), is_member == is_rare)
 
     def _beyond(
         self, target: Target, model: Likelihood, events: np.ndarray | None = None

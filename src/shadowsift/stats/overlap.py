@@ -69,7 +69,9 @@ class Overlap:
         """Measured, since the masses are not the weights of the projection."""
         shape = max(_NOISE_CELLS // len(self.rows), 2), len(self.rows)
         noise = np.random.default_rng(0).standard_normal(shape, np.float32)
-        before, after = (np.square(own) @ self.masses for own in (noise, self.projection.residuals(noise)))
+        before, after = (
+            np.square(own) @ self.masses for own in (noise, self.projection.residuals(noise))
+        )
         return float(after.sum() / before.sum()) + 1e-12
 
     def _variances(self, rests: np.ndarray) -> np.ndarray:

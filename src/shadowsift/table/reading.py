@@ -63,7 +63,7 @@ def as_target(
         _check_survival(columns, task)
         one, other = ((name, _read_complete(data, name, n_rows)) for name, data in columns)
         # A structured array has its events first, unless only its second field is Boolean.
-        if is_structured and not [data.dtype.kind == "b" for _, data in columns] == [False, True]:
+        if is_structured and [data.dtype.kind == "b" for _, data in columns] != [False, True]:
             one, other = other, one
         return Survival.read(one, other, weights, rows)
     if len(columns) < 2:

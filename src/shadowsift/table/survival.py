@@ -75,11 +75,11 @@ class Survival(Target):
 
     @property
     def n_strata(self) -> int:
-        return 2
+        return 1 if self.events.all() else 2
 
     @property
     def strata(self) -> np.ndarray:
-        return self.events.astype(np.intp)
+        return (~self.events).astype(np.intp)
 
     @property
     def expected(self) -> np.ndarray:

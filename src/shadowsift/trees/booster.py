@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from shadowsift.table import BinnedTable, Classes, Target
+from shadowsift.table import BinnedTable, Classes, Survival, Target
 from shadowsift.trees.kernels.boost_layout import (
     COPIES,
     LANES,
@@ -30,7 +30,7 @@ class Boosted(NamedTuple):
 
     trees: Ensemble
     n_trees: int
-    loss: float  # the mean squared error, or the Brier score, of the rows that were checked
+    loss: float  # the mean squared error, Brier score or deviance of the rows that were checked
     unfitted_loss: float
     start: np.ndarray
     n_classes: int
@@ -46,7 +46,7 @@ class Boosted(NamedTuple):
         return np.bincount(trees.splits[made, 1], trees.credits[made], n_columns)
 
     def respond(self, codes: np.ndarray) -> np.ndarray:
-        """(rows, outputs): the probability of each class, or the one value."""
+        """(rows, outputs): the probability of each class, the one value, or the log hazard."""
         filled = fill_up(codes)
         scores = np.tile(self.start, (filled.shape[1], 1))
         add_trees(filled, self.trees, self.n_trees, np.empty(filled.shape[1], np.uint8), scores)
@@ -66,7 +66,11 @@ class Booster:
         self._weights = np.ones(binned.n_rows) if target.weights is None else target.weights
         self.n_classes = target.n_classes if isinstance(target, Classes) else 0
         truth, self._scale = target.values, (0.0, 1.0)
-        if not self.n_classes:
+        self._offsets = np.empty(0, np.float32)
+        if isinstance(target, Survival):  # the baseline hazard stays that of no columns
+            truth, expected = target.events, np.maximum(target.expected, np.exp(-LARGEST_SCORE))
+            self._offsets = fill_up(np.log(expected).astype(np.float32))
+        elif not self.n_classes:
             unit = np.abs(truth).max() or 1.0  # so that no square overflows
             self._scale = (truth / unit).mean() * unit, (truth / unit).std() * unit or 1.0
             truth = truth / self._scale[1] - self._scale[0] / self._scale[1]
@@ -85,11 +89,13 @@ class Booster:
             logs = np.log(np.bincount(self._truth.astype(np.intp), weights, self.n_classes) + 0.5)
             unused = np.full(-self.n_classes % LANES, -LARGEST_SCORE)
             start = np.diff(logs) if self.n_classes == 2 else np.append(logs - logs.mean(), unused)
+        elif len(self._offsets):
+            start = np.zeros(1)
         else:
             start = np.array([np.average(self._truth, weights=weights)])
         table = self.codes, self._n_bins, self._has_levels, np.empty(0, np.intp), self._truth
         weights, checks, start = (values.astype(np.float32) for values in (weights, checks, start))
-        return Course(*table, weights, checks, start, self.n_classes)
+        return Course(*table, self._offsets, weights, checks, start, self.n_classes)
 
     def fit(self, course: Course, columns: np.ndarray, pace: Pace, draw: int = 0) -> Boosted:
         """Fits with one `draw` share their luck, so they differ by little but their columns."""

@@ -14,6 +14,7 @@ from shadowsift.stats.given.terms import (
     BAR,
     PLAIN_BAR,
     Market,
+    mark_codes,
     offer_curves,
     offer_products,
     offer_steps,
@@ -44,9 +45,10 @@ class Baseline:
     def of(cls, likelihood: Likelihood, estimate: Estimate, weights: np.ndarray) -> Baseline:
         residuals, curvatures = estimate.pulls
         projection, is_normal = estimate.projection, False
+        expected, observed = curvatures, residuals**2
+        if isinstance(likelihood, Cox):
+            residuals, expected, observed = likelihood.bounded(curvatures)
         residuals = _orthogonal(residuals, projection, weights)
-        observed = likelihood.sets.events if isinstance(likelihood, Cox) else residuals**2
-        expected = curvatures
         if isinstance(likelihood, Linear):
             expected = _spreads(residuals, projection) ** 2
             is_normal = _looks_normal(residuals / np.sqrt(expected), weights)
@@ -115,6 +117,11 @@ def fit_baseline(
     curves = offer_curves(given.ranks, max(int(n_telling // _ROWS_PER_CURVE), 4))
     rows = sample_counted(weights, _SAMPLE_ROWS + 4 * (int(given.levels.max()) + n_terms))
     estimate = maximise(likelihood, design, weights)
+    (residuals, *_), variances = _responses(likelihood, estimate, weights)
+    n_units = int(np.count_nonzero(weights) if subjects is None else subjects.max() + 1)
+    if len(marks := mark_codes(given.ranks, residuals, variances, n_units)):
+        design = design.plus(marks)
+        estimate = maximise(likelihood, design, weights, estimate.predictor)
     for _ in range(_MAX_ROUNDS if len(design.terms) else 0):
         responses, variances = _responses(likelihood, estimate, weights)
         predictor = standardised(estimate.predictor[None])

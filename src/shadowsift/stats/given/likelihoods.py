@@ -12,6 +12,7 @@ from shadowsift.table.survival import RiskSets
 _RIDGE = 0.1  # keeps the slopes finite where the terms part the classes cleanly
 _LARGEST_PREDICTOR = 20.0  # in log odds or log hazards
 _MAX_STEPS, _SETTLED = 25, 0.02  # a further step would gain so much chi-square
+_OUTLIVED = 1.5  # expected events, beyond which the weight falls
 _LEAST_CURVATURE = 1e-9  # of a row that was censored before the first event
 
 
@@ -40,15 +41,15 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Logistic:
+class Logit:
     is_positive: np.ndarray
 
     def pulls(self, predictor: np.ndarray, weights: np.ndarray) -> Pulls:
         chances = expit(predictor.clip(-_LARGEST_PREDICTOR, _LARGEST_PREDICTOR))
         return Pulls(self.is_positive - chances, chances * (1 - chances))
 
-    def take(self, rows: np.ndarray) -> Logistic:
-        return Logistic(self.is_positive[rows])
+    def take(self, rows: np.ndarray) -> Logit:
+        return Logit(self.is_positive[rows])
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,20 @@ class Cox:
         risks = _risks(predictor)
         expected = risks * self.sets.accumulate(self.sets.hazards(weights, risks))
         return Pulls(self.sets.events - expected, expected + _LEAST_CURVATURE)
+
+    def bounded(self, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Residuals, and their expected and observed variances, with less weight on late hazard.
+
+        Where other risk factors are unknown, a few rows outlive many expected events, and would
+        drown the rest. The weight depends on the past alone, so the mean stays 0 under censoring.
+        """
+        late = np.minimum(_OUTLIVED / expected, 1)
+        early, observed = np.minimum(expected, _OUTLIVED), self.sets.events * late
+        return (
+            observed - early + _OUTLIVED * np.log(late),
+            early + _OUTLIVED * (1 - late),
+            observed**2,
+        )
 
     def timing(self, predictor: np.ndarray, weights: np.ndarray) -> tuple[Pulls, np.ndarray]:
         """For an effect that grows with the rank of the time; and each row's observed variance."""

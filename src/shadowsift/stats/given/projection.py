@@ -71,8 +71,8 @@ class Projection:
         in_levels = sparse.csr_array((np.ones(len(rows)), (self.design.levels, rows))) @ members
         n_used = (in_levels.power(2).sum(axis=1) / self.totals).sum()
         n_used += ((self.basis @ members) ** 2).sum()
-        n_units = np.count_nonzero(totals)
-        return float(max(n_units - n_used, 0) / max(n_units - 1, 1))
+        n_units = int(np.count_nonzero(totals))
+        return max(n_units - float(n_used), 0) / max(n_units - 1, 1)
 
     def residuals(self, vectors: np.ndarray) -> np.ndarray:
         basis, weighted = self._singles if vectors.dtype == np.float32 else (self.basis, None)

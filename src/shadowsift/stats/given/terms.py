@@ -11,6 +11,7 @@ from shadowsift.stats.given.projection import Design, Projection, standardised
 
 _BINS = 2048  # of ranks, in which a curve is level
 _MAX_FACTORS, _MAX_LEVEL_FACTORS = 24, 8  # a few hundred products
+_MAX_CODES, _UNITS_PER_CODE = 256, 3  # rows, or subjects
 _NEW_SHARE = 1e-4  # of its variance; a term with less beyond the others is one of them
 # Chi-squares that a term must reach. The few plain curves get the benefit of the doubt.
 PLAIN_BAR, BAR = 3.0, 9.0
@@ -72,6 +73,25 @@ def offer_steps(
     )
 
 
+def mark_codes(
+    ranks: np.ndarray, residuals: np.ndarray, variances: np.ndarray, n_units: int
+) -> np.ndarray:
+    """A term for each value of the numbers that are codes, such as those of batches.
+
+    Their residuals jump from one value to the next, which no curve and no single step does.
+    """
+    marks = [np.empty((0, len(residuals)))]
+    for own in ranks[ranks.max(axis=1) <= min(_MAX_CODES, n_units / _UNITS_PER_CODE)]:
+        sums, sizes = (np.bincount(own, vector)[1:] for vector in (residuals, variances))
+        codes = np.flatnonzero(sizes)
+        sums, sizes = sums[codes], sizes[codes] * (residuals @ residuals) / variances.sum()
+        jumps = np.sort(np.diff(sums / sizes) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1]))[:-1]
+        # Next jumps share a value, so three are worth two.
+        if len(jumps) and jumps.sum() > 1.5 * chdtri(len(jumps) / 1.5, _CHANCE):
+            marks.append(own == 1 + codes[1:, None])
+    return standardised(np.vstack(marks))
+
+
 def offer_products(design: Design, n_plain: int) -> Offer:
     """Of a plain term or a common level with another, or with a term that was chosen later."""
     counts = np.bincount(design.levels)
@@ -115,7 +135,7 @@ class Market:
         return np.concatenate([offer.sums(vector) for offer in self._offers])
 
     def inflations(self, responses: np.ndarray) -> np.ndarray | float:
-        """(terms, responses): what a subject's rows add to the variance of a tie, by being alike."""
+        """(terms, responses): what the likeness of a subject's rows adds to a tie's variance."""
         if self._members is None:
             return 0.0
         of_terms, of_responses, most = (
@@ -134,7 +154,9 @@ class Market:
             return False
         units = self.rests[is_plain] / np.sqrt(self.sizes[is_plain])[:, None]
         overlap = ((units @ units.T) ** 2).sum() / len(units)  # Satterthwaite's
-        return bool(chi_squares[is_plain, 0].sum() > overlap * chdtri(len(units) / overlap, _CHANCE))
+        return bool(
+            chi_squares[is_plain, 0].sum() > overlap * chdtri(len(units) / overlap, _CHANCE)
+        )
 
     def choose(self, ties: np.ndarray, bars: np.ndarray, most: int) -> np.ndarray:
         """The terms, for all rows, that explain some response beyond its bar, one after another.

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,11 +38,13 @@ def bin_frame(
     check_shape((sum(heights), len(names)))
 
     # A shuffled frame orders its rows anew each time, so its target must be read along with it.
-    carried = {
-        f"\0{key}": vector
-        for key, vector in enumerate(vectors)
-        if isinstance(vector, Series) and are_co_aligned(X.expr, vector.expr)
-    }
+    carried: dict[str, Series] = {}
+    for key, vector in enumerate(vectors):
+        if isinstance(vector, Series | DataFrame) and are_co_aligned(X.expr, vector.expr):
+            columns = (
+                [vector] if isinstance(vector, Series) else [vector[n] for n in vector.columns]
+            )
+            carried |= {f"\0{key} {at}": column for at, column in enumerate(columns)}
     partitions = (X.assign(**carried) if carried else X).to_delayed()
     parts = [
         delayed(functools.partial(_FramePartition, [*names, *carried], first_row))(partition)
@@ -49,6 +52,15 @@ def bin_frame(
     ]
     groups = make_groups(names, categories, max(heights))
     table, labels = bin_parts(parts, heights, groups, executor, [*carried])
-    loaded = [labels.get(f"\0{key}", vector) for key, vector in enumerate(vectors)]
-    loaded = [vector.compute() if is_dask_collection(vector) else vector for vector in loaded]
+    loaded: list[Any] = list(vectors)
+    for key, vector in enumerate(loaded):
+        if f"\0{key} 0" in carried:
+            own = labels.filter(like=f"\0{key} ")
+            loaded[key] = (
+                own.set_axis(vector.columns, axis=1)
+                if isinstance(vector, DataFrame)
+                else own.iloc[:, 0]
+            )
+        elif is_dask_collection(vector):
+            loaded[key] = vector.compute()
     return replace(table, frame=pd.DataFrame(columns=X.columns)), loaded

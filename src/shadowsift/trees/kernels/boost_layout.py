@@ -19,7 +19,10 @@ class Course(NamedTuple):
     n_bins: np.ndarray
     has_levels: np.ndarray  # a category of more than two levels
     columns: np.ndarray  # those that it may use; the fit shuffles them
-    truth: np.ndarray  # float32: the standardised target, or the class number
+    truth: np.ndarray  # float32: the standardised target, the class number, or the event
+    offsets: (
+        np.ndarray
+    )  # float32: the log of the events expected of each row; empty but in survival
     weights: np.ndarray  # float32, with 0 for a row that is not trained on
     checks: np.ndarray  # float32: the weights of the rows whose loss ends the fit
     start: np.ndarray  # per output: one, or for more than two classes whole vectors

@@ -1,7 +1,7 @@
-"""Between scores and leaves: squared loss for a quantity, and log loss for classes.
+"""Between scores and leaves: squared loss, log loss for classes, and Poisson loss for survival.
 
-A quantity or two classes have one score to a row, and a vector holds eight rows. With more classes,
-a vector holds eight scores of one row.
+A row has one score, and a vector holds eight rows. With more than two classes, a vector holds eight
+scores of one row.
 """
 
 import numpy as np
@@ -52,6 +52,19 @@ def find_residuals(course: Course, fitting: Fitting) -> float:
 
 
 @routine
+def find_event_residuals(course: Course, fitting: Fitting) -> float:
+    """The event less the number expected. Returns the deviance of the checked rows."""
+    errors = splat(float32(0), 8)
+    for row in range(0, len(course.truth), LANES):
+        event = load(course.truth, row, 8)
+        log = clip(load(fitting.scores, row, 8) + load(course.offsets, row, 8), LARGEST_SCORE)
+        residual = event - exp(log)
+        store(fitting.residuals, row, residual)
+        errors = errors - (residual + event * log) * load(course.checks, row, 8)
+    return 2 * float(total(errors))
+
+
+@routine
 def find_class_residuals(course: Course, fitting: Fitting) -> float:
     """The same for each class, and in `residuals` for the classes of `half` taken as one."""
     by_class, width, zero = fitting.class_residuals, len(fitting.half), splat(float32(0), 8)
@@ -88,6 +101,8 @@ def find_pulls(course: Course, fitting: Fitting) -> tuple[float, float]:
         residual, weight = load(fitting.residuals, row, 8), load(course.weights, row, 8)
         slope, checked = residual * weight, residual * load(course.checks, row, 8)
         curvature = _curvature(residual) * weight if course.n_classes else weight
+        if len(course.offsets):
+            curvature = (load(course.truth, row, 8) - residual) * weight
         store(fitting.pulls, 4 * row, interleave(slope, curvature, checked))
         store(fitting.sizes, row, magnitude(slope))
         store(fitting.sizes, n_rows + row, curvature)

@@ -47,6 +47,8 @@ def boost(
         if n_classes > 2:
             _draw_first(fitting.half[:n_classes], n_classes, state)
             loss = losses.find_class_residuals(course, fitting)
+        elif len(course.offsets):
+            loss = losses.find_event_residuals(course, fitting)
         else:
             loss = losses.find_residuals(course, fitting)
         unfitted = loss if number == 0 else unfitted
@@ -171,5 +173,6 @@ def _step(
     width = sums.shape[1]
     curvature = load(sums, CURVATURE * width + first, 8) + (pace.penalty + _TINY)
     step = load(sums, SLOPE * width + first, 8) / curvature
-    step = (losses.clip(step, _LONGEST_STEP) if course.n_classes else step) * pace.rate
+    in_logs = course.n_classes > 0 or len(course.offsets) > 0
+    step = (losses.clip(step, _LONGEST_STEP) if in_logs else step) * pace.rate
     return step, step * load(sums, CHECKED_SLOPE * width + first, 8)
