@@ -51,7 +51,7 @@ class Overlap:
         self, binned: BinnedTable, results: np.ndarray, scores: np.ndarray, masses: np.ndarray
     ) -> Iterator[tuple[int, tuple[np.ndarray, np.ndarray]]]:
         """For each shape: the share left, over that of noise, and the residuals of its `scores`."""
-        codes = binned.codes_at(slice(None), self.rows)
+        codes = np.ascontiguousarray(binned.codes_at(slice(None), self.rows))
         cells = codes + (np.arange(len(codes), dtype=np.int32) * scores.shape[2])[:, None]
         is_single = ~binned.is_category | (results[:, TREND, DISTINCT] > 0)
         for shape in (TREND, BEND):

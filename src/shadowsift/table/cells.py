@@ -41,6 +41,16 @@ def sample_counted(weights: np.ndarray, size: int) -> np.ndarray:
     return rows[sample_rows(len(rows), size)]
 
 
+def are_sorted(values: np.ndarray, is_category: bool) -> bool:
+    """Rising or falling, or for a category with each level in one run. Gaps may be at an end."""
+    values = values[~np.isnan(values)]
+    steps = np.sign(values[1:] / 2 - values[:-1] / 2)
+    n_steps = np.count_nonzero(steps)
+    if is_category:
+        return bool(0 < n_steps < min(len(np.unique(values)), len(values) / 2))
+    return bool(0 < n_steps == abs(steps.sum()))
+
+
 def scramble(values: np.ndarray, salt: np.ndarray | int = 0) -> np.ndarray:
     """A 64-bit hash of each value and its `salt`. Zeros hash to 0, and all gaps alike."""
     numbers = np.add(values, 0.0, dtype=np.float64)  # adding 0 turns -0 into 0

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 from scipy.stats import rankdata
 
-from shadowsift.table.cells import sample_rows
+from shadowsift.table.cells import are_sorted, sample_rows
 from shadowsift.table.repeats import find_identifiers
 from shadowsift.table.table import Table
 from shadowsift.table.target import Classes, Target
@@ -32,13 +32,13 @@ def neighbours_are_alike(table: Table, target: Target) -> bool:
         return False
     y, in_file = target.values[rows], np.argsort(rows)
     outputs = target.order_scores(rows)
-    keys = [own[rows] for own, kind in target.sort_keys if _is_sorted(own[rows][in_file], kind)]
-    is_sorted = bool(keys)
+    sorted_by = target.sort_key(rows[in_file])
+    is_sorted = sorted_by is not None
     if not is_sorted and not _likeness(outputs, cells, [], _TARGET_P).any():
         return False
 
     columns = np.setdiff1d(np.arange(table.n_columns), find_identifiers(table))
-    key = keys[0] if is_sorted else _sort_key(table, columns, rows, in_file)
+    key = _sort_key(table, columns, rows, in_file) if sorted_by is None else sorted_by[rows]
     slopes = []
     if key is not None:
         _, bands, sizes = np.unique(key, return_inverse=True, return_counts=True)
@@ -81,16 +81,6 @@ def _windows(target: Target) -> tuple[np.ndarray, int]:
     return rows[(starts[:, None] + np.arange(_WINDOW_ROWS)).ravel()], len(rows)
 
 
-def _is_sorted(values: np.ndarray, is_category: bool) -> bool:
-    """Rising or falling, or for a category with each level in one run. Gaps may be at an end."""
-    values = values[~np.isnan(values)]
-    steps = np.sign(values[1:] / 2 - values[:-1] / 2)
-    n_steps = np.count_nonzero(steps)
-    if is_category:
-        return bool(0 < n_steps < min(len(np.unique(values)), len(values) / 2))
-    return bool(0 < n_steps == abs(steps.sum()))
-
-
 def _sort_key(
     table: Table, columns: np.ndarray, rows: np.ndarray, in_file: np.ndarray
 ) -> np.ndarray | None:
@@ -102,7 +92,7 @@ def _sort_key(
     likely = (n_steps > 0) & (table.is_category[columns] | (rises.any(axis=1) != falls.any(axis=1)))
     for column in columns[likely][np.argsort(-n_steps[likely], kind="stable")][:256]:
         values = table.column(column, rows)
-        if _is_sorted(values[in_file], table.is_category[column]):
+        if are_sorted(values[in_file], table.is_category[column]):
             return np.nan_to_num(values, nan=-np.inf)
     return None
 

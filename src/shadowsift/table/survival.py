@@ -5,12 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from shadowsift.table.cells import are_sorted
 from shadowsift.table.columns import Column
 from shadowsift.table.rows import Rows
 from shadowsift.table.target import Target
 
 _EVENT_WORDS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 _MOST_CODES_SHOWN = 5
+_FEW_CHANGES = 0.6  # of those in a shuffled file; risks that neighbours share seldom give so few
 
 
 class RiskSets:
@@ -86,9 +88,13 @@ class Survival(Target):
         """The number of events in each row's follow-up, were no column to matter."""
         return self.events - self.values
 
-    @property
-    def sort_keys(self) -> list[tuple[np.ndarray, bool]]:
-        return [(self.times, False), (self.strata, True)]
+    def sort_key(self, rows: np.ndarray) -> np.ndarray | None:
+        """Clinical files are often sorted by a related outcome, which nearly sorts the events."""
+        if are_sorted(self.times[rows], False):
+            return self.times
+        events = self.events[rows]
+        n_changes, by_chance = np.count_nonzero(np.diff(events)), 2 * len(rows) * events.var()
+        return self.strata if n_changes < _FEW_CHANGES * by_chance else None
 
     def order_scores(self, rows: np.ndarray) -> np.ndarray:
         """Not their ranks, which drift with the follow-up in a file in the order of enrolment."""

@@ -8,12 +8,14 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from shadowsift.runtime import limits
+from shadowsift.table.cells import are_sorted
 from shadowsift.table.columns import Column
 from shadowsift.table.given import Given
 from shadowsift.table.outliers import find_fences
 from shadowsift.table.rows import Rows
 
 _LEAST_EXPECTED = 0.1  # of the mean
+_MOST_POOLED, _ROWS_PER_KIND, _FEWEST_KINDS = 2**12, 400, 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +52,9 @@ class Target:
         """By name, the single targets that it consists of."""
         return {"": self}
 
-    @property
-    def sort_keys(self) -> list[tuple[np.ndarray, bool]]:
-        """What a file that is sorted by its target is sorted by, and whether that is a category."""
-        return [(self.values, False)]
+    def sort_key(self, rows: np.ndarray) -> np.ndarray | None:
+        """For all rows, the part of the target by which these `rows` are sorted, if any."""
+        return self.values if are_sorted(self.values[rows], False) else None
 
     def order_scores(self, rows: np.ndarray) -> np.ndarray:
         """(series, rows), in which neighbours are alike only if they depend on each other."""
@@ -79,11 +80,20 @@ class Target:
         """
         # One very early event would outweigh all else.
         expected = np.maximum(expected, _LEAST_EXPECTED * expected.mean() * np.abs(residuals))
-        ratios = np.divide(residuals, expected, out=np.zeros(len(expected)), where=expected > 0)
-        weights = self.weights
-        if np.ptp(expected):
-            weights = expected if weights is None else expected * weights
-        return Quantity(values=ratios, weights=weights, rows=self.rows)
+        weights = np.ones(len(expected)) if self.weights is None else self.weights
+        if not np.ptp(expected):
+            return Quantity(values=residuals, weights=self.weights, rows=self.rows)
+        if len(expected) > _MOST_POOLED:
+            ratios = np.divide(residuals, expected, out=np.zeros(len(expected)), where=expected > 0)
+            return Quantity(values=ratios, weights=expected * weights, rows=self.rows)
+        # Each kind of row starts a new word of a bit tree, so a small table gets few kinds.
+        is_above, n_kinds = residuals > 0, max(len(expected) // _ROWS_PER_KIND, _FEWEST_KINDS)
+        ranks = pd.Series(expected).groupby(is_above).rank(pct=True).to_numpy()
+        kinds = 2 * np.ceil(ranks * n_kinds).astype(np.intp) + is_above
+        sums, totals, sizes = (
+            np.bincount(kinds, weights * own)[kinds] + 1e-300 for own in (residuals, expected, 1)
+        )
+        return Quantity(values=sums / totals, weights=weights * totals / sizes, rows=self.rows)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(
@@ -152,9 +162,8 @@ class Classes(Target):
     def strata(self) -> np.ndarray:
         return self.values
 
-    @property
-    def sort_keys(self) -> list[tuple[np.ndarray, bool]]:
-        return [(self.values, True)]
+    def sort_key(self, rows: np.ndarray) -> np.ndarray | None:
+        return self.values if are_sorted(self.values[rows], True) else None
 
     def order_scores(self, rows: np.ndarray) -> np.ndarray:
         """The commonest classes, each against the rest."""

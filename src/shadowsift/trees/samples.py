@@ -52,7 +52,9 @@ def draw_samples(target: Target, split: bool, rng: np.random.Generator) -> Itera
 
     def sample(rows: np.ndarray, factors: np.ndarray | float = 1.0) -> Sample:
         weights = factors * (np.ones(len(rows)) if target.weights is None else target.weights[rows])
-        order = np.argsort(values[rows], kind="stable")
+        # Among equal targets, as of censored rows, neighbours are then alike in weight.
+        by_weight = [] if n_classes or target.weights is None else [weights]
+        order = np.lexsort([*by_weight, values[rows]])
         weights = weights[order] / weights.max()
         rows, weights = rows[order], weights / weights.mean()
         return Sample(rows, values[rows].astype(float), weights, n_classes)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 _COLLINEAR = 1e-9  # a direction with this share of the largest variance is a rounding error
+_FEW_LEVELS = 32  # up to here, a dense product is the faster
 
 
 class Design(NamedTuple):
@@ -23,7 +24,7 @@ class Design(NamedTuple):
         return Design(self.levels, np.vstack([self.terms, terms]))
 
     def take(self, rows: np.ndarray) -> Design:
-        return Design(self.levels[rows], self.terms[:, rows])
+        return Design(self.levels[rows], self.terms.take(rows, 1))
 
 
 def standardised(terms: np.ndarray) -> np.ndarray:
@@ -85,5 +86,10 @@ class Projection:
         return self.basis.astype(np.float32), (self.basis * self.weights).astype(np.float32).T
 
     def _level_means(self, vectors: np.ndarray) -> np.ndarray:
-        means = vectors @ self._shares.astype(vectors.dtype)
-        return means[..., None] if self._shares.ndim == 1 else means.take(self.design.levels, -1)
+        if self._shares.ndim == 1:
+            return (vectors @ self._shares.astype(vectors.dtype))[..., None]
+        if vectors.ndim == 2 and self._shares.shape[1] <= _FEW_LEVELS:
+            means = vectors @ self._shares.astype(vectors.dtype).toarray()
+        else:
+            means = np.ascontiguousarray(vectors @ self._shares.astype(vectors.dtype))
+        return means.take(self.design.levels, -1)

@@ -101,9 +101,14 @@ def offer_products(design: Design, n_plain: int) -> Offer:
     )
     factors = np.vstack([plain, design.terms[n_plain:][:_MAX_FACTORS]])
     ones, others = np.triu_indices(len(plain), 0, len(factors))
+
+    def products(at: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        own = factors if isinstance(rows, slice) else factors.take(rows, 1).astype(np.float32)
+        return own[ones[at]] * own[others[at]]
+
     return Offer(
         np.full(len(ones), BAR),
-        lambda at, rows: factors[:, rows][ones[at]] * factors[:, rows][others[at]],
+        products,
         lambda vector: ((plain * vector) @ factors.T)[ones, others],
     )
 
