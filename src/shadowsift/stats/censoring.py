@@ -89,7 +89,7 @@ def _chi_square(scores: np.ndarray, joint: Estimate, of_all_rows: Projection) ->
     )
     ties = weighted @ predicted
     # The errors of the model's slopes, of the part that it lacks, and of the other columns' ties.
-    variances = ((weighted @ joint.projection.basis.T) ** 2).sum(axis=1) + unfitted**2 @ curvatures
+    variances = (joint.projection.coordinates(weighted) ** 2).sum(axis=1) + unfitted**2 @ curvatures
     slopes = ties / (np.einsum("cr,cr->c", weighted, scores) + 1e-30)
     variances += ((weighted * (predicted - slopes[:, None] * scores)) ** 2).sum(axis=1)
     return (ties + unfitted @ residuals) ** 2 / (variances + 1e-30)

@@ -88,7 +88,7 @@ def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) 
 def _beyond_given(scores: np.ndarray, outcome: Outcome, is_given: np.ndarray) -> np.ndarray:
     """Or a column that follows a given one would take that one's part in an interaction."""
     if outcome.given_projection is not None:
-        for span in spans(len(scores), 2**19 // scores.shape[1]):
+        for span in spans(len(scores), _CELLS // 2 // scores.shape[1]):
             rests = outcome.given_projection.residuals(scores[span])
             rests /= np.sqrt(rests**2 @ outcome.weights / outcome.n_rows + 1e-3)[:, None]
             scores[span] = np.where(is_given[span, None], scores[span], rests)

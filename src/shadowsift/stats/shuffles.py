@@ -150,20 +150,24 @@ class _Independent(NamedTuple):
         return order[None]
 
 
-class _Matched(NamedTuple):
+class _Matched:
     """Shuffles within short runs of the rows in the order of their risks.
 
     A shadow then keeps whatever its column tells of the target through the given columns.
     """
 
-    risks: np.ndarray
+    def __init__(self, risks: np.ndarray) -> None:
+        ties = np.random.default_rng(0).permutation(len(risks)).astype(np.uint32)
+        self._by_risk = ties[np.argsort(risks[ties], kind="stable")]
+        self._size = max(int(len(risks) ** 0.5 / 2), 2)
 
     def reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
-        n_rows = len(self.risks)
-        by_risk, size = np.lexsort((rng.random(n_rows), self.risks)), max(int(n_rows**0.5 / 2), 4)
-        runs = (np.arange(n_rows) + rng.integers(size)) // size
-        order = np.empty(n_rows, np.intp)
-        order[by_risk] = by_risk[np.argsort(runs + rng.random(n_rows))]
+        donors, start = self._by_risk.copy(), rng.integers(self._size)
+        stop = len(donors) - (len(donors) - start) % self._size
+        for runs in (donors[:start], donors[start:stop].reshape(-1, self._size), donors[stop:]):
+            rng.permuted(runs, axis=-1, out=runs)
+        order = np.empty_like(donors)
+        order[self._by_risk] = donors
         return order[None]
 
 

@@ -24,7 +24,7 @@ from shadowsift.stats.kernels.shapes import NORMAL_KURTOSIS, NORMAL_SKEW
 from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
 
-_MAX_ROUNDS, _MAX_CHOSEN = 5, 96  # a round offers products with the terms of those before
+_MAX_ROUNDS, _MAX_CHOSEN = 5, 64  # a round offers products with the terms of those before
 _ROWS_PER_CHOSEN, _ROWS_PER_FOLLOWED, _ROWS_PER_CURVE = 8, 20, 16
 _SAMPLE_ROWS = 2**11  # these only tell how the offered terms overlap
 _LEAST_SPREAD = 0.3  # of the mean one; a straight line would give some rows none
@@ -66,14 +66,18 @@ class Baseline:
     def beside(self, effects: np.ndarray, weights: np.ndarray) -> Baseline:
         """With the same terms, and these effects of other columns."""
         start = self.predictor + effects - np.average(effects, weights=weights)
-        estimate = maximise(self.likelihood, self.projection.design, weights, start)
+        estimate = maximise(
+            self.likelihood, self.projection.design, weights, start, self.projection
+        )
         return Baseline.of(self.likelihood, estimate, weights)
 
     def of_values(self, values: np.ndarray, weights: np.ndarray) -> Baseline:
         """For other numbers, with the same terms."""
         likelihood = Linear(standardised(values[None].astype(np.float64))[0])
         return Baseline.of(
-            likelihood, maximise(likelihood, self.projection.design, weights), weights
+            likelihood,
+            maximise(likelihood, self.projection.design, weights, None, self.projection),
+            weights,
         )
 
     def of_timing(self, weights: np.ndarray) -> Baseline:
@@ -115,7 +119,7 @@ def fit_baseline(
     design = Design(given.levels, given.terms[:n_terms])
     room = min(int(n_telling // _ROWS_PER_CHOSEN), _MAX_CHOSEN)
     curves = offer_curves(given.ranks, max(int(n_telling // _ROWS_PER_CURVE), 4))
-    rows = sample_counted(weights, _SAMPLE_ROWS + 4 * (int(given.levels.max()) + n_terms))
+    rows = sample_counted(weights, _SAMPLE_ROWS + 4 * (int(given.levels.max()) + len(design.terms)))
     estimate = maximise(likelihood, design, weights)
     (residuals, *_), variances = _responses(likelihood, estimate, weights)
     n_units = int(np.count_nonzero(weights) if subjects is None else subjects.max() + 1)
@@ -144,7 +148,7 @@ def fit_baseline(
         chosen = market.choose(ties, bars * by_chance, room)
         if not len(chosen):
             break
-        design, room = design.plus(chosen), room - len(chosen)
+        design, room = design.plus(*chosen), room - len(chosen)
         estimate = maximise(likelihood, design, weights, estimate.predictor)
     return Baseline.of(likelihood, estimate, weights)
 

@@ -8,6 +8,7 @@ import numpy as np
 from shadowsift.stats.given.projection import Design, Projection, standardised
 from shadowsift.table import Table
 from shadowsift.table.cells import sample_counted
+from shadowsift.table.given import Given
 
 _GLANCE_ROWS, _SAMPLE_ROWS = 48, 2048
 _ROUNDING = 1e-3  # of a column's mean deviation, as when a sum was saved with three digits
@@ -15,9 +16,11 @@ _MOST_TURNS = 2
 _LEAST_CHANGES = 20  # that a shuffle would give; with fewer, few turns may be chance
 
 
-def find_linear(table: Table, design: Design, counted: np.ndarray) -> np.ndarray:
+def find_linear(
+    table: Table, design: Design, is_open: np.ndarray, counted: np.ndarray
+) -> np.ndarray:
     """A mask of the sums of terms and levels: a total, or a property of the batch."""
-    columns = np.flatnonzero(~table.has_gaps)
+    columns = np.flatnonzero(is_open & ~table.has_gaps)
     n_used = len(design.terms) + int(design.levels.max())
     for size in (_GLANCE_ROWS + 2 * n_used, _SAMPLE_ROWS + 2 * n_used, table.n_rows):
         if not len(columns):
@@ -33,17 +36,17 @@ def find_linear(table: Table, design: Design, counted: np.ndarray) -> np.ndarray
     return np.isin(np.arange(table.n_columns), columns)
 
 
-def find_monotone(table: Table, ranks: np.ndarray, counted: np.ndarray) -> np.ndarray:
+def find_monotone(table: Table, given: Given, counted: np.ndarray) -> np.ndarray:
     """A mask of the functions of one given number that hardly turn: a square, or an age group."""
-    columns = np.arange(table.n_columns)
-    is_open = np.ones((len(ranks), len(columns)), bool)
+    columns, ranks = np.arange(table.n_columns), given.ranks
+    is_open = np.tile(np.isin(columns, given.columns, invert=True), (len(ranks), 1))
     for size in (_GLANCE_ROWS, _SAMPLE_ROWS, table.n_rows):
         rows, left = sample_counted(counted, size), columns[is_open.any(axis=0)]
         for span, block in table.batches(left, rows):
             block = np.nan_to_num(block, nan=-np.inf)
             for own, marks in zip(ranks[:, rows], is_open, strict=True):
-                tried = np.flatnonzero(marks[left[span]])
-                marks[left[span][tried]] = _hardly_turn(block[tried], own, size > _GLANCE_ROWS)
+                if len(tried := np.flatnonzero(marks[left[span]])):
+                    marks[left[span][tried]] = _hardly_turn(block[tried], own, size > _GLANCE_ROWS)
     return is_open.any(axis=0)
 
 

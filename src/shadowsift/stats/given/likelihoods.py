@@ -13,6 +13,7 @@ _RIDGE = 0.1  # keeps the slopes finite where the terms part the classes cleanly
 _LARGEST_PREDICTOR = 20.0  # in log odds or log hazards
 _MAX_STEPS, _SETTLED = 25, 0.02  # a further step would gain so much chi-square
 _OUTLIVED = 1.5  # expected events, beyond which the weight falls
+_STALE = 0.25  # by so much may the curvatures differ from those of the projection
 _LEAST_CURVATURE = 1e-9  # of a row that was censored before the first event
 
 
@@ -102,35 +103,38 @@ class Estimate(NamedTuple):
 
 
 def maximise(
-    likelihood: Likelihood, design: Design, weights: np.ndarray, start: np.ndarray | None = None
+    likelihood: Likelihood,
+    design: Design,
+    weights: np.ndarray,
+    start: np.ndarray | None = None,
+    projection: Projection | None = None,
 ) -> Estimate:
-    """From a predictor at the `start`, which stays as an offset where the design lacks it."""
+    """From a predictor at the `start`, which stays as an offset where the design lacks it.
+
+    A `projection` on this design costs as much as many steps, so one that nearly fits is kept.
+    """
     predictor = np.zeros(len(weights)) if start is None else start.astype(np.float64)
-    slopes, pulls = np.zeros(len(design.terms)), likelihood.pulls(predictor, weights)
-    projection = Projection(design, weights * pulls.curvatures)
-    for _ in range(_MAX_STEPS):
-        gradient, roots = weights * pulls.residuals, np.sqrt(projection.variances)
-        along = roots * (projection.basis @ gradient) - _RIDGE * (slopes @ projection.axes)
+    slopes = np.zeros(len(design.terms))
+    for steps_left in reversed(range(_MAX_STEPS)):
+        pulls = likelihood.pulls(predictor, weights)
+        gradient, curvatures = weights * pulls.residuals, weights * pulls.curvatures
+        if (
+            projection is None
+            or abs(curvatures - projection.weights).sum() > _STALE * curvatures.sum()
+        ):
+            projection = Projection(design, curvatures)
+        roots = np.sqrt(projection.variances)
+        along = roots * projection.coordinates(gradient) - _RIDGE * (slopes @ projection.axes)
         along /= projection.variances + _RIDGE
         by_level = np.bincount(design.levels, gradient) / (projection.totals + _RIDGE)
-        step, turn = (
-            by_level[design.levels] + (along * roots) @ projection.basis,
-            projection.axes @ along,
-        )
+        step, turn = projection.combine(along * roots, by_level), projection.axes @ along
         before = gradient @ step - _RIDGE * slopes @ turn
-        if (
-            before
-            < _SETTLED * np.average(pulls.residuals**2, weights=weights) / pulls.curvatures.mean()
-        ):
+        if not steps_left or before <= _SETTLED * (gradient @ pulls.residuals) / curvatures.sum():
             break
         # A secant along the step mends both an overshoot and the Cox model's large curvatures.
         ahead = weights * likelihood.pulls(predictor + step, weights).residuals
         after = ahead @ step - _RIDGE * (slopes + turn) @ turn
         length = before / max(before - after, before / 2)
         predictor, slopes = predictor + length * step, slopes + length * turn
-        pulls = likelihood.pulls(predictor, weights)
-        # Another projection costs as much as many steps, so one that nearly fits is kept.
-        curvatures = weights * pulls.curvatures
-        if np.abs(curvatures - projection.weights).sum() > 0.05 * curvatures.sum():
-            projection = Projection(design, curvatures)
+    assert projection is not None
     return Estimate(predictor, slopes, pulls, projection)

@@ -28,10 +28,10 @@ def with_given(target: Target, table: Table, columns: np.ndarray) -> Target:
     given = _plain_terms(table, columns)
     design, counted = Design(given.levels, given.terms), target.counted
     _require_rows_left(design, counted, table, columns)
-    is_determined = find_monotone(table, given.ranks, counted)
+    is_determined = find_monotone(table, given, counted)
     is_determined[columns] = True
-    design = design.plus(_followed_terms(table, given, ~is_determined, target))
-    is_determined |= find_linear(table, design, counted)
+    design = design.plus(*_followed_terms(table, given, ~is_determined, target))
+    is_determined |= find_linear(table, design, ~is_determined, counted)
     return replace(target, given=given._replace(terms=design.terms, is_determined=is_determined))
 
 
@@ -75,7 +75,7 @@ def _require_rows_left(
 
 def _followed_terms(
     table: Table, given: Given, is_candidate: np.ndarray, target: Target
-) -> np.ndarray:
+) -> list[np.ndarray]:
     """A column that follows a curve inherits any tie of the target to it, however faint."""
     rows = sample_counted(
         target.counted, np.clip(_CELLS // table.n_columns, _LEAST_ROWS, _MOST_ROWS)
@@ -85,7 +85,7 @@ def _followed_terms(
     offers = [*offer_curves(given.ranks, _CURVES), offer_products(design, given.n_plain)]
     market = Market(offers, projection, rows, target.rows.subjects)
     if not (len(market.bars) and len(columns)):
-        return given.terms[:0]
+        return []
     bar = 2 * np.log(len(market.bars) * len(columns)) + _MARGIN
 
     def rests_of(block: np.ndarray) -> np.ndarray:
@@ -98,7 +98,7 @@ def _followed_terms(
         merits[span] = (ties**2 / bars / market.sizes[:, None]).max(axis=0)
     best = np.argsort(-merits, kind="stable")[:_MOST_FOLLOWERS]
     if not len(followers := columns[best[merits[best] > 1]]):
-        return given.terms[:0]
+        return []
     rests = rests_of(table.cells(followers, rows))
     offers.append(offer_steps(given.ranks, rows, rests, np.ones(len(rows))))
     market = Market(offers, projection, rows, target.rows.subjects)

@@ -163,7 +163,7 @@ class Market:
             chi_squares[is_plain, 0].sum() > overlap * chdtri(len(units) / overlap, _CHANCE)
         )
 
-    def choose(self, ties: np.ndarray, bars: np.ndarray, most: int) -> np.ndarray:
+    def choose(self, ties: np.ndarray, bars: np.ndarray, most: int) -> list[np.ndarray]:
         """The terms, for all rows, that explain some response beyond its bar, one after another.
 
         `ties`, (terms, responses), are the covariances of the `rests` with responses of variance
@@ -185,13 +185,9 @@ class Market:
             sizes, left = sizes - overlaps**2, np.maximum(left - explained**2, 0.02)
             sizes[pick] = 0
             picks.append(pick)
-        return self._on_all_rows(np.array(picks, np.intp))
-
-    def _on_all_rows(self, picks: np.ndarray) -> np.ndarray:
-        ends = np.cumsum([len(offer.bars) for offer in self._offers])
-        owners = np.searchsorted(ends, picks, "right")
-        terms = [
-            offer.at(picks[owners == number] - (end - len(offer.bars)), slice(None))
-            for number, (offer, end) in enumerate(zip(self._offers, ends, strict=True))
+        starts = np.cumsum([0, *(len(offer.bars) for offer in self._offers)])
+        owners = np.searchsorted(starts, picks, "right") - 1
+        return [
+            standardised(self._offers[owner].at(np.array([pick - starts[owner]]), slice(None)))
+            for owner, pick in zip(owners, picks, strict=True)
         ]
-        return standardised(np.vstack(terms))[np.argsort(np.argsort(owners, kind="stable"))]
