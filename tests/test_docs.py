@@ -26,6 +26,8 @@ def test_examples(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
         assert language in ("python", "sh", "text", "json")
+        if "sksurv" in code:
+            pytest.importorskip("sksurv")
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         for line in re.findall(r"^shadowsift (.*)", code, re.M) if language == "sh" else []:

@@ -286,3 +286,13 @@ def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatc
     with joblib.parallel_config(backend="dask"):
         assert_same(selector.fit(dd.from_pandas(X, 3) if partitioned else X, y), expected)
     assert killed[0] not in client.run(os.getpid).values()
+
+
+def test_a_dask_frame_takes_given_columns_and_a_frame_of_targets(client, mixed):
+    import dask.dataframe as dd
+
+    X, y = mixed
+    frame = dd.from_pandas(X.assign(y=y), npartitions=3).shuffle("colour")
+    selector = CalibratedBoruta(given="colour", n_estimators=2, n_rounds=20, random_state=0)
+    selector.fit(frame.drop(columns=["y", "holey"]), frame[["y", "holey"]])
+    assert selector.summary().set_index("feature")["targets"]["signal"] == "y"

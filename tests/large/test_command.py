@@ -136,3 +136,18 @@ def test_a_column_that_differs_only_within_its_bins_is_no_duplicate(
     _, messages = select(save(table, tmp_path / "t.parquet"), "-m", "variance")
     assert "Binning" in messages
     assert "'signal' and 'copy' are duplicates" in messages
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_given_columns_and_several_targets_work_on_a_streamed_file(
+    name, table, select, tmp_path, stream_above
+):
+    stream_above(400)
+    rows = np.arange(len(table))
+    table = table.assign(y=table["y"].mask(rows % 9 == 0), visit=rows % 4, subject=rows // 4)
+    path = save(table.assign(holey=table["holey"].mask(rows < 9)), tmp_path / name)
+    roles = "--groups", "subject", "--time", "visit", "--given", "visit", "--given", "colour"
+    answer, messages = select(path, "-t", "holey", *roles, "--set", "n_estimators=2")
+    assert "two passes" in messages
+    assert answer["n_rows"] == (table["y"].notna() | (table["holey"].notna() & (rows > 8))).sum()
+    assert {"signal", "colour", "visit"} <= {*answer["selected"]}

@@ -127,7 +127,9 @@ class Formula:
 
 
 def scores_by(formula, tolerance=0.01):
-    return FoldScores(Formula(formula), range(5), [np.arange(2000)] * 5, 0, 0, tolerance, Executor())
+    return FoldScores(
+        Formula(formula), range(5), [np.arange(2000)] * 5, 0, 0, tolerance, Executor()
+    )
 
 
 @pytest.mark.parametrize("needed", [1, 3, 7, 14, 44, 457])

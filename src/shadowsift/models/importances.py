@@ -149,7 +149,9 @@ def _own_importances(fitted: BaseEstimator, adapter: Adapter) -> np.ndarray | No
     owners = adapter.owners
     if not all(map(_keeps_columns, steps)):
         return None
-    if (found := getattr(last, "feature_importances_", None)) is not None:
+    found = getattr(last, "feature_importances_", None)
+    # One of scikit-survival's models counts its intercept among them.
+    if found is not None and np.shape(found) != (len(owners) + 1,):
         return adapter.by_column(_one_per_input(found, len(owners), 0))
     if (found := getattr(last, "coef_", None)) is None:
         return None

@@ -1,0 +1,190 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
+
+from shadowsift import (
+    Boruta,
+    CalibratedBoruta,
+    Forest,
+    MinimalSet,
+    MutualInfoFilter,
+    compare,
+    recommend,
+)
+from shadowsift.chains import build_selector, fit_selector, summarize
+from shadowsift.report import render_report
+
+every_task = pytest.mark.parametrize("task", ["regression", "classification", "survival"])
+
+
+@every_task
+def test_columns_that_only_follow_a_given_one_are_not_confirmed(task, cohort, target, calibrated):
+    X, rng = cohort
+    y = target(task, X["age"] + 0.5 * X["gene0"] + 0.5 * X["gene1"] ** 2, rng)
+    assert len(calibrated(X, y)[1]) > 10
+    summary, found = calibrated(X, y, given=["age"])
+    assert found == {"gene0", "gene1"}
+    assert summary.loc["age", ["selected", "decision"]].tolist() == [True, "given"]
+    assert np.isnan(summary.loc["age", "p_value"])
+
+
+def _confounders(rng, n_rows):
+    """Given columns, and what both the target and the candidates get from them."""
+    z, other, batch = *rng.normal(size=(2, n_rows)), rng.geometric(0.08, n_rows)
+    of_batches, is_gap = rng.normal(size=batch.max() + 1)[batch], rng.random(n_rows) < 0.2
+    days = rng.integers(1000, size=n_rows)
+    return {
+        "bend": ({"z": z}, z**2),
+        "wave": ({"z": z}, 1.5 * np.sin(3 * z)),
+        "step": ({"z": z}, 2.0 * (z > 0.3)),
+        "product": ({"z": z, "other": other}, z * other),
+        "batches": (
+            {"batch": batch.astype(str), "sex": np.where(z > 0, "f", "m")},
+            of_batches + (z > 0),
+        ),
+        "numbered batches": ({"batch": batch}, of_batches),
+        "gaps": ({"z": np.where(is_gap, np.nan, z)}, np.where(is_gap, 2, z)),
+        "dates": ({"day": pd.to_datetime(days, unit="D")}, 1.5 * np.sin(days / 58)),
+        "outlier": ({"z": np.append(-9999, z[1:])}, z),
+    }
+
+
+@pytest.mark.parametrize("kind", [*_confounders(np.random.default_rng(0), 9)])
+@every_task
+def test_any_kind_of_confounding_is_taken_out(kind, task, target, calibrated):
+    rng = np.random.default_rng(1)
+    known, shared = _confounders(rng, 600)[kind]
+    X = pd.DataFrame(rng.normal(size=(600, 8)) + shared[:, None]).add_prefix("x")
+    y = target(task, shared + 0.7 * (X["x0"] - shared), rng)
+    assert calibrated(X.assign(**known), y, given=[*known])[1] == {"x0"}
+
+
+def test_interactions_are_found_also_with_a_given_column(cohort, target, calibrated):
+    X, rng = cohort
+    X["partner"] = rng.normal(size=len(X))
+    y = target("regression", X["age"] * (1 + X["gene0"]) + X["gene1"] * X["partner"], rng)
+    summary, found = calibrated(X, y, given="age")
+    assert found == {"gene0", "gene1", "partner"}
+    assert summary.loc["gene1", "reason"] == "matters together with partner"
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_many_classes(ordered, cohort, target, calibrated):
+    X, rng = cohort
+    y = pd.qcut(target("regression", X["age"] + X["gene0"], rng), 4, list("abcd"))
+    assert calibrated(X, y if ordered else y.astype(str), given="age")[1] == {"gene0"}
+
+
+def test_determined_columns_say_so(cohort, target, calibrated):
+    X, rng = cohort
+    X["site"] = rng.choice(list("abcde"), len(X))
+    determined = {
+        "months": 12 * X["age"],
+        "square": X["age"] ** 2,
+        "band": pd.cut(X["age"], 3, labels=list("xyz")).astype(str),
+        "country": X["site"].isin(["a", "b"]),
+        "total": X["age"] + X["gene1"],
+    }
+    X = X.assign(**determined, nearly=X["age"] + 0.05 * X["gene0"])
+    y = target("regression", X["age"] + X["gene0"], rng)
+    summary, found = calibrated(X, y, given=["age", "site", "gene1"])
+    assert {*summary.index[summary["reason"] == "determined by the given columns"]} == {*determined}
+    assert found == {"gene0", "nearly"}
+
+
+def test_a_shared_trend_over_visits_is_taken_out(calibrated):
+    rng = np.random.default_rng(2)
+    subjects, visits = np.divmod(np.arange(480), 6)
+    own = rng.normal(size=(480, 9)) + rng.normal(size=(80, 9))[subjects]
+    X = (
+        pd.DataFrame(own[:, 1:] + (visits[:, None] - 2) ** 2 / 2)
+        .add_prefix("x")
+        .assign(visit=visits)
+    )
+    y = own[:, 0] + own[:, 1] + (visits - 2) ** 2 / 2
+    assert len(calibrated(X, y, {"groups": subjects})[1]) == 9
+    for rows in ({"groups": subjects}, {"groups": subjects, "time": visits}):
+        assert calibrated(X, y, rows, given="visit")[1] == {"x0"}
+
+
+@every_task
+def test_rows_without_weight_have_no_say(task, cohort, target, calibrated):
+    X, rng = cohort
+    is_counted = rng.random(len(X)) < 0.7
+    y = target(task, X["age"] + np.where(is_counted, X["gene0"], 3 * X["gene1"]), rng)
+    weights = is_counted * rng.uniform(1, 2, len(X))
+    assert calibrated(X, y, {"sample_weight": weights}, given="age")[1] == {"gene0"}
+
+
+def test_every_container_and_model_gives_the_answer(cohort, target, calibrated):
+    X, rng = cohort
+    y = target("classification", X["age"] + X["gene0"], rng)
+    for table in (X.to_numpy(), sparse.csr_array(X.to_numpy())):
+        assert calibrated(table, y, given=[-1])[1] == {"x0"}
+    for model in (Forest(class_weight="balanced", criterion="gini"), ExtraTreesClassifier(5)):
+        assert calibrated(X, y, given="age", estimator=model, n_estimators=5)[1] == {"gene0"}
+
+
+def test_given_columns_stay_in_the_output_and_the_report(cohort, target):
+    X, rng = cohort
+    y = target("regression", X["age"] + X["gene0"], rng)
+    chain = build_selector("variance,calibrated", {"fdr": 0.01, "n_estimators": 2}, given=["age"])
+    fit_selector(chain, X.assign(flat=1), y)
+    assert summarize(chain)["decision"][:2].tolist() == ["given", "confirmed"]
+    selector = pickle.loads(pickle.dumps(chain[-1]))
+    assert selector.transform(X).columns.tolist() == ["gene0", "age"]
+    assert selector.selection_.given == clone(selector).given == ["age"]
+    assert "1 of 12 other columns is confirmed" in render_report(selector)
+
+
+def test_the_minimal_set_adds_only_what_tells_more(target):
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame(rng.normal(size=(400, 8))).add_prefix("x")
+    known = ["x1", "x2", "x3", "x4", "x5"]
+    total = X[known].sum(axis=1)
+    X = X.assign(summed=total, proxy=total + rng.normal(size=400) / 2)
+    y = target("regression", total + X["x0"], rng)
+    selector = MinimalSet(given=known, cv=3).fit(X, y)
+    assert selector.get_feature_names_out().tolist() == ["x0", *known]
+    roles = selector.summary().set_index("feature")["role"]
+    assert roles[["x1", "summed"]].tolist() == ["given", "determined"]
+
+
+def test_compare_starts_from_the_given_columns(cohort, target):
+    X, rng = cohort
+    y = target("regression", 2 * X["age"] + X["gene0"], rng)
+    result = compare(X, y, given=["age"], cv=2, relevant=["gene0"])
+    assert result.scores.index.tolist() == ["all columns", "calibrated", "minimal"]
+    assert result.selections.loc[["age", "gene0"]].all(axis=None)
+    assert 0.5 < result.chance < result.scores["score"].min() - 0.05
+    assert result.scores["specificity"]["minimal"] == 1
+    assert "given=['age']" in recommend(X, y, "screen", given="age").python
+
+
+def test_other_selectors_refuse_by_name(cohort):
+    X, _ = cohort
+    for kind in (Boruta, MutualInfoFilter):
+        with pytest.raises(TypeError, match=f"{kind.__name__} cannot adjust.*CalibratedBoruta"):
+            kind(given=["age"])
+    with pytest.raises(ValueError, match="MRMR cannot adjust"):
+        compare(X, X["gene0"], ["mrmr"], given=["age"])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (["aeg"], "given names 'aeg'.*Did you mean 'age'"),
+        (range(14), "every column"),
+        (["patient"], "'patient' has a level for nearly every row"),
+        (["gene0", "gene1"], "determine the target"),
+    ],
+)
+def test_bad_given_is_explained(given, message, cohort):
+    X = cohort[0].assign(patient=[f"p{at}" for at in range(500)])
+    with pytest.raises(ValueError, match=message):
+        CalibratedBoruta(given=list(given)).fit(X, X["gene0"] - X["gene1"])
