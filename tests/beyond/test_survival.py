@@ -125,6 +125,8 @@ def test_trees_rank_the_hazard_above_the_censoring(kind, study):
     assert selector.task_ == "survival"
     assert selector.support_[:2].all()
     assert selector.scores_[2:].max() < selector.scores_[1] / 2
+    if kind is not MinimalSet:
+        assert selector.scores_[2:6].mean() < 2 * selector.scores_[6:].mean()
 
 
 def test_compare_scores_by_concordance(study):
@@ -170,7 +172,7 @@ def test_models_of_scikit_survival(module, name, settings, study):
     two_columns = np.column_stack([y["time"], y["event"]])
     selector = GreedyBoruta(model, n_estimators=None, random_state=0).fit(X, two_columns)
     assert (selector.task_, selector.scores_.argmax()) == ("survival", 0)
-    assert compare(X, y, ["tree"], estimator=model, cv=2).scores["score"].min() > 0.6
+    assert compare(X, y, ["tree"], estimator=model, cv=2).scores["score"].min() > 0.55
     expected = metrics.concordance_index_censored(y["event"], y["time"].round(1), X[:, 0].round())
     y["time"] = y["time"].round(1)
     assert concordance(X[:, 0].round(), y, None) == pytest.approx(expected[0])

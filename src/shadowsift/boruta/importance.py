@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, clone
 
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
+from shadowsift.stats.censoring import as_if_uncensored
 from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.outcome import target_scores
 from shadowsift.stats.shuffles import Shadows
-from shadowsift.table import BinnedTable, Quantity, Table, Target
+from shadowsift.table import BinnedTable, Quantity, Survival, Table, Target, bin_table
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees import Forest
 from shadowsift.trees.engine import ROOT_TURNS, Engine
@@ -114,6 +115,9 @@ class ImportanceSource(NamedTuple):
             target = weigh_classes(target, forest.class_weight)
             target = target.as_ratios(baseline.residuals, baseline.curvatures)
             forest = clone(forest).set_params(class_weight=None, criterion="auto")
+        elif isinstance(target, Survival):
+            binned = binned or bin_table(table, threads)
+            target = as_if_uncensored(binned, target, threads)
         elif self.on_scores and isinstance(target, Quantity):
             target = replace(target, values=target_scores(target.values, target.weights))
         else:

@@ -5,7 +5,8 @@ factor from one value of the column to another, and so do their hazards. One Cox
 columns has no such bias. What it predicts is then compared over all rows, before anyone has left,
 so a column that merely repeats a risk factor keeps its tie.
 
-Rounded times do similar harm, since a row that left early in a period counts for all of it.
+Rounded times do similar harm, since a row that left early in a period counts for all of it. The
+truth lies between counting it fully and not at all.
 """
 
 from dataclasses import replace
@@ -19,7 +20,7 @@ from shadowsift.stats.given.likelihoods import Cox, Estimate, maximise
 from shadowsift.stats.given.projection import Projection, standardised
 from shadowsift.stats.kernels.shapes import TREND
 from shadowsift.stats.outcome import Outcome, straight_scores
-from shadowsift.table import BinnedTable, Rows, Survival
+from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
 from shadowsift.table.survival import RiskSets
 
 _LOG_P_OF_A_TIE = np.log(0.01)  # a weaker tie to censoring biases no test visibly
@@ -37,50 +38,86 @@ def censoring_discounts(
     """
     discounts, baseline, weights = np.zeros(binned.n_columns), outcome.baseline, outcome.weights
     assert baseline is not None
-    is_hopeful = log_p < _LOG_P_OF_HOPE
-    if not is_hopeful.any() or target.events[weights > 0].all():
+    if not (is_hopeful := log_p < _LOG_P_OF_HOPE).any():
         return discounts
-    (leaving,) = Outcome.versions_of(replace(target, events=~target.events), binned)
-    ties = examine_columns(binned, replace(leaving, rows=Rows()), threads).log_p[:, TREND]
-    causes = np.flatnonzero((ties < _LOG_P_OF_A_TIE) & ~np.isnan(log_p))
-    causes = causes[np.argsort(log_p[causes], kind="stable")]
-    if not len(suspects := causes[is_hopeful[causes]]):
+    is_cause = (_ties_to_censoring(binned, target, threads) < _LOG_P_OF_A_TIE) & ~np.isnan(log_p)
+    if not len(suspects := np.flatnonzero(is_cause & is_hopeful)):
         return discounts
-
-    def scores_of(columns: np.ndarray) -> np.ndarray:
-        return standardised(
-            np.array([_trend(binned.take(slice(at, at + 1)), outcome) for at in columns])
-        )
-
-    room = int(np.clip(weights @ target.events // _EVENTS_PER_FITTED, 1, _MAX_FITTED))
-    given, start = baseline.projection.design, baseline.predictor
-    design, of_all_rows = given.plus(scores_of(causes[:room])), Projection(given, weights)
-    models = [Cox(RiskSets(target.times, target.events))]
-    if len(np.intersect1d(target.times[target.events], target.times[~target.events])):
-        models.append(Cox(RiskSets(target.times, target.events, in_tie=0.5)))
-    joint = [maximise(model, design, weights, start) for model in models]
+    has_ties = len(np.intersect1d(target.times[target.events], target.times[~target.events])) > 0
+    joint = [
+        _fit_jointly(binned, target, outcome, is_cause, log_p, in_tie)
+        for in_tie in ([1, 0] if has_ties else [1])
+    ]
+    of_all_rows = Projection(baseline.projection.design, weights)
     for span in spans(len(suspects), _BLOCK_CELLS // binned.n_rows):
-        scores = scores_of(suspects[span])
+        scores = _trends(binned, suspects[span], outcome)
         rests = weights * baseline.projection.residuals(scores)
         alone = (rests @ baseline.residuals) ** 2 / (rests**2 @ baseline.variances + 1e-30)
         rests = of_all_rows.residuals(scores)
-        fair = np.min([_chi_square(rests, own, of_all_rows) for own in joint], axis=0)
-        discounts[suspects[span]] = np.maximum(alone - fair, 0)
+        bounds = [_z_scores(rests, own, of_all_rows) for own in joint]
+        fair = np.clip(0, np.min(bounds, axis=0), np.max(bounds, axis=0))
+        discounts[suspects[span]] = np.maximum(alone - fair**2, 0)
     return discounts
 
 
-def _trend(column: BinnedTable, outcome: Outcome) -> np.ndarray:
-    """A score for each row. That of a level is how far its hazard lies from the common one."""
-    codes, (totals, scores) = (
-        column.dense_codes(slice(None))[0],
-        straight_scores(column, outcome.weights),
-    )
-    if column.is_category[0]:
-        scores = np.bincount(codes, outcome.weights * outcome.values, len(totals)) / (totals + 1)
-    return scores[codes]
+def as_if_uncensored(binned: BinnedTable, target: Survival, threads: Executor) -> Target:
+    """For a forest. If a clear risk factor also drives censoring: log hazards, plus their errors."""
+    (outcome,) = Outcome.versions_of(replace(target, rows=Rows()), binned)
+    log_p = examine_columns(binned, outcome, threads).log_p[:, TREND]
+    clearly = _LOG_P_OF_A_TIE - np.log(binned.n_columns)
+    if not (is_clear := log_p < clearly).any():
+        return target
+    ties = _ties_to_censoring(binned, target, threads)
+    if not (ties[is_clear] < clearly).any():
+        return target
+    joint = _fit_jointly(binned, target, outcome, is_clear, log_p, 1)
+    residuals, curvatures = joint.pulls
+    values = joint.predictor + residuals / np.average(curvatures, weights=outcome.weights)
+    return Quantity(values=values, weights=target.weights, rows=target.rows).without_outliers()
 
 
-def _chi_square(scores: np.ndarray, joint: Estimate, of_all_rows: Projection) -> np.ndarray:
+def _ties_to_censoring(binned: BinnedTable, target: Survival, threads: Executor) -> np.ndarray:
+    if target.events[target.counted].all():
+        return np.zeros(binned.n_columns)
+    (leaving,) = Outcome.versions_of(replace(target, events=~target.events), binned)
+    return examine_columns(binned, replace(leaving, rows=Rows()), threads).log_p[:, TREND]
+
+
+def _fit_jointly(
+    binned: BinnedTable,
+    target: Survival,
+    outcome: Outcome,
+    chosen: np.ndarray,
+    log_p: np.ndarray,
+    in_tie: float,
+) -> Estimate:
+    """Any given columns, and as many of the `chosen` as the events allow, the strongest first."""
+    assert outcome.baseline is not None
+    room = int(np.clip(outcome.weights @ target.events // _EVENTS_PER_FITTED, 1, _MAX_FITTED))
+    columns = np.flatnonzero(chosen)[np.argsort(log_p[chosen], kind="stable")][:room]
+    design = outcome.baseline.projection.design.plus(_trends(binned, columns, outcome))
+    model = Cox(RiskSets(target.times, target.events, in_tie))
+    return maximise(model, design, outcome.weights, outcome.baseline.predictor)
+
+
+def _trends(binned: BinnedTable, columns: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """(columns, rows). The score of a level is how far its hazard lies from the common one."""
+    trends = np.empty((len(columns), binned.n_rows))
+    for trend, at in zip(trends, columns, strict=True):
+        column = binned.take(slice(at, at + 1))
+        codes, (totals, scores) = (
+            column.dense_codes(slice(None))[0],
+            straight_scores(column, outcome.weights),
+        )
+        if column.is_category[0]:
+            scores = np.bincount(codes, outcome.weights * outcome.values, len(totals)) / (
+                totals + 1
+            )
+        trend[:] = scores[codes]
+    return standardised(trends)
+
+
+def _z_scores(scores: np.ndarray, joint: Estimate, of_all_rows: Projection) -> np.ndarray:
     """For the slope of the predicted log hazard on each of `scores`, with what the fit lacks."""
     weights, (residuals, curvatures) = of_all_rows.weights, joint.pulls
     predicted, weighted = of_all_rows.residuals(joint.predictor), weights * scores
@@ -92,4 +129,4 @@ def _chi_square(scores: np.ndarray, joint: Estimate, of_all_rows: Projection) ->
     variances = (joint.projection.coordinates(weighted) ** 2).sum(axis=1) + unfitted**2 @ curvatures
     slopes = ties / (np.einsum("cr,cr->c", weighted, scores) + 1e-30)
     variances += ((weighted * (predicted - slopes[:, None] * scores)) ** 2).sum(axis=1)
-    return (ties + unfitted @ residuals) ** 2 / (variances + 1e-30)
+    return (ties + unfitted @ residuals) / np.sqrt(variances + 1e-30)

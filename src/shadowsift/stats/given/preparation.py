@@ -11,6 +11,7 @@ from shadowsift.stats.given.terms import Market, offer_curves, offer_products, o
 from shadowsift.table import Table, Target
 from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
+from shadowsift.table.outliers import find_fences
 from shadowsift.table.table import level_slots
 from shadowsift.wording import quote
 
@@ -44,14 +45,18 @@ def _plain_terms(table: Table, columns: np.ndarray) -> Given:
     categories.sort(key=np.max)
     levels = categories.pop() if categories else np.zeros(table.n_rows, np.intp)
     gaps = np.isnan(numbers)
-    n_terms = len(numbers) + gaps.any(axis=1).sum() + sum(map(np.max, categories))
+    # A code such as -9999 would leave the other values no slope, so what lies far out has its own.
+    tamed = numbers.clip(*(fence[:, None] for fence in find_fences(numbers)))
+    excess = np.nan_to_num(numbers - tamed)
+    plain = [tamed, excess[excess.any(axis=1)], gaps[gaps.any(axis=1)]]
+    n_terms = sum(map(len, plain)) + sum(map(np.max, categories))
     remedy = "Name fewer columns in given, or merge rare levels."
     what = "given numbers and levels, besides those of the largest category"
     limits.require_at_most(n_terms, limits.MAX_GIVEN_TERMS, what, remedy)
     n_bytes = 8 * _COPIES_OF_TERMS * n_terms * table.n_rows
     limits.require_memory(n_bytes, "Adjusting for the given columns", remedy)
     marks = [own == np.arange(1, own.max() + 1)[:, None] for own in categories]
-    terms = standardised(np.vstack([numbers, gaps[gaps.any(axis=1)], *marks]))
+    terms = standardised(np.vstack([*plain, *marks]))
     ranks = np.zeros(numbers.shape, np.int32)
     for out, own, is_gap in zip(ranks, numbers, gaps, strict=True):
         out[~is_gap] = 1 + np.unique(own[~is_gap], return_inverse=True)[1]
