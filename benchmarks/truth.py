@@ -28,7 +28,7 @@ MODELS = ("with-forest", "with-lightgbm")  # the calibrated rule on an outside e
 STATED_RATE = 0.05
 RECALL_MARGIN = 0.10
 XOR_SHARE = 0.8
-RIVALS = {"ipss": 1.0, "t-test": 0.9}  # and the share of their recall to reach
+RIVALS = {"ipss": 1.0, "t-test": 0.9, "classical": 0.9}  # and the share of their recall to reach
 FIELDS = [
     "scenario",
     "recipe",

@@ -61,7 +61,7 @@ def censoring_discounts(
 
 
 def as_if_uncensored(binned: BinnedTable, target: Survival, threads: Executor) -> Target:
-    """For a forest. If a clear risk factor also drives censoring: log hazards, plus their errors."""
+    """For a forest: log hazards and their errors, if a clear risk factor drives censoring too."""
     (outcome,) = Outcome.versions_of(replace(target, rows=Rows()), binned)
     log_p = examine_columns(binned, outcome, threads).log_p[:, TREND]
     clearly = _LOG_P_OF_A_TIE - np.log(binned.n_columns)
