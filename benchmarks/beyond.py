@@ -10,6 +10,7 @@ import argparse
 import subprocess
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import covariates
@@ -19,7 +20,7 @@ from harness import print_header, print_machine, print_row, timed
 
 import shadowsift
 
-_SHAPES = [(100, 20), (400, 200), (3000, 1000), (300, 20_000), (50_000, 100), (500_000, 30)]
+_SHAPES = [(100, 20), (400, 200), (3000, 300), (200, 20_000), (50_000, 100), (300_000, 30)]
 _CLEARLY = 0.001
 _R_BORUTA = """
 suppressMessages({library(Boruta); library(survival)})
@@ -31,18 +32,17 @@ cat(as.numeric(found$timeTaken, units = "secs"), which(found$finalDecision == "C
 
 
 def time_given():
-    print_header("Rows × columns", "Task", "Confounding", "Plain, s", "Ten given, s", "Ratio")
+    """Nine numbers that act in curves, and twelve batches."""
+    print_header("Rows × columns", "Task", "Plain, s", "Ten given, s", "Ratio")
     for n_rows, n_columns in _SHAPES:
         for task in ("regression", "classification", "survival"):
-            for confounding in ("linear", "curved"):
-                size = {"n_rows": n_rows, "n_columns": n_columns, "n_relevant": 6}
-                X, y, _ = covariates.confounded(task, confounding, 9, 12, **size)
-                seconds = [
-                    timed(lambda: _fit(X, y, given=given), 2 + 4 * (X.size < 10**6))[1]  # noqa: B023
-                    for given in (None, list(X.filter(like="given ")))
-                ]
-                shape = f"{n_rows:,} × {n_columns:,}"
-                print_row(shape, task, confounding, *seconds, seconds[1] / seconds[0])
+            size = {"n_rows": n_rows, "n_columns": n_columns, "n_relevant": 6}
+            X, y, _ = covariates.confounded(task, "curved", 9, 12, **size)
+            seconds = [
+                timed(partial(_fit, X, y, given=given), 1 + 2 * (X.size < 2 * 10**6))[1]
+                for given in (None, list(X.filter(like="given ")))
+            ]
+            print_row(f"{n_rows:,} × {n_columns:,}", task, *seconds, seconds[1] / seconds[0])
 
 
 def _fit(X, y, kind=shadowsift.CalibratedBoruta, **options):
@@ -107,8 +107,8 @@ def check_clinical():
 
 def time_r(rscript):
     """R's Boruta takes no gaps, so both get the complete rows."""
-    tables = {name: clinical(name) for name in ("pbc", "rotterdam")}
-    tables["generated"] = covariates.censored_by_columns(n_relevant=5, effect=0.4)[:2]
+    generated = covariates.censored_by_columns(n_relevant=5, effect=0.4)[:2]
+    tables = {"pbc": clinical("pbc"), "generated": generated}
     ours = [shadowsift.CalibratedBoruta, shadowsift.Boruta]
     print_header(
         "Table", "R, s", "Picks", *(f"{k.__name__}, s | Ratio | Picks | R's too" for k in ours)
@@ -123,7 +123,7 @@ def time_r(rscript):
             seconds, *theirs = map(float, subprocess.check_output(command, text=True).split())
         cells = []
         for kind in ours:
-            selector, own = timed(lambda: _fit(X, y, kind), 3)  # noqa: B023
+            selector, own = timed(partial(_fit, X, y, kind), 3)
             picks = selector.get_support(indices=True)
             cells += [own, round(seconds / own), len(picks), int(np.isin(picks, theirs).sum())]
         print_row(f"{name}, {len(X):,} × {X.shape[1]}", seconds, len(theirs), *cells)

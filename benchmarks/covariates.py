@@ -67,6 +67,7 @@ def confounded(
     prevalence=0.5,
     censored=0.4,
     as_numbers=False,
+    gaps=0.0,
     uneven=False,
     one_cause=False,
     random_state=0,
@@ -80,6 +81,8 @@ def confounded(
     rng = np.random.default_rng(random_state)
     z = rng.standard_normal((n_given, n_rows))
     parts, given = [*_unit(_SHAPES[confounding](z))] if n_given else [], dict(enumerate(z))
+    if gaps:
+        given = {at: np.where(rng.random(n_rows) < gaps, np.nan, own) for at, own in given.items()}
     if n_batches:
         shares = rng.dirichlet(np.full(n_batches, 0.7)) + 0.1 / n_batches
         batches = rng.choice(n_batches, n_rows, p=shares / shares.sum())

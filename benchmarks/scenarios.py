@@ -239,6 +239,7 @@ BEYOND = {
     **_each_task("given-null-10-batches", n_given=1, n_batches=10, strength=2),
     **_each_task("given-null-50-batches", n_given=0, n_batches=50, strength=2),
     **_each_task("given-null-numbered-batches", n_given=1, n_batches=30, as_numbers=True),
+    **_each_task("given-null-gaps", gaps=0.1, strength=2),
     **_each_task("given-null-uneven", tasks=["regression"], uneven=True),
     **_each_task("given-null-uneven-batches", tasks=["regression"], n_batches=10, uneven=True),
     **_each_task("given-null-rare", tasks=["classification"], prevalence=0.05, n_rows=1000),

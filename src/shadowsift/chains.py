@@ -16,6 +16,7 @@ from shadowsift.methods import METHODS, load, method_of, refusal
 from shadowsift.selection.steps import deciding_steps, method_name, named_steps, selection_of
 from shadowsift.selector.base import Selector, warn
 from shadowsift.table import RowValues, Table, TableLike, as_table
+from shadowsift.table.choices import join_choices
 from shadowsift.table.dependence import check_time_ordered
 from shadowsift.wording import suggest
 
@@ -120,12 +121,11 @@ def pass_given(step: BaseEstimator, given: list[Any]) -> None:
     """Tell a step of the columns to adjust for, or refuse if it would ignore them."""
     if not given:
         return
-    if method_of(type(step)).takes_given:
-        step.set_params(given=given)
-    elif isinstance(step, Selector) and not get_tags(step).target_tags.required:
-        step.set_params(keep=[*([] if step.keep is None else _as_list(step.keep)), *given])
-    else:
+    takes_given = method_of(type(step)).takes_given
+    if not takes_given and (not isinstance(step, Selector) or get_tags(step).target_tags.required):
         raise ValueError(refusal(type(step).__name__, "given"))
+    name = "given" if takes_given else "keep"
+    step.set_params(**{name: join_choices(getattr(step, name), given)})
 
 
 def fit_selector(

@@ -48,7 +48,9 @@ def _confounders(rng, n_rows):
             of_batches + (z > 0),
         ),
         "numbered batches": ({"batch": batch}, of_batches),
-        "gaps": ({"z": np.where(is_gap, np.nan, z)}, np.where(is_gap, 2, z)),
+        "gaps": ({"z": np.where(is_gap, np.nan, z)}, z),
+        "slopes by batch": ({"z": z, "batch": batch.astype(str)}, z * (1 + of_batches / 2)),
+        "weekends": ({"day": pd.to_datetime(days, unit="D")}, 2.0 * (days % 7 < 2)),
         "dates": ({"day": pd.to_datetime(days, unit="D")}, 1.5 * np.sin(days / 58)),
         "outlier": ({"z": np.append(-9999, z[1:])}, z),
     }
@@ -62,6 +64,19 @@ def test_any_kind_of_confounding_is_taken_out(kind, task, target, calibrated):
     X = pd.DataFrame(rng.normal(size=(600, 8)) + shared[:, None]).add_prefix("x")
     y = target(task, shared + 0.7 * (X["x0"] - shared), rng)
     assert calibrated(X.assign(**known), y, given=[*known])[1] == {"x0"}
+
+
+@every_task
+def test_numbered_batches_count_even_if_the_target_hardly_shows_them(task, target, calibrated):
+    rng = np.random.default_rng(5)
+    batch = rng.integers(40, size=600)
+    shared = rng.normal(size=40)[batch]
+    X = (
+        pd.DataFrame(rng.normal(size=(600, 8)) + shared[:, None])
+        .add_prefix("x")
+        .assign(batch=batch)
+    )
+    assert not calibrated(X, target(task, shared / 4, rng), given="batch")[1]
 
 
 def test_interactions_are_found_also_with_a_given_column(cohort, target, calibrated):
@@ -95,6 +110,17 @@ def test_determined_columns_say_so(cohort, target, calibrated):
     summary, found = calibrated(X, y, given=["age", "site", "gene1"])
     assert {*summary.index[summary["reason"] == "determined by the given columns"]} == {*determined}
     assert found == {"gene0", "nearly"}
+
+
+def test_a_rounded_ratio_is_determined_and_a_shared_code_is_not(calibrated):
+    rng = np.random.default_rng(6)
+    X = pd.DataFrame(rng.normal([80, 1.7, 0, 0], [12, 0.1, 1, 1], (400, 4)))
+    X.columns = "weight", "height", "age", "marker"
+    y = X["marker"] + rng.normal(size=400)
+    X.loc[:39, ["age", "marker"]] = -9999
+    X["bmi"] = (X["weight"] / X["height"] ** 2).round(1)
+    summary, found = calibrated(X, y, given=["weight", "height", "age"])
+    assert (found, summary["reason"]["bmi"]) == ({"marker"}, "determined by the given columns")
 
 
 def test_a_shared_trend_over_visits_is_taken_out(calibrated):
@@ -163,6 +189,8 @@ def test_compare_starts_from_the_given_columns(cohort, target):
     assert result.selections.loc[["age", "gene0"]].all(axis=None)
     assert 0.5 < result.chance < result.scores["score"].min() - 0.05
     assert result.scores["specificity"]["minimal"] == 1
+    own = compare(X, y, [CalibratedBoruta(given="gene1", n_estimators=1)], given=["age"], cv=2)
+    assert own.selectors["calibrated"].given == ["gene1", "age"]
     assert "given=['age']" in recommend(X, y, "screen", given="age").python
 
 
@@ -179,12 +207,13 @@ def test_other_selectors_refuse_by_name(cohort):
     ("given", "message"),
     [
         (["aeg"], "given names 'aeg'.*Did you mean 'age'"),
-        (range(14), "every column"),
+        (range(15), "every column"),
         (["patient"], "'patient' has a level for nearly every row"),
+        (["age", "empty"], "Only 0 rows .* gaps of 'empty'"),
         (["gene0", "gene1"], "determine the target"),
     ],
 )
 def test_bad_given_is_explained(given, message, cohort):
-    X = cohort[0].assign(patient=[f"p{at}" for at in range(500)])
+    X = cohort[0].assign(patient=[f"p{at}" for at in range(500)], empty=np.nan)
     with pytest.raises(ValueError, match=message):
         CalibratedBoruta(given=list(given)).fit(X, X["gene0"] - X["gene1"])

@@ -124,11 +124,11 @@ class CalibratedBoruta(BorutaBase):
     def _examine_parts(self, table: Table, target: Target) -> dict[str, Target]:
         """Each target with its rows and the given columns."""
         parts = {name: self._examine_rows(table, part) for name, part in target.parts.items()}
-        findings = dict.fromkeys(part.rows.describe() for part in parts.values())
-        self.dependence_ = max(findings, key=len)
         whole = replace(target, rows=next(iter(parts.values())).rows)
         given = with_given(whole, table, np.flatnonzero(self._is_given)).given
-        return {name: replace(part, given=given) for name, part in parts.items()}
+        parts = {name: replace(part, given=given) for name, part in parts.items()}
+        self.dependence_ = max((part.describe_rows() for part in parts.values()), key=len)
+        return parts
 
     def _describe_state(self, rule: Rule, record: Record) -> str:
         if record.n_rounds == rule.max_rounds:  # nothing is decided before
@@ -157,5 +157,7 @@ def _has_fair_shadows(target: Target) -> bool:
     """Or else importances are no evidence."""
     if target.given is None:
         return target.rows.periods is None  # no shadow matches both a series' runs and its seasons
-    # A shuffle can keep one risk of each row, but not several, nor the groups as well.
-    return target.rows.are_independent and target.n_strata <= 2
+    # A shuffle can keep one risk of each row, but not several, nor an unknown one, nor the groups.
+    return (
+        target.rows.are_independent and target.n_strata <= 2 and bool(target.given.is_known.all())
+    )

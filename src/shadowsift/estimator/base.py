@@ -5,7 +5,6 @@ from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any, ClassVar, dataclass_transform
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
@@ -24,6 +23,7 @@ from shadowsift.table import (
     as_table,
     as_target,
 )
+from shadowsift.table.choices import join_choices
 from shadowsift.table.reading import check_task
 
 _MODEL_TASKS = {
@@ -58,13 +58,7 @@ def named_categories(selector: BaseEstimator) -> Any:
     given = [g for g in given if g is not None and not (isinstance(g, str) and g == "auto")]
     if len(given) < 2:
         return given[0] if given else "auto"
-    lists = [[columns] if isinstance(columns, str) else list(columns) for columns in given]
-    return [
-        at if isinstance(item, bool | np.bool_) else item
-        for items in lists
-        for at, item in enumerate(items)
-        if item is not False and item is not np.False_
-    ]
+    return join_choices(*given)
 
 
 class TableEstimator(BaseEstimator, metaclass=PickledByPublicName):

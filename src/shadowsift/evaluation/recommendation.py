@@ -148,10 +148,11 @@ def _python(
     options = [f"{name}={value!r}".replace("'", '"') for name, value in chosen if value != "auto"]
     options += [f"given={given!r}"] if given else []
     if method in ("calibrated", "minimal"):
+        remark = "  # y: the time, and 1 for an event" * (task == Survival.task)
         arguments = ", ".join([*options, "random_state=0"])
         return (
             f"from shadowsift import {METHODS[method].class_name}\n\n"
-            f"selector = {METHODS[method].class_name}({arguments}).fit({fit_arguments})\n"
+            f"selector = {METHODS[method].class_name}({arguments}).fit({fit_arguments}){remark}\n"
             "print(selector.summary())"
         )
     arguments = ", ".join([f'"{method}"', *options])

@@ -61,6 +61,8 @@ class Labels(NamedTuple):
         places, values = pd.factorize(event, sort=True)
         words = [str(value).removesuffix(".0") for value in values]
         typed = str(self.codes)
+        if event.dtype.kind == "b":
+            typed = {"0": "False", "1": "True"}.get(typed, typed)
         wanted = [typed] if match_name(typed, words) else typed.split(",")
         found = [match_name(code, words) for code in wanted]
         if None in found:

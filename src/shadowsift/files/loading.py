@@ -153,9 +153,8 @@ class _Loader:
         for name in needed:
             if name in self._labels or name in ignored:
                 role = f"the {self._labels[name]}" if name in self._labels else "ignored"
-                raise ValueError(
-                    f"{quote(name)} cannot be a candidate column, because it is {role}."
-                )
+                use = "given" if name in self._given else "a candidate column"
+                raise ValueError(f"{quote(name)} cannot be {use}, because it is {role}.")
         if index := source.index - {*self._labels, *needed, *ignored}:
             source.notes["index"] = (
                 f"Left out {list_names(sorted(index))}, an index without a name."

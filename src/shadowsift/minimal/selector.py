@@ -110,6 +110,7 @@ class MinimalSet(ResamplingSelector):
     def _choose(self, target: Target, seed: int, table: Table) -> Selection:
         given = np.flatnonzero(self._is_given)
         target = with_given(self._examine_rows(table, target), table, given)
+        self.dependence_ = target.describe_rows()
         first, asked = with_first(given, np.flatnonzero(self._always_kept)), self._requested_count()
         count = None if asked is None else int(np.clip(asked, len(first), table.n_columns))
         with self._start_executor() as workers:

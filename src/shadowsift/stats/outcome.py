@@ -40,9 +40,7 @@ class Outcome:
     weights: np.ndarray  # their sum, and that of their squares, is the effective number of rows
     rows: Rows
     of_runs: Layer | None  # the one layer of a series that is arranged by class
-    baseline: Baseline | None = (
-        None  # of given columns or of survival; the values are its residuals
-    )
+    baseline: Baseline | None = None  # with given columns or survival; it leaves the values
     share: float = 1  # of the error rate, among the versions of one target
     is_whole: bool = True  # else it is one class against the rest
 
@@ -182,12 +180,14 @@ def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 
 def _evidence_weights(target: Target) -> np.ndarray:
-    """Copies count for nothing, and weighing a class as a whole adds no evidence either."""
+    """Copies and rows that cannot be adjusted count for nothing, as does weighing a class."""
     weights = np.ones(len(target.values), np.float32)
     if target.weights is not None:
         weights[:] = target.weights / target.weights.max()
     if (originals := target.rows.originals) is not None:
         weights[~originals] = 0
+    if target.given is not None:
+        weights[~target.given.is_known] = 0
     if isinstance(target, Classes) and target.weights is not None:
         counts = np.bincount(target.values, weights > 0)
         weights *= (counts / np.maximum(np.bincount(target.values, weights), 1e-30))[target.values]

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,3 +73,17 @@ def find_given(given: ColumnChoice, table: Table) -> np.ndarray:
             "too."
         )
     return columns
+
+
+def join_choices(*choices: Any) -> list[Any]:
+    """As one list of names and positions."""
+    lists = [
+        [own] if isinstance(own, str | Integral) else own for own in choices if own is not None
+    ]
+    items = [
+        at if isinstance(item, bool | np.bool_) else item
+        for own in lists
+        for at, item in enumerate(own)
+        if item is not False and item is not np.False_
+    ]
+    return list(dict.fromkeys(items))

@@ -10,16 +10,28 @@ class Given(NamedTuple):
 
     columns: np.ndarray  # their positions in the table
     is_determined: np.ndarray  # for each column of the table, by the given ones; these are too
+    is_known: np.ndarray  # for each row: no given column has a gap, so it can be adjusted
     levels: np.ndarray  # of each row in the category that has most; 0 without one
-    terms: np.ndarray  # (terms, rows), standardised: numbers, marks of gaps, and other levels
+    terms: np.ndarray  # (terms, rows), standardised: numbers, other levels, and sets of terms
     n_plain: int  # later terms are curves and products that some candidate follows, clearest first
     ranks: np.ndarray  # (numeric columns, rows): from 1 among the distinct values; 0 for a gap
 
     @classmethod
     def nothing(cls, n_rows: int) -> Given:
         none, empty = np.empty(0, np.intp), np.empty((0, n_rows), np.intp)
-        return cls(none, none.astype(bool), np.zeros(n_rows, np.intp), empty * 1.0, 0, empty)
+        rows = np.ones(n_rows, bool), np.zeros(n_rows, np.intp)
+        return cls(none, none.astype(bool), *rows, empty * 1.0, 0, empty)
+
+    def describe(self) -> str:
+        """For `dependence_`."""
+        if self.is_known.all():
+            return ""
+        lacking = f"{np.count_nonzero(~self.is_known):,} of {len(self.is_known):,} rows"
+        return f"{lacking} have a gap in a given column, and are left out of the tests."
 
     def take(self, rows: np.ndarray) -> Given:
-        parts = {name: getattr(self, name)[..., rows] for name in ("levels", "terms", "ranks")}
+        parts = {
+            name: getattr(self, name)[..., rows]
+            for name in ("is_known", "levels", "terms", "ranks")
+        }
         return self._replace(**parts)

@@ -62,8 +62,12 @@ def as_target(
     if task == Survival.task or is_structured:
         _check_survival(columns, task)
         one, other = ((name, _read_complete(data, name, n_rows)) for name, data in columns)
-        # A structured array has its events first, unless only its second field is Boolean.
-        if is_structured and [data.dtype.kind == "b" for _, data in columns] != [False, True]:
+        # A structured array has its events first, unless only its second field can be them.
+        if (
+            is_structured
+            and columns[1][1].dtype.kind != "b"
+            and (_is_binary(one[1]) or not _is_binary(other[1]))
+        ):
             one, other = other, one
         return Survival.read(one, other, weights, rows)
     if len(columns) < 2:
@@ -90,11 +94,15 @@ def _columns_of(y: Any) -> list[tuple[str, Any]]:
     return [(f"y{at}", data) for at, data in enumerate(np.asarray(y).T)] if is_matrix else []
 
 
+def _is_binary(column: Column) -> bool:
+    return bool(np.isin(column.values, (0, 1)).all())
+
+
 def _check_survival(columns: list[tuple[str, Any]], task: str) -> None:
     if task not in ("auto", Survival.task):
         raise ValueError(
             f"y is a structured array, which stands for a survival target, but the task is {task}. "
-            "Leave task out and use a survival model as any estimator, or give a plain y."
+            "Change the task or the estimator to one of survival, or give a plain y."
         )
     if len(columns) != 2:
         raise ValueError(

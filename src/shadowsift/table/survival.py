@@ -88,6 +88,9 @@ class Survival(Target):
         """The number of events in each row's follow-up, were no column to matter."""
         return self.events - self.values
 
+    def varies_in(self, rows: np.ndarray) -> bool:
+        return bool(self.events[rows].any()) and super().varies_in(rows)
+
     def sort_key(self, rows: np.ndarray) -> np.ndarray | None:
         """Clinical files are often sorted by a related outcome, which nearly sorts the events."""
         if are_sorted(self.times[rows], False):

@@ -52,6 +52,13 @@ class Target:
         """By name, the single targets that it consists of."""
         return {"": self}
 
+    def varies_in(self, rows: np.ndarray) -> bool:
+        return bool(np.ptp(self.values[rows]))
+
+    def describe_rows(self) -> str:
+        """As `dependence_`."""
+        return f"{self.rows.describe()} {self.given.describe() if self.given else ''}".strip()
+
     def sort_key(self, rows: np.ndarray) -> np.ndarray | None:
         """For all rows, the part of the target by which these `rows` are sorted, if any."""
         return self.values if are_sorted(self.values[rows], False) else None
@@ -81,8 +88,10 @@ class Target:
         # One very early event would outweigh all else.
         expected = np.maximum(expected, _LEAST_EXPECTED * expected.mean() * np.abs(residuals))
         weights = np.ones(len(expected)) if self.weights is None else self.weights
+        if self.given is not None:
+            weights = weights * self.given.is_known
         if not np.ptp(expected):
-            return Quantity(values=residuals, weights=self.weights, rows=self.rows)
+            return Quantity(values=residuals, weights=weights, rows=self.rows)
         if len(expected) > _MOST_POOLED:
             ratios = np.divide(residuals, expected, out=np.zeros(len(expected)), where=expected > 0)
             return Quantity(values=ratios, weights=expected * weights, rows=self.rows)

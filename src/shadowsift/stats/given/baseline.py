@@ -10,11 +10,11 @@ import numpy as np
 
 from shadowsift.stats.given.likelihoods import Cox, Estimate, Likelihood, Linear, maximise
 from shadowsift.stats.given.projection import Design, Projection, standardised
+from shadowsift.stats.given.sets import TermSets
 from shadowsift.stats.given.terms import (
     BAR,
     PLAIN_BAR,
     Market,
-    mark_codes,
     offer_curves,
     offer_products,
     offer_steps,
@@ -27,6 +27,7 @@ from shadowsift.table.given import Given
 _MAX_ROUNDS, _MAX_CHOSEN = 5, 64  # a round offers products with the terms of those before
 _ROWS_PER_CHOSEN, _ROWS_PER_FOLLOWED, _ROWS_PER_CURVE = 8, 20, 16
 _SAMPLE_ROWS = 2**11  # these only tell how the offered terms overlap
+_ROWS_FOR_SETS, _CHANCE_OF_A_SET = 2**15, 0.02
 _LEAST_SPREAD = 0.3  # of the mean one; a straight line would give some rows none
 _LEAST_VARIANCE = 1e-3  # of the mean one, so that every range of a column has some
 
@@ -121,11 +122,13 @@ def fit_baseline(
     curves = offer_curves(given.ranks, max(int(n_telling // _ROWS_PER_CURVE), 4))
     rows = sample_counted(weights, _SAMPLE_ROWS + 4 * (int(given.levels.max()) + len(design.terms)))
     estimate = maximise(likelihood, design, weights)
-    (residuals, *_), variances = _responses(likelihood, estimate, weights)
-    n_units = int(np.count_nonzero(weights) if subjects is None else subjects.max() + 1)
-    if len(marks := mark_codes(given.ranks, residuals, variances, n_units)):
-        design = design.plus(marks)
-        estimate = maximise(likelihood, design, weights, estimate.predictor)
+    if len(design.terms):
+        (residuals, *_), variances = _responses(likelihood, estimate, weights)
+        tried = sample_counted(weights, _ROWS_FOR_SETS)
+        sets = TermSets(given, tried, variances[tried], subjects)
+        if terms := sets.terms(sets.are_shown(residuals[None, tried], _CHANCE_OF_A_SET)):
+            design = design.plus(*terms)
+            estimate = maximise(likelihood, design, weights, estimate.predictor)
     for _ in range(_MAX_ROUNDS if len(design.terms) else 0):
         responses, variances = _responses(likelihood, estimate, weights)
         predictor = standardised(estimate.predictor[None])

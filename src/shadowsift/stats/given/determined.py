@@ -11,16 +11,28 @@ from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
 
 _GLANCE_ROWS, _SAMPLE_ROWS = 48, 2048
-_ROUNDING = 1e-3  # of a column's mean deviation, as when a sum was saved with three digits
+# Of a column's deviation: a last digit that is only rounding, and the error of 32-bit floats.
+_FINE, _EXACT = 0.05, 1e-5
 _MOST_TURNS = 2
 _LEAST_CHANGES = 20  # that a shuffle would give; with fewer, few turns may be chance
 
 
-def find_linear(
-    table: Table, design: Design, is_open: np.ndarray, counted: np.ndarray
+def find_formulas(
+    table: Table, design: Design, numbers: np.ndarray, is_open: np.ndarray, counted: np.ndarray
 ) -> np.ndarray:
-    """A mask of the sums of terms and levels: a total, or a property of the batch."""
+    """A mask of the sums of terms and levels, and of the products of powers of given `numbers`."""
     columns = np.flatnonzero(is_open & ~table.has_gaps)
+    found = _fitted_exactly(table, columns, design, counted, in_logs=False)
+    if len(positive := numbers[(numbers[:, counted] > 0).all(axis=1)]) > 1:
+        logs = Design(0 * design.levels, standardised(np.log(np.where(counted, positive, 1))))
+        found = np.append(found, _fitted_exactly(table, columns, logs, counted, in_logs=True))
+    return np.isin(np.arange(table.n_columns), found)
+
+
+def _fitted_exactly(
+    table: Table, columns: np.ndarray, design: Design, counted: np.ndarray, in_logs: bool
+) -> np.ndarray:
+    """Up to each column's last digit, in every row."""
     n_used = len(design.terms) + int(design.levels.max())
     for size in (_GLANCE_ROWS + 2 * n_used, _SAMPLE_ROWS + 2 * n_used, table.n_rows):
         if not len(columns):
@@ -28,12 +40,21 @@ def find_linear(
         rows = sample_counted(counted, size)
         projection, passes = Projection(design.take(rows), np.ones(len(rows))), []
         for _, block in table.batches(columns, rows):
-            block = standardised(block)
-            left, whole = np.abs(projection.residuals(block)), np.abs(block)
-            is_constant = ~whole.any(axis=1) & (size < _SAMPLE_ROWS < table.n_rows)
-            passes.append(is_constant | (left.sum(axis=1) < _ROUNDING * whole.sum(axis=1)))
+            block = block / np.maximum(
+                np.abs(block).max(axis=1, keepdims=True), 1e-300, dtype=float
+            )
+            errors = (
+                block * projection.residuals(np.log(block.clip(1e-300)))
+                if in_logs
+                else projection.residuals(block)
+            )
+            steps, spreads = np.diff(np.sort(block)), block.std(axis=1)
+            digits = steps.min(axis=1, where=steps > 0, initial=np.inf)
+            allowed = np.where(digits < _FINE * spreads, digits, 0) + _EXACT * spreads
+            may_vary = (spreads == 0) & (size < _SAMPLE_ROWS < table.n_rows)
+            passes.append(may_vary | ((np.abs(errors).max(axis=1) < allowed) & (spreads > 0)))
         columns = columns[np.concatenate(passes)]
-    return np.isin(np.arange(table.n_columns), columns)
+    return columns
 
 
 def find_monotone(table: Table, given: Given, counted: np.ndarray) -> np.ndarray:

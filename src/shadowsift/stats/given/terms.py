@@ -11,7 +11,6 @@ from shadowsift.stats.given.projection import Design, Projection, standardised
 
 _BINS = 2048  # of ranks, in which a curve is level
 _MAX_FACTORS, _MAX_LEVEL_FACTORS = 24, 8  # a few hundred products
-_MAX_CODES, _UNITS_PER_CODE = 256, 3  # rows, or subjects
 _NEW_SHARE = 1e-4  # of its variance; a term with less beyond the others is one of them
 # Chi-squares that a term must reach. The few plain curves get the benefit of the doubt.
 PLAIN_BAR, BAR = 3.0, 9.0
@@ -20,10 +19,9 @@ N_PLAIN_CURVES = 3
 
 _MIDDLES = (np.arange(_BINS) + 0.5) / _BINS
 _NORMAL = ndtri(_MIDDLES)
-# (curves, bins): three powers of the normal score, and then ever shorter waves. Gaps are last.
-_CURVES = np.pad(
-    [_NORMAL, _NORMAL**2 - 1, _NORMAL**3, *np.cos(np.pi * np.outer(np.arange(1, 46), _MIDDLES))],
-    ((0, 0), (0, 1)),
+# (curves, bins): three powers of the normal score, and then ever shorter waves.
+_CURVES = np.vstack(
+    [_NORMAL, _NORMAL**2 - 1, _NORMAL**3, np.cos(np.pi * np.outer(np.arange(1, 46), _MIDDLES))]
 )
 
 
@@ -46,12 +44,12 @@ def offer_curves(ranks: np.ndarray, most: int) -> list[Offer]:
 def _curves_of(ranks: np.ndarray, most: int) -> Offer:
     counts = np.bincount(ranks)[1:]
     places = (counts.cumsum() - counts / 2) / counts.sum() * _BINS
-    bins = np.append(_BINS, np.minimum(places, _BINS - 1)).astype(np.int16)[ranks]
+    bins = np.append(0, np.minimum(places, _BINS - 1)).astype(np.int16)[ranks]
     curves = _CURVES[: min(most, 2 * len(counts))]
     return Offer(
         np.where(np.arange(len(curves)) < N_PLAIN_CURVES, PLAIN_BAR, BAR),
         lambda at, rows: curves[at].take(bins[rows], 1),
-        lambda vector: curves @ np.bincount(bins, vector, _BINS + 1),
+        lambda vector: curves @ np.bincount(bins, vector, _BINS),
     )
 
 
@@ -71,25 +69,6 @@ def offer_steps(
             [vector @ (own > cut) for own, cut in zip(ranks, cuts, strict=True)]
         ),
     )
-
-
-def mark_codes(
-    ranks: np.ndarray, residuals: np.ndarray, variances: np.ndarray, n_units: int
-) -> np.ndarray:
-    """A term for each value of the numbers that are codes, such as those of batches.
-
-    Their residuals jump from one value to the next, which no curve and no single step does.
-    """
-    marks = [np.empty((0, len(residuals)))]
-    for own in ranks[ranks.max(axis=1) <= min(_MAX_CODES, n_units / _UNITS_PER_CODE)]:
-        sums, sizes = (np.bincount(own, vector)[1:] for vector in (residuals, variances))
-        codes = np.flatnonzero(sizes)
-        sums, sizes = sums[codes], sizes[codes] * (residuals @ residuals) / variances.sum()
-        jumps = np.sort(np.diff(sums / sizes) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1]))[:-1]
-        # Next jumps share a value, so three are worth two.
-        if len(jumps) and jumps.sum() > 1.5 * chdtri(len(jumps) / 1.5, _CHANCE):
-            marks.append(own == 1 + codes[1:, None])
-    return standardised(np.vstack(marks))
 
 
 def offer_products(design: Design, n_plain: int) -> Offer:
