@@ -106,27 +106,23 @@ def check_clinical():
 
 
 def time_r(rscript):
-    """R's Boruta takes no gaps, so both get the complete rows."""
-    generated = covariates.censored_by_columns(n_relevant=5, effect=0.4)[:2]
-    tables = {"pbc": clinical("pbc"), "generated": generated}
-    ours = [shadowsift.CalibratedBoruta, shadowsift.Boruta]
-    print_header(
-        "Table", "R, s", "Picks", *(f"{k.__name__}, s | Ratio | Picks | R's too" for k in ours)
-    )
-    for name, (X, y) in tables.items():
-        rows = pd.DataFrame(X).notna().all(axis=1).to_numpy()
-        X, y = pd.DataFrame(X)[rows], y[rows]
-        with tempfile.TemporaryDirectory() as folder:
-            path, labels = Path(folder, "table.csv"), {"time": y["time"], "event": 1 * y["event"]}
-            pd.DataFrame(labels, X.index).join(X).to_csv(path, index=False)
-            command = [rscript, "-e", _R_BORUTA, path]
-            seconds, *theirs = map(float, subprocess.check_output(command, text=True).split())
-        cells = []
-        for kind in ours:
-            selector, own = timed(partial(_fit, X, y, kind), 3)
-            picks = selector.get_support(indices=True)
-            cells += [own, round(seconds / own), len(picks), int(np.isin(picks, theirs).sum())]
-        print_row(f"{name}, {len(X):,} × {X.shape[1]}", seconds, len(theirs), *cells)
+    """On pbc. R's Boruta takes no gaps, so all get the complete rows."""
+    X, y = clinical("pbc")
+    rows = X.notna().all(axis=1).to_numpy()
+    X, y = X[rows], y[rows]
+    with tempfile.TemporaryDirectory() as folder:
+        path, labels = Path(folder, "table.csv"), {"time": y["time"], "event": 1 * y["event"]}
+        pd.DataFrame(labels, X.index).join(X).to_csv(path, index=False)
+        output = subprocess.check_output([rscript, "-e", _R_BORUTA, path], text=True)
+    seconds, *theirs = map(float, output.split())
+    print_header("Method", "Seconds", "Times as fast", "Picks", "Of R's picks")
+    print_row("R's Boruta", seconds, 1, len(theirs), len(theirs))
+    for kind in (shadowsift.CalibratedBoruta, shadowsift.Boruta):
+        selector, own = timed(partial(_fit, X, y, kind), 3)
+        picks = selector.get_support(indices=True)
+        print_row(
+            kind.__name__, own, round(seconds / own), len(picks), np.isin(picks, theirs).sum()
+        )
 
 
 def main():

@@ -193,11 +193,13 @@ REAL = {
 }
 
 
-def _each_task(name, generator=covariates.confounded, tasks=SHORT_TASKS, effects=None, **settings):
+def _each_task(
+    name, generator=covariates.confounded, tasks=SHORT_TASKS, effects=None, seeds=100, **settings
+):
     """`effects` are those of a classification, a regression and a survival target."""
     return {
         f"{name}-{short}": Scenario(
-            generator, task, settings | ({"effect": effects[at]} if effects else {}), seeds=100
+            generator, task, settings | ({"effect": effects[at]} if effects else {}), seeds=seeds
         )
         for at, (task, short) in enumerate(SHORT_TASKS.items())
         if task in tasks
@@ -234,7 +236,9 @@ BEYOND = {
     **_each_task("given-null-strong", strength=5),
     **_each_task("given-null-strong-curved", confounding="curved", strength=5),
     **_each_task("given-null-60-rows", confounding="curved", n_rows=60, n_given=2),
-    **_each_task("given-null-tall", confounding="curved", strength=3, n_rows=20_000, n_columns=20),
+    **_each_task(
+        "given-null-tall", confounding="curved", strength=3, n_rows=20_000, n_columns=20, seeds=20
+    ),
     **_each_task("given-null-2-batches", n_given=0, n_batches=2, strength=2),
     **_each_task("given-null-10-batches", n_given=1, n_batches=10, strength=2),
     **_each_task("given-null-50-batches", n_given=0, n_batches=50, strength=2),

@@ -45,6 +45,7 @@ class Survival(Target):
     """
 
     task = "survival"
+    fewest_kinds = 5  # fewer would leave a trace of the follow-up
 
     times: np.ndarray
     events: np.ndarray  # bool

@@ -15,7 +15,7 @@ from shadowsift.table.outliers import find_fences
 from shadowsift.table.rows import Rows
 
 _LEAST_EXPECTED = 0.1  # of the mean
-_MOST_POOLED, _ROWS_PER_KIND, _FEWEST_KINDS = 2**12, 400, 5
+_MOST_POOLED, _ROWS_PER_KIND = 2**12, 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,7 @@ class Target:
     """A subclass for each kind of target says how it is balanced, tamed and passed on."""
 
     task: ClassVar[str]
+    fewest_kinds: ClassVar = 2  # of rows on each side of 0, for `as_ratios`
 
     values: np.ndarray
     weights: np.ndarray | None = None
@@ -96,7 +97,7 @@ class Target:
             ratios = np.divide(residuals, expected, out=np.zeros(len(expected)), where=expected > 0)
             return Quantity(values=ratios, weights=expected * weights, rows=self.rows)
         # Each kind of row starts a new word of a bit tree, so a small table gets few kinds.
-        is_above, n_kinds = residuals > 0, max(len(expected) // _ROWS_PER_KIND, _FEWEST_KINDS)
+        is_above, n_kinds = residuals > 0, max(len(expected) // _ROWS_PER_KIND, self.fewest_kinds)
         ranks = pd.Series(expected).groupby(is_above).rank(pct=True).to_numpy()
         kinds = 2 * np.ceil(ranks * n_kinds).astype(np.intp) + is_above
         sums, totals, sizes = (

@@ -59,6 +59,18 @@ def _can_split(totals: np.ndarray, weight: float, least: float, criterion: int) 
     return True
 
 
+@helper
+def _is_one_row(node: np.ndarray) -> bool:
+    """A heavy one passes for several by its weight, and every column would be tried on it."""
+    is_seen = False
+    for word in node:
+        if word:
+            if is_seen or word & (word - uint64(1)):
+                return False
+            is_seen = True
+    return True
+
+
 @kernel
 def grow_bit_trees(
     bits: np.ndarray,
@@ -90,7 +102,8 @@ def grow_bit_trees(
             node, totals, depth = nodes[top], node_totals[top], depths[top]
             weight = total_weight(totals, n_outputs, criterion)
             gain, lane, n_tried = float32(-1), 0, 0
-            if weight < least_to_split or not _can_split(totals, weight, pure, criterion):
+            is_small = weight < least_to_split or _is_one_row(node)
+            if is_small or not _can_split(totals, weight, pure, criterion):
                 n_tried = n_columns
             while gain < 0 and n_tried < n_columns:  # draw again if nothing divides the node
                 n_tried += n_tries
