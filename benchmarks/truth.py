@@ -25,6 +25,7 @@ from shadowsift.methods import METHODS
 
 RULES = ("calibrated", "greedy", "boruta")
 MODELS = ("with-forest", "with-lightgbm")  # the calibrated rule on an outside estimator
+ONE_TREE = "one-tree"  # the calibrated rule with next to no forest, for many seeds in little time
 STATED_RATE = 0.05
 RECALL_MARGIN = 0.10
 XOR_SHARE = 0.8
@@ -59,6 +60,8 @@ def select(method, case, seed, n_jobs):
     if method in MODELS:
         model = outside_model(method, case.task)
         rule = shadowsift.CalibratedBoruta(model, n_estimators=None, n_rounds=20, **options)
+    elif method == ONE_TREE:
+        rule = shadowsift.CalibratedBoruta(n_estimators=1, n_rounds=20, **options)
     else:
         rule = getattr(shadowsift, METHODS[method].class_name)(**options)
     with warnings.catch_warnings(action="ignore", category=shadowsift.SelectionWarning):
@@ -267,9 +270,10 @@ def report(methods, names):
     runs = scored_runs(stored, names)
     for method in methods:
         print_table(method, runs[runs["method"] == method])
-    ours = runs[runs["method"] == "calibrated"]
-    if "calibrated" in methods and len(ours):
-        print("## Verdicts on the calibrated rule\n")
+    for method in ("calibrated", ONE_TREE):
+        if method not in methods or not len(ours := runs[runs["method"] == method]):
+            continue
+        print(f"## Verdicts on {method}\n")
         print_rate_verdict(ours)
         print_recall_verdicts(ours, runs[runs["method"].isin(classic)])
         print_rival_verdicts(ours, runs[runs["method"].isin(RIVALS)])
@@ -281,7 +285,7 @@ def main(arguments=None):
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--methods", nargs="+", choices=[*RULES, *MODELS, *PEERS], default=["calibrated"])
+    add("--methods", nargs="+", choices=[*RULES, ONE_TREE, *MODELS, *PEERS], default=["calibrated"])
     add("--scenarios", nargs="+", default=["*"], metavar="NAME", help="names or patterns with *")
     add("--seeds", type=int, default=200, help="the most seeds of a scenario (200)")
     add("--peer-seeds", type=int, default=10, help="the most seeds for a peer (10)")
