@@ -138,6 +138,13 @@ def test_a_shared_trend_over_visits_is_taken_out(calibrated):
         assert calibrated(X, y, rows, given="visit")[1] == {"x0"}
 
 
+def test_rare_events_and_rare_values_in_groups_do_not_agree_by_their_absence(calibrated):
+    rng = np.random.default_rng(7)
+    X = np.column_stack([rng.normal(size=2000), rng.random((2000, 200)) < 0.005])
+    y, groups = rng.random(2000) < 0.01, np.arange(2000) // 20
+    assert not calibrated(X, y, {"groups": groups}, given=[0])[1]
+
+
 @every_task
 def test_rows_without_weight_have_no_say(task, cohort, target, calibrated):
     X, rng = cohort

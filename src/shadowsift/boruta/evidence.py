@@ -100,9 +100,8 @@ def gather_evidence(
             evidence = _with_follow_up(
                 evidence, binned, target, first, alone[0], remainder, threads
             )
-            outcomes = [
-                remainder
-            ]  # or whatever shortens follow-up would seem to damp a real effect
+            # Otherwise whatever shortens the follow-up would seem to damp a real effect.
+            outcomes = [remainder]
         elif isinstance(target, Quantity):
             spread = first.with_values(np.abs(first.outputs[:, 0]))
             log_p = examine_columns(binned, spread, threads).log_p[:, TREND]

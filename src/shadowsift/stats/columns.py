@@ -21,7 +21,7 @@ from shadowsift.table.binned import MAX_BINS
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
-_TRENDS_BEYOND = 4
+_TRENDS_BEYOND = 4  # times the share, with a baseline; curves are then still found nearly as well
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
@@ -59,6 +59,8 @@ def examine_columns(
         8 if columns is None else 1, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1)
     )
     width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
+    if scan.overlap is not None:  # it reads even a sparse column cell by cell
+        width = min(width, max(_TASK_CELLS // len(scan.overlap.rows), 8))
     tasks = spans(binned.n_columns if columns is None else len(columns), width)
     found = (threads if len(tasks) > 1 else threads.inline()).map(
         lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
@@ -109,12 +111,13 @@ class _Scan:
             cubes, fourths = (np.einsum(",".join("i" * k), *[own] * k, dtype=float) for k in (3, 4))
             self._moments = np.array([[cubes / self._n, fourths / self._n - 3]])
             self._distinct = len(np.unique(outcome.values[:4096]))
+        self._skew = self._moments[:, 0].max()
         if (baseline := outcome.baseline) is not None:
             masses = amounts[:, 1] * baseline.variances
             amounts[:, 1] = masses * self._n / masses.sum()
             if not baseline.is_normal:  # the masses allow for all that these would
                 self._moments[:] = self._distinct = 0
-        self._overlap = Overlap.of(outcome, amounts[:, 1], n_columns)
+        self.overlap = Overlap.of(outcome, amounts[:, 1], n_columns)
         self._totals = _Totals(slots, amounts)
         self._independent = outcome.rows.are_independent
         self.layers = [] if self._independent else outcome.layers
@@ -141,10 +144,10 @@ class _Scan:
             results,
         )
         n_rows, rests = np.full(shape[:2], max(self._n, 2)), {}
-        if self._overlap is not None:
-            for at, (left, rests[at]) in self._overlap.measure(binned, results, scores, masses):
+        if self.overlap is not None:
+            for at, (left, rests[at]) in self.overlap.measure(binned, results, scores, masses):
                 results[:, at, shapes.CHI_SQUARE] /= left
-                n_rows[:, at] = max(self._n * self._overlap.share_left + 1, 2)
+                n_rows[:, at] = max(self._n * self.overlap.share_left + 1, 2)
         log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
@@ -156,7 +159,7 @@ class _Scan:
                 log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.
-            lopsided = np.abs(results[..., shapes.SKEW] * self._moments[:, 0].max()) > 1
+            lopsided = np.abs(results[..., shapes.SKEW] * self._skew) > 1
             spared = (results[..., shapes.DISTINCT] > 0) & ~lopsided
             log_p = np.where(spared, log_p, np.maximum(log_p, plain))
         price = np.log(np.maximum(results[..., shapes.TRIED], 1))

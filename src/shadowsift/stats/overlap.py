@@ -18,7 +18,7 @@ from shadowsift.table import BinnedTable
 from shadowsift.table.cells import sample_counted
 
 _CELLS, _LEAST_ROWS, _MOST_ROWS = 2**24, 2**11, 2**13  # these give a variance to about 3% and 2%
-_NOISE_CELLS = 2**15
+_NOISE_CELLS = 2**15  # give a ratio of variances to a fraction of a percent
 _SEEN = 0.8  # of a column's variance; a sample that shows less has missed its rare values
 _LEAST_LEFT = 1e-3  # bins alone leave about a tenth of this
 
