@@ -194,7 +194,7 @@ REAL = {
 
 
 def _each_task(
-    name, generator=covariates.confounded, tasks=SHORT_TASKS, effects=None, seeds=100, **settings
+    name, generator=covariates.confounded, tasks=SHORT_TASKS, effects=None, seeds=200, **settings
 ):
     """`effects` are those of a classification, a regression and a survival target."""
     return {
@@ -207,11 +207,11 @@ def _each_task(
 
 
 def _survival(**settings):
-    return Scenario(covariates.censored_by_columns, "survival", settings, seeds=100)
+    return Scenario(covariates.censored_by_columns, "survival", settings, seeds=200)
 
 
 def _several(**settings):
-    return Scenario(covariates.several, "several", settings, seeds=100)
+    return Scenario(covariates.several, "several", settings, seeds=200)
 
 
 # In "given-null" tables no column is relevant. In "given-plain" and "survival-plain" ones the
@@ -305,7 +305,7 @@ BEYOND = {
     ),
     **{
         f"survival-{kind}-{table}": Scenario(
-            covariates.on_real, "survival", {"table": table, "n_given": 0, **settings}, seeds=100
+            covariates.on_real, "survival", {"table": table, "n_given": 0, **settings}, seeds=200
         )
         for table in ("prostate", "cells", "ames")
         for kind, settings in {

@@ -12,7 +12,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import examine_columns
 from shadowsift.stats.given.likelihoods import Cox, Logit, maximise
 from shadowsift.stats.given.preparation import with_given
-from shadowsift.stats.given.projection import Design, Projection
+from shadowsift.stats.given.projection import Design, Projection, standardised
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import as_table, as_target, bin_table
@@ -55,6 +55,16 @@ def test_the_cox_fit_with_ties_is_that_of_scikit_survival(target):
     model, design = Cox(RiskSets(y["time"], y["event"])), Design(np.zeros(600, int), terms)
     expected = models.CoxPHSurvivalAnalysis(alpha=0.1).fit(terms.T, y).coef_
     assert_allclose(maximise(model, design, np.ones(600)).slopes, expected, atol=0.02)
+
+
+def test_a_cox_fit_on_terms_with_far_tails_stays_finite(target):
+    rng = np.random.default_rng(5)
+    for _ in range(10):
+        z = rng.lognormal(size=(3, 400))
+        y = target("survival", np.log(z[0]) ** 2 / 2, rng)
+        terms = standardised(np.vstack([z, z**2, z**3, z * z[::-1] ** 2]))
+        model, design = Cox(RiskSets(y["time"], y["event"])), Design(np.zeros(400, int), terms)
+        assert np.abs(maximise(model, design, np.ones(400)).pulls.residuals).max() < 15
 
 
 def trend_log_p(X, y, n_given):

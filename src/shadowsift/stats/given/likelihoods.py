@@ -13,6 +13,8 @@ _RIDGE = 0.1  # keeps the slopes finite where the terms part the classes cleanly
 _LARGEST_PREDICTOR = 20.0  # in log odds or log hazards
 _MAX_STEPS, _SETTLED = 25, 0.02  # a further step would gain so much chi-square
 _OUTLIVED = 1.5  # expected events, beyond which the weight falls
+_LONGEST_STEP = 4.0  # of any row's predictor
+_MAX_TRIES, _NEAR_TOP = 8, 0.1  # the share of its slope that the likelihood may keep after a step
 _STALE = 0.25  # by so much may the curvatures differ from those of the projection
 _LEAST_CURVATURE = 1e-9  # of a row that was censored before the first event
 
@@ -132,9 +134,15 @@ def maximise(
         if not steps_left or before <= _SETTLED * (gradient @ pulls.residuals) / curvatures.sum():
             break
         # A secant along the step mends both an overshoot and the Cox model's large curvatures.
-        ahead = weights * likelihood.pulls(predictor + step, weights).residuals
-        after = ahead @ step - _RIDGE * (slopes + turn) @ turn
-        length = before / max(before - after, before / 2)
+        # It is checked and held short, since one far row's hazard can grow without bound.
+        longest = _LONGEST_STEP / np.abs(step[weights > 0]).max()
+        length = min(1, longest)
+        for tries in range(_MAX_TRIES):
+            ahead = weights * likelihood.pulls(predictor + length * step, weights).residuals
+            kept = (ahead @ step - _RIDGE * (slopes + length * turn) @ turn) / before
+            if kept > -_NEAR_TOP and (tries or kept < _NEAR_TOP):
+                break
+            length = min(length * np.clip(1 / max(1 - kept, 0.5), 0.2, 2), longest)
         predictor, slopes = predictor + length * step, slopes + length * turn
     assert projection is not None
     return Estimate(predictor, slopes, pulls, projection)
