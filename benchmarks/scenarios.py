@@ -214,9 +214,9 @@ def _several(**settings):
     return Scenario(covariates.several, "several", settings, seeds=200)
 
 
-# In "given-null" tables no column is relevant. In "given-plain" and "survival-plain" ones the
-# classical model is true, and in "bent" and "paired" ones it is not. The effects in the plain ones
-# are sized so that the classical test finds about half.
+# In "null" tables no column is relevant. The classical model is nearly true in "true" ones, lacks
+# nine other effects in "plain" ones, and is false in "bent" and "paired" ones. The first two kinds
+# have effects of which the classical test finds about half.
 _PLAIN = {"n_relevant": 10, "effects": (0.3, 0.19, 0.26)}
 _TRUE = {"n_relevant": 10, "one_cause": True, "effects": (0.27, 0.21, 0.27)}
 _SHIFTS = {

@@ -148,7 +148,6 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
     ) -> Selection:
         """Rank confirmed columns 1, `weak` ones 2, and the rest by rising `order_of_rest`."""
         confirmed = (decisions == CONFIRMED) | self._is_given
-        weak = weak & ~confirmed
         scores = np.nanmean(rounds["importance_history"], axis=0)
         rest = np.flatnonzero(~confirmed & ~weak)
         rest = rest[np.lexsort((-scores[rest], order_of_rest[rest], decisions[rest] != TENTATIVE))]

@@ -47,8 +47,7 @@ class Evidence:
     may_cancel: np.ndarray  # explains the remainder, but perhaps only the noise of fitted columns
     kin: np.ndarray  # the discovery that each column is most related to, or -1
     obstacle: str  # why a column may pass only `if_independent`
-    is_determined: np.ndarray  # by the given columns, and so not tested
-    is_adjusted: bool = False  # for given columns
+    is_determined: np.ndarray  # the given columns and what they determine, which are not tested
     parts: dict[str, Evidence] = field(default_factory=dict)  # of several targets: a test for each
 
     def combine(self) -> Combined:
@@ -88,7 +87,6 @@ def gather_evidence(
             np.full(n_columns, -1),
             _obstacle(target.rows),
             is_determined,
-            target.given is not None,
         )
         progress.update(1)
         remainder = first

@@ -26,7 +26,7 @@ def explain(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A reason for each column, and further columns for `summary()`."""
     no_tie = "no clear tie to " + ("any target" if evidence.parts else "the target")
-    no_tie += " beyond the given columns" * evidence.is_adjusted
+    no_tie += " beyond the given columns" * bool(evidence.is_determined.any())
     reasons = np.full(len(decisions), no_tie, object)
     reasons[decisions == TENTATIVE] = "beat the shadows at times, as noise can"
     if evidence.obstacle:
@@ -36,10 +36,8 @@ def explain(
         reasons[column] = f"{no_tie}; may only cancel noise in {kin}"
     reasons[evidence.is_determined] = DETERMINED
 
-    confirmed, (kinds, targets) = (
-        np.flatnonzero(decisions == CONFIRMED),
-        np.full((2, len(names)), "", object),
-    )
+    confirmed = np.flatnonzero(decisions == CONFIRMED)
+    kinds, targets = np.full((2, len(names)), "", object)
     line = np.log(fdr * max(len(confirmed), 1) / len(decisions))
     if not evidence.parts:
         kinds[confirmed], reasons[confirmed] = _findings(evidence, combined, confirmed, line, names)

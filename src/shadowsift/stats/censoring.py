@@ -105,14 +105,11 @@ def _trends(binned: BinnedTable, columns: np.ndarray, outcome: Outcome) -> np.nd
     trends = np.empty((len(columns), binned.n_rows))
     for trend, at in zip(trends, columns, strict=True):
         column = binned.take(slice(at, at + 1))
-        codes, (totals, scores) = (
-            column.dense_codes(slice(None))[0],
-            straight_scores(column, outcome.weights),
-        )
+        codes = column.dense_codes(slice(None))[0]
+        totals, scores = straight_scores(column, outcome.weights)
         if column.is_category[0]:
-            scores = np.bincount(codes, outcome.weights * outcome.values, len(totals)) / (
-                totals + 1
-            )
+            sums = np.bincount(codes, outcome.weights * outcome.values, len(totals))
+            scores = sums / (totals + 1)
         trend[:] = scores[codes]
     return standardised(trends)
 

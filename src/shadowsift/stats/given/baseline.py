@@ -74,7 +74,7 @@ class Baseline:
 
     def of_values(self, values: np.ndarray, weights: np.ndarray) -> Baseline:
         """For other numbers, with the same terms."""
-        likelihood = Linear(standardised(values[None].astype(np.float64))[0])
+        likelihood = Linear(standardised(values[None])[0])
         return Baseline.of(
             likelihood,
             maximise(likelihood, self.projection.design, weights, None, self.projection),
