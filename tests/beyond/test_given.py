@@ -56,6 +56,7 @@ def _confounders(rng, n_rows):
     }
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", [*_confounders(np.random.default_rng(0), 9)])
 @every_task
 def test_any_kind_of_confounding_is_taken_out(kind, task, target, calibrated):

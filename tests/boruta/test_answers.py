@@ -16,7 +16,10 @@ from shadowsift import (
     datasets,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*No column was selected")
+pytestmark = [
+    pytest.mark.statistical,
+    pytest.mark.filterwarnings("ignore:.*No column was selected"),
+]
 every_test = pytest.mark.parametrize(
     "selector", [CalibratedBoruta, MutualInfoFilter, ChiSquareFilter, MRMR]
 )

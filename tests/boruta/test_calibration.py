@@ -5,7 +5,10 @@ import pytest
 
 from shadowsift import CalibratedBoruta, GreedyBoruta, datasets
 
-pytestmark = pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning")
+pytestmark = [
+    pytest.mark.statistical,
+    pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning"),
+]
 
 
 def outcomes(make, n_seeds, fit_options=lambda X: {}, **settings):

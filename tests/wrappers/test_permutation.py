@@ -57,6 +57,7 @@ def test_the_only_informative_column_duplicated(as_text):
     assert summary["group"][:2].tolist() == ["a", "a"]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize(("n_rows", "n_levels"), [(60, 6), (300, 40)])
 def test_a_category_with_few_rows_in_each_level_is_found(n_rows, n_levels):
     X, _ = frame(n_rows)
