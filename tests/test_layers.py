@@ -13,7 +13,8 @@ import shadowsift
 
 # Lowest first. A part may import from earlier lines only.
 LAYERS = [
-    "commands methods runtime version wording",
+    "commands version wording",
+    "methods runtime",
     "datasets selection table",
     "estimator plots stats",
     "selector trees",

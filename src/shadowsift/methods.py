@@ -9,6 +9,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from shadowsift.wording import join_words
+
 
 class Method(NamedTuple):
     class_name: str
@@ -186,8 +188,7 @@ def refusal(refuser: str, what: str) -> str:
         if (method.takes_given if what == "given" else what in method.further_tasks)
     ]
     lack = {"given": "adjust for given columns", "survival": "take a survival target"}
-    choice = " or ".join(filter(None, [", ".join(able[:-1]), able[-1]]))
-    return f"{refuser} cannot {lack.get(what, f'take {what}')}. Use {choice}."
+    return f"{refuser} cannot {lack.get(what, f'take {what}')}. Use {join_words(able, 'or')}."
 
 
 class PickledByPublicName(ABCMeta):

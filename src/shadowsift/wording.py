@@ -9,6 +9,10 @@ def list_names(names: Sequence[str], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def join_words(words: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def quote(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 

@@ -11,6 +11,7 @@ from shadowsift.table import ColumnChoice, RowValues, Several, TableLike, as_tab
 from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
+from shadowsift.wording import join_words
 
 type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
 
@@ -129,4 +130,4 @@ def _listed(names: Sequence[str]) -> str:
     shown = [repr(name) for name in names[:_MAX_NAMES]]
     if len(names) > _MAX_NAMES:
         shown[-1] = f"{len(names) - _MAX_NAMES + 1:,} others"
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return join_words(shown, "and")
