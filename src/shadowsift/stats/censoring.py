@@ -16,6 +16,7 @@ import numpy as np
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.columns import examine_columns
+from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.given.likelihoods import Cox, Estimate, maximise
 from shadowsift.stats.given.projection import Projection, standardised
 from shadowsift.stats.kernels.shapes import TREND
@@ -40,7 +41,8 @@ def censoring_discounts(
     assert baseline is not None
     if not (is_hopeful := log_p < _LOG_P_OF_HOPE).any():
         return discounts
-    is_cause = (_ties_to_censoring(binned, target, threads) < _LOG_P_OF_A_TIE) & ~np.isnan(log_p)
+    ties = _ties_to_censoring(binned, target, outcome, threads)
+    is_cause = (ties < _LOG_P_OF_A_TIE) & ~np.isnan(log_p)
     if not len(suspects := np.flatnonzero(is_cause & is_hopeful)):
         return discounts
     has_ties = len(np.intersect1d(target.times[target.events], target.times[~target.events])) > 0
@@ -67,7 +69,7 @@ def as_if_uncensored(binned: BinnedTable, target: Survival, threads: Executor) -
     clearly = _LOG_P_OF_A_TIE - np.log(binned.n_columns)
     if not (is_clear := log_p < clearly).any():
         return target
-    ties = _ties_to_censoring(binned, target, threads)
+    ties = _ties_to_censoring(binned, target, outcome, threads)
     if not (ties[is_clear] < clearly).any():
         return target
     joint = _fit_jointly(binned, target, outcome, is_clear, log_p, 1)
@@ -76,10 +78,16 @@ def as_if_uncensored(binned: BinnedTable, target: Survival, threads: Executor) -
     return Quantity(values=values, weights=target.weights, rows=target.rows).without_outliers()
 
 
-def _ties_to_censoring(binned: BinnedTable, target: Survival, threads: Executor) -> np.ndarray:
+def _ties_to_censoring(
+    binned: BinnedTable, target: Survival, outcome: Outcome, threads: Executor
+) -> np.ndarray:
+    """Beyond the outcome's terms, which hold the curves that any candidate clearly follows."""
+    assert outcome.baseline is not None
     if target.events[target.counted].all():
         return np.zeros(binned.n_columns)
-    (leaving,) = Outcome.versions_of(replace(target, events=~target.events), binned)
+    model, weights = Cox(RiskSets(target.times, ~target.events)), outcome.weights.astype(float)
+    estimate = maximise(model, outcome.baseline.projection.design, weights)
+    leaving = outcome.with_baseline(Baseline.of(model, estimate, weights))
     return examine_columns(binned, replace(leaving, rows=Rows()), threads).log_p[:, TREND]
 
 

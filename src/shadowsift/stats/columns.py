@@ -144,9 +144,11 @@ class _Scan:
             results,
         )
         n_rows, rests = np.full(shape[:2], max(self._n, 2)), {}
+        # Unlike a category of three levels or more, such a column has one score for each row.
+        is_single = ~binned.is_category | (results[:, shapes.TREND, shapes.DISTINCT] > 0)
         if self.overlap is not None:
-            for at, (left, rests[at]) in self.overlap.measure(binned, results, scores, masses):
-                results[:, at, shapes.CHI_SQUARE] /= left
+            for at, left, rests[at] in self.overlap.measure(binned, scores, masses):
+                results[is_single, at, shapes.CHI_SQUARE] /= left[is_single]
                 n_rows[:, at] = max(self._n * self.overlap.share_left + 1, 2)
         log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
@@ -155,7 +157,6 @@ class _Scan:
                 out[:] = self._in_blocks(binned, layer, found, weights / self._n, levels, scores)
             log_p = fisher(by_layer)
             for at, vectors in rests.items():
-                is_single = ~binned.is_category | (results[:, at, shapes.DISTINCT] > 0)
                 log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.

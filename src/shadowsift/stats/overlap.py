@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from shadowsift.stats.given.projection import Projection
-from shadowsift.stats.kernels.shapes import BEND, DISTINCT, TREND
+from shadowsift.stats.kernels.shapes import BEND, TREND
 from shadowsift.stats.outcome import Outcome
 from shadowsift.table import BinnedTable
 from shadowsift.table.cells import sample_counted
@@ -48,12 +48,11 @@ class Overlap:
         return cls(rows, part, masses, residuals, weights, whole.share_left)
 
     def measure(
-        self, binned: BinnedTable, results: np.ndarray, scores: np.ndarray, masses: np.ndarray
-    ) -> Iterator[tuple[int, tuple[np.ndarray, np.ndarray]]]:
+        self, binned: BinnedTable, scores: np.ndarray, masses: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each shape: the share left, over that of noise, and the residuals of its `scores`."""
         codes = np.ascontiguousarray(binned.codes_at(slice(None), self.rows))
         cells = codes + (np.arange(len(codes), dtype=np.int32) * scores.shape[2])[:, None]
-        is_single = ~binned.is_category | (results[:, TREND, DISTINCT] > 0)
         for shape in (TREND, BEND):
             vectors = scores[:, shape].astype(np.float32).take(cells)
             rests = self.projection.residuals(vectors)
@@ -62,7 +61,7 @@ class Overlap:
             seen = np.minimum(before / whole / _SEEN, 1)
             left = seen * after / before / self._left_of_noise + 1 - seen
             rests /= np.sqrt(after)[:, None]
-            yield shape, (np.where(is_single, np.maximum(left, _LEAST_LEFT), 1), rests)
+            yield shape, np.maximum(left, _LEAST_LEFT), rests
 
     @cached_property
     def _left_of_noise(self) -> float:

@@ -116,9 +116,8 @@ def maximise(
     A `projection` on this design costs as much as many steps, so one that nearly fits is kept.
     """
     predictor = np.zeros(len(weights)) if start is None else start.astype(np.float64)
-    slopes = np.zeros(len(design.terms))
+    slopes, pulls = np.zeros(len(design.terms)), likelihood.pulls(predictor, weights)
     for steps_left in reversed(range(_MAX_STEPS)):
-        pulls = likelihood.pulls(predictor, weights)
         gradient, curvatures = weights * pulls.residuals, weights * pulls.curvatures
         if (
             projection is None
@@ -136,13 +135,15 @@ def maximise(
         # A secant along the step mends both an overshoot and the Cox model's large curvatures.
         # It is checked and held short, since one far row's hazard can grow without bound.
         longest = _LONGEST_STEP / np.abs(step[weights > 0]).max()
-        length = min(1, longest)
+        proposed = min(1, longest)
         for tries in range(_MAX_TRIES):
-            ahead = weights * likelihood.pulls(predictor + length * step, weights).residuals
-            kept = (ahead @ step - _RIDGE * (slopes + length * turn) @ turn) / before
+            length = proposed
+            pulls = likelihood.pulls(predictor + length * step, weights)
+            ahead = (weights * pulls.residuals) @ step - _RIDGE * (slopes + length * turn) @ turn
+            kept = ahead / before
             if kept > -_NEAR_TOP and (tries or kept < _NEAR_TOP):
                 break
-            length = min(length * np.clip(1 / max(1 - kept, 0.5), 0.2, 2), longest)
+            proposed = min(length * np.clip(1 / max(1 - kept, 0.5), 0.2, 2), longest)
         predictor, slopes = predictor + length * step, slopes + length * turn
     assert projection is not None
     return Estimate(predictor, slopes, pulls, projection)

@@ -9,7 +9,7 @@ from scipy import sparse
 from shadowsift.runtime.threads import spans
 
 _COLLINEAR = 1e-9  # a direction with this share of the largest variance is a rounding error
-_CACHED_CELLS, _ROWS_PER_TERM = 2**17, 200
+CACHED_CELLS, _ROWS_PER_TERM = 2**17, 200
 _FEW_LEVELS = 32  # up to here, a dense product is the faster
 
 
@@ -24,7 +24,7 @@ class Design(NamedTuple):
         return not (len(self.terms) or self.levels.any())
 
     def plus(self, *terms: np.ndarray) -> Design:
-        return Design(self.levels, np.vstack([self.terms, *terms]))
+        return Design(self.levels, np.vstack([self.terms, *terms])) if terms else self
 
     def take(self, rows: np.ndarray) -> Design:
         return Design(self.levels[rows], self.terms.take(rows, 1))
@@ -33,7 +33,7 @@ class Design(NamedTuple):
 def standardised(terms: np.ndarray) -> np.ndarray:
     """Each of (terms, rows) with a mean of 0 and a variance of 1. A gap is 0."""
     scores = np.zeros(terms.shape)
-    for span in spans(len(terms), _CACHED_CELLS // terms.shape[1]):
+    for span in spans(len(terms), CACHED_CELLS // terms.shape[1]):
         is_known, own = ~np.isnan(terms[span]), scores[span]
         np.copyto(own, terms[span], where=is_known)
         own /= np.maximum(np.abs(own).max(axis=1, keepdims=True), 1e-300)  # no square overflows
@@ -57,7 +57,7 @@ class Projection:
         self.totals = np.maximum(np.bincount(levels, self.weights), 1e-300)
         self._members = sparse.csr_array((np.ones(len(levels), np.float32), levels, rows))
         gram, sums = np.zeros((len(terms), len(terms))), np.zeros((len(terms), len(self.totals)))
-        for span in spans(len(levels), max(_CACHED_CELLS // max(len(terms), 1), len(self.totals))):
+        for span in spans(len(levels), max(CACHED_CELLS // max(len(terms), 1), len(self.totals))):
             roots = np.sqrt(self.weights[span])
             scaled = terms[:, span] * roots
             gram += scaled @ scaled.T

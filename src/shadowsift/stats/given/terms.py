@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri, ndtri
 
-from shadowsift.stats.given.projection import Design, Projection, standardised
+from shadowsift.runtime.threads import spans
+from shadowsift.stats.given.projection import CACHED_CELLS, Design, Projection, standardised
 
 _BINS = 2048  # of ranks, in which a curve is level
 _MAX_FACTORS, _MAX_LEVEL_FACTORS = 24, 8  # a few hundred products
@@ -75,21 +76,26 @@ def offer_products(design: Design, n_plain: int) -> Offer:
     """Of a plain term or a common level with another, or with a term that was chosen later."""
     counts = np.bincount(design.levels)
     common = np.argsort(-counts)[: min(_MAX_LEVEL_FACTORS, np.count_nonzero(counts) - 1)]
-    plain = np.vstack(
-        [design.terms[: min(n_plain, _MAX_FACTORS)], design.levels == common[:, None]]
-    )
-    factors = np.vstack([plain, design.terms[n_plain:][:_MAX_FACTORS]])
+    plain = [*design.terms[: min(n_plain, _MAX_FACTORS)], *(design.levels == common[:, None])]
+    factors = [*plain, *design.terms[n_plain:][:_MAX_FACTORS]]  # stacking all rows would be slow
     ones, others = np.triu_indices(len(plain), 0, len(factors))
 
     def products(at: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-        own = factors if isinstance(rows, slice) else factors.take(rows, 1).astype(np.float32)
-        return own[ones[at]] * own[others[at]]
+        used, (left, right) = np.unique([ones[at], others[at]], return_inverse=True)
+        dtype = np.float64 if isinstance(rows, slice) else np.float32  # a sample needs less
+        own = np.empty((len(used), len(design.levels[rows])), dtype)
+        for out, factor in zip(own, used, strict=True):
+            out[:] = factors[factor][rows]
+        return own[left] * own[right]
 
-    return Offer(
-        np.full(len(ones), BAR),
-        products,
-        lambda vector: ((plain * vector) @ factors.T)[ones, others],
-    )
+    def sums(vector: np.ndarray) -> np.ndarray:
+        totals = np.zeros((len(plain), len(factors)))
+        for span in spans(len(vector), CACHED_CELLS // len(factors)):
+            own = np.array([factor[span] for factor in factors], float)
+            totals += (own[: len(plain)] * vector[span]) @ own.T
+        return totals[ones, others]
+
+    return Offer(np.full(len(ones), BAR), products, sums)
 
 
 class Market:
