@@ -188,7 +188,10 @@ def refusal(refuser: str, what: str) -> str:
         if (method.takes_given if what == "given" else what in method.further_tasks)
     ]
     lack = {"given": "adjust for given columns", "survival": "take a survival target"}
-    return f"{refuser} cannot {lack.get(what, f'take {what}')}. Use {join_words(able, 'or')}."
+    message = f"{refuser} cannot {lack.get(what, f'take {what}')}. Use {join_words(able, 'or')}."
+    if what == "several targets":
+        message += " If they are a time and its event, give task='survival', or --event."
+    return message
 
 
 class PickledByPublicName(ABCMeta):
