@@ -139,6 +139,21 @@ def test_a_shared_trend_over_visits_is_taken_out(calibrated):
         assert calibrated(X, y, rows, given="visit")[1] == {"x0"}
 
 
+@every_task
+def test_naming_the_given_visit_as_the_time_costs_no_evidence(task, target, calibrated):
+    rng = np.random.default_rng(8)
+    subjects, visits = np.divmod(np.flatnonzero(rng.random(900) < 0.9), 6)
+    X = pd.DataFrame(rng.normal(size=(len(visits), 5))).add_prefix("x").assign(visit=visits)
+    y = target(task, visits / 3 + X["x0"] / 4, rng)
+    X["season"] = np.array([3, 1, 4, 1, 5, 2])[visits]
+    grouped, dated = (
+        calibrated(X, y, {"groups": subjects, "time": time}, given="visit")[0]
+        for time in (None, visits)
+    )
+    assert abs(np.log(dated["p_value"]["x0"] / grouped["p_value"]["x0"])) < 1
+    assert dated["reason"]["season"] == "determined by the given columns"
+
+
 def test_rare_events_and_rare_values_in_groups_do_not_agree_by_their_absence(calibrated):
     rng = np.random.default_rng(7)
     X = np.column_stack([rng.normal(size=2000), rng.random((2000, 200)) < 0.005])

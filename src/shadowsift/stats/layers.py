@@ -161,7 +161,8 @@ def _within(
 def _over_time(
     means: np.ndarray, weights: np.ndarray, periods: np.ndarray, share_left: ShareLeft
 ) -> Iterator[Layer]:
-    if len(means) > 2 and means.var(axis=0).sum() > NOTHING:
+    left = share_left(periods)
+    if len(means) * left > 2 and means.var(axis=0).sum() > NOTHING:
         shares = weights / np.bincount(periods, weights)[periods]
         for layer in _against_zero(periods, shares[:, None] * _damped(means)[periods], True):
             blocks = layer.blocks
@@ -171,9 +172,7 @@ def _over_time(
             amounts = np.column_stack([layer.amounts, shares / np.bincount(blocks, shares)[blocks]])
             slow_waves = waves * np.linalg.norm(waves.T @ totals, axis=1)
             yield layer._replace(
-                amounts=amounts.astype(np.float32),
-                slow_waves=slow_waves,
-                share_left=share_left(periods),
+                amounts=amounts.astype(np.float32), slow_waves=slow_waves, share_left=left
             )
 
 

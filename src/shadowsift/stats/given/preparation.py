@@ -9,7 +9,7 @@ from shadowsift.stats.given.determined import find_formulas, find_monotone
 from shadowsift.stats.given.projection import Design, Projection, standardised
 from shadowsift.stats.given.sets import TermSets
 from shadowsift.stats.given.terms import Market, offer_curves, offer_products, offer_steps
-from shadowsift.table import Table, Target
+from shadowsift.table import Rows, Table, Target
 from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
 from shadowsift.table.outliers import find_fences
@@ -20,6 +20,7 @@ _CURVES, _MOST_FOLLOWED, _MOST_FOLLOWERS = 8, 32, 64
 _MARGIN = 10  # of chi-square, beyond the largest that chance gives among all columns and terms
 _LEAST_SHARE = 0.01  # of a column's variance; a target would need a far larger tie to it as well
 _CHANCE_OF_A_SET, _DAY = 0.001, 86_400
+_MOST_VISITS, _ROWS_PER_VISIT = 16, 4  # a t-test over more periods has some power
 _COPIES_OF_TERMS = 5  # that a fit holds at once
 
 
@@ -28,7 +29,9 @@ def with_given(target: Target, table: Table, columns: np.ndarray) -> Target:
     if not len(columns):
         return target
     values = table.cells(columns).astype(np.float64)
-    given = _plain_terms(values, table.is_category[columns])._replace(columns=columns)
+    numbers, categories = values[~table.is_category[columns]], values[table.is_category[columns]]
+    given = _plain_terms(numbers, np.vstack([categories, *_visits(numbers, target.rows)]))
+    given = given._replace(columns=columns)
     counted, subjects = target.counted & given.is_known, target.rows.subjects
     _require_rows_left(given, target, table)
     is_determined = find_monotone(table, given, counted)
@@ -39,14 +42,28 @@ def with_given(target: Target, table: Table, columns: np.ndarray) -> Target:
         design = design.plus(*_followed_sets(table, given, candidates, rows, subjects))
         given = given._replace(terms=design.terms, n_plain=len(design.terms))
         design = design.plus(*_followed_terms(table, given, candidates, rows, subjects))
-    numbers = values[~table.is_category[columns]]
     is_determined |= find_formulas(table, design, numbers, ~is_determined, counted)
     return replace(target, given=given._replace(terms=design.terms, is_determined=is_determined))
 
 
-def _plain_terms(values: np.ndarray, is_category: np.ndarray) -> Given:
-    n_rows, numbers = values.shape[1], values[~is_category]
-    categories = [np.unique(own, return_inverse=True)[1] for own in values[is_category]]
+def _visits(numbers: np.ndarray, rows: Rows) -> list[np.ndarray]:
+    """A given number that names the few periods of a panel, to serve as a category too.
+
+    What a curve left of their means would be too little to test, and would dilute the other tests.
+    """
+    if rows.groups is None or (periods := rows.steps_in_time) is None:
+        return []
+    _, firsts, places = np.unique(periods, return_index=True, return_inverse=True)
+    if len(firsts) > min(_MOST_VISITS, len(periods) / _ROWS_PER_VISIT):
+        return []
+    shared = (own for own in numbers if (own[firsts][places] == own).all())
+    return [own for own in shared if len(np.unique(own)) == len(firsts)][:1]
+
+
+def _plain_terms(numbers: np.ndarray, codes: np.ndarray) -> Given:
+    """Of the given numbers and the `codes` of the given categories, both (columns, rows)."""
+    n_rows = numbers.shape[1]
+    categories = [np.unique(own, return_inverse=True)[1] for own in codes]
     categories.sort(key=np.max)
     levels = categories.pop() if categories else np.zeros(n_rows, np.intp)
     # A code such as -9999 would leave the other values no slope, so what lies far out has its own.
@@ -71,7 +88,7 @@ def _plain_terms(values: np.ndarray, is_category: np.ndarray) -> Given:
     for out, own in zip(ranks, ranked, strict=True):
         out[~np.isnan(own)] = 1 + np.unique(own[~np.isnan(own)], return_inverse=True)[1]
     return Given.nothing(n_rows)._replace(
-        is_known=~np.isnan(values).any(axis=0),
+        is_known=~(np.isnan(numbers).any(axis=0) | np.isnan(codes).any(axis=0)),
         levels=levels,
         terms=terms,
         n_plain=len(terms),
