@@ -25,6 +25,7 @@ from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
 from shadowsift.table.survival import RiskSets
 
 _LOG_P_OF_A_TIE = np.log(0.01)  # a weaker tie to censoring biases no test visibly
+_LOG_P_OF_A_CAUSE = np.log(0.1)  # lenient, since each cause that the model lacks leaves some bias
 _LOG_P_OF_HOPE = np.log(0.05)  # no usual rate confirms a column beyond it
 _MAX_FITTED, _EVENTS_PER_FITTED = 48, 4
 _BLOCK_CELLS = 2**20
@@ -42,9 +43,9 @@ def censoring_discounts(
     if not (is_hopeful := log_p < _LOG_P_OF_HOPE).any():
         return discounts
     ties = _ties_to_censoring(binned, target, outcome, threads)
-    is_cause = (ties < _LOG_P_OF_A_TIE) & ~np.isnan(log_p)
-    if not len(suspects := np.flatnonzero(is_cause & is_hopeful)):
+    if not len(suspects := np.flatnonzero((ties < _LOG_P_OF_A_TIE) & is_hopeful)):
         return discounts
+    is_cause = (ties < _LOG_P_OF_A_CAUSE) & ~np.isnan(log_p)
     has_ties = len(np.intersect1d(target.times[target.events], target.times[~target.events])) > 0
     joint = [
         _fit_jointly(binned, target, outcome, is_cause, log_p, in_tie)
