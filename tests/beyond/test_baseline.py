@@ -89,6 +89,20 @@ def test_a_trend_has_the_p_value_of_the_partial_correlation():
     assert_allclose(trend_log_p(np.hstack([Z, X]), y, 3), expected, rtol=0.15, atol=0.1)
 
 
+def test_faint_curves_that_many_columns_share_become_terms():
+    """Judged column by column, they would leave over 10% of the shared part."""
+    rng, left = np.random.default_rng(6), []
+    for _ in range(5):
+        z = rng.normal(size=(9, 400))
+        shared = standardised(np.vstack([np.abs(z[:3]), np.exp(z[3:6]), np.sin(2.5 * z[6:])]))
+        X = rng.normal(size=(80, 400)) + (shared := shared.sum(axis=0) / 3)
+        table = as_table(np.vstack([z, X]).T)
+        known = with_given(as_target(rng.normal(size=400), 400), table, np.arange(9)).given
+        projection = Projection(Design(known.levels, known.terms), np.ones(400))
+        left.append(projection.residuals(shared).var())
+    assert np.mean(left) < 0.05
+
+
 def test_two_arms_have_about_the_p_value_of_the_log_rank_test(target):
     rng = np.random.default_rng(3)
     X = rng.integers(2, size=(600, 8))

@@ -160,7 +160,12 @@ def _followed_terms(
     rests = _rests(projection, table.cells(followers, rows))
     offers.append(offer_steps(given.ranks, rows, rests, np.ones(len(rows))))
     market = Market(offers, projection, rows, subjects)
-    return market.choose(*_ties(market, rests, bar), _MOST_FOLLOWED)
+    # What the followers share has little noise and was not searched for, so its bar is lower. It
+    # shows the many faint terms that would add up to a false tie.
+    leading = np.linalg.eigh(rests @ rests.T)[1][:, -1:]
+    shared = _ties(market, _rests(projection, leading.T @ rests), 2 * np.log(len(market.bars)))
+    ties, bars = map(np.hstack, zip(_ties(market, rests, bar), shared, strict=True))
+    return market.choose(ties, bars, _MOST_FOLLOWED)
 
 
 def _ties(market: Market, rests: np.ndarray, bar: float) -> tuple[np.ndarray, np.ndarray]:
