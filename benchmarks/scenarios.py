@@ -239,6 +239,18 @@ BEYOND = {
     **_each_task(
         "given-null-tall", confounding="curved", strength=3, n_rows=20_000, n_columns=20, seeds=20
     ),
+    **{
+        name: scenario
+        for shape in ("curved", "steps", "products")
+        for name, scenario in _each_task(
+            f"given-null-very-tall-{shape}",
+            confounding=shape,
+            strength=3,
+            n_rows=200_000,
+            n_columns=20,
+            seeds=20,
+        ).items()
+    },
     **_each_task("given-null-2-batches", n_given=0, n_batches=2, strength=2),
     **_each_task("given-null-10-batches", n_given=1, n_batches=10, strength=2),
     **_each_task("given-null-50-batches", n_given=0, n_batches=50, strength=2),

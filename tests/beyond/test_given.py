@@ -80,6 +80,47 @@ def test_numbered_batches_count_even_if_the_target_hardly_shows_them(task, targe
     assert not calibrated(X, target(task, shared / 4, rng), given="batch")[1]
 
 
+@pytest.mark.statistical
+@pytest.mark.parametrize("shape", [np.exp, np.sign])
+def test_a_tall_table_shows_no_tie_in_a_far_tail_or_beside_a_step(shape, calibrated):
+    rng = np.random.default_rng(9)
+    z = rng.normal(size=(150_000, 2))
+    shared = 3 * shape(z).sum(axis=1, keepdims=True)
+    own = rng.normal(size=(len(z), 5))
+    X, y = np.hstack([z, own[:, 1:] + shared]), shared[:, 0] + own[:, 0] + own[:, 1] / 20
+    assert calibrated(X, y, given=[0, 1], n_estimators=1)[1] == {"x2"}
+
+
+@every_task
+def test_rare_events_at_the_top_of_a_given_score_are_tested(task, calibrated):
+    rng = np.random.default_rng(11)
+    X = rng.normal(size=(60_000, 4))
+    events = (X[:, 0] > 2.9) & (X[:, 1] > 0)
+    y = {
+        "classification": events,
+        "regression": events * rng.uniform(1, 2, len(X)),
+        "survival": np.rec.fromarrays([events, rng.random(len(X))], names="event,time"),
+    }[task]
+    assert calibrated(X, y, given=[0], n_estimators=1)[1] == {"x1"}
+
+
+def test_nothing_adds_to_a_given_column_that_defines_a_rare_class(calibrated):
+    rng = np.random.default_rng(12)
+    for X in rng.normal(size=(4, 5000, 20)):
+        assert not calibrated(X, X[:, 0] > 2.6, given=[0], n_estimators=1)[1]
+
+
+def test_rows_that_cannot_be_adjusted_are_counted():
+    X = np.random.default_rng(10).normal(size=(10_000, 4))
+    X[:, 1], X[:30, 1] = X[:, 1].round(), np.nan
+    X[:30, 0] = 0
+    selector = CalibratedBoruta(given=[0, 1], fdr=0.2, n_rounds=5, n_estimators=1, random_state=0)
+    assert selector.fit(X, X[:, 2] > X[:, 3]).dependence_ == (
+        "30 of 10,000 rows have a gap in a given column, and are left out of the tests. "
+        "40 of 10,000 rows lie at the far end of a given number, and are left out of the tests."
+    )
+
+
 def test_interactions_are_found_also_with_a_given_column(cohort, target, calibrated):
     X, rng = cohort
     X["partner"] = rng.normal(size=len(X))

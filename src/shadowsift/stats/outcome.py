@@ -27,6 +27,7 @@ from shadowsift.table.survival import RiskSets
 
 NORMAL_QUANTILES = ndtri((np.arange(2**14) + 0.5) / 2**14)
 _AS_NUMBERS = 0.75  # of the rate, where classes may have an order
+_LEAST_OF_EXPECTED = 0.5  # of the variance; residuals that are mere noise have more
 _ROUNDING = 1e-12  # a share of variance
 _MAX_OUTPUTS = 8  # the tests of pairs and of blocks take a pass for each
 
@@ -122,6 +123,9 @@ class Outcome:
                 np.einsum("r,r,r", self.weights, self.weights, squares, dtype=float) / self.n_rows,
                 np.mean(squares, where=self.weights > 0, dtype=np.float64),
             )
+            if self.baseline is not None:  # of classes that it parts cleanly, only dust is left
+                expected = np.average(self.baseline.variances, weights=self.weights)
+                variance = max(variance, _LEAST_OF_EXPECTED * expected)
             values /= np.float32(np.sqrt(variance) or 1)
             return values
         shares = np.bincount(self.merged_classes, self.weights) / self.n_rows
@@ -187,7 +191,7 @@ def _evidence_weights(target: Target) -> np.ndarray:
     if (originals := target.rows.originals) is not None:
         weights[~originals] = 0
     if target.given is not None:
-        weights[~target.given.is_known] = 0
+        weights[~target.given.is_tested] = 0
     if isinstance(target, Classes) and target.weights is not None:
         counts = np.bincount(target.values, weights > 0)
         weights *= (counts / np.maximum(np.bincount(target.values, weights), 1e-30))[target.values]

@@ -90,7 +90,7 @@ class Target:
         expected = np.maximum(expected, _LEAST_EXPECTED * expected.mean() * np.abs(residuals))
         weights = np.ones(len(expected)) if self.weights is None else self.weights
         if self.given is not None:
-            weights = weights * self.given.is_known
+            weights = weights * self.given.is_tested
         if not np.ptp(expected):
             return Quantity(values=residuals, weights=weights, rows=self.rows)
         if len(expected) > _MOST_POOLED:

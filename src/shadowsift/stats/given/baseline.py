@@ -26,6 +26,8 @@ from shadowsift.table.given import Given
 
 _MAX_ROUNDS, _MAX_CHOSEN = 5, 64  # a round offers products with the terms of those before
 _ROWS_PER_CHOSEN, _ROWS_PER_FOLLOWED, _ROWS_PER_CURVE = 8, 20, 16
+_PER_ROUND = 20  # leaves room for the curves of the sum, which show only once the sum is right
+_CURVES_OF_SUM = 8
 _SAMPLE_ROWS = 2**11  # these only tell how the offered terms overlap
 _ROWS_FOR_SETS, _CHANCE_OF_A_SET = 2**15, 0.02
 _LEAST_SPREAD = 0.3  # of the mean one; a straight line would give some rows none
@@ -39,7 +41,7 @@ class Baseline:
     projection: Projection
     residuals: np.ndarray  # their weighted sum with every term, and in every level, is 0
     curvatures: np.ndarray
-    variances: np.ndarray  # of each row's residual, in any unit
+    variances: np.ndarray  # of each row's residual
     is_normal: bool  # else the variances allow for skewness
 
     @classmethod
@@ -132,9 +134,14 @@ def fit_baseline(
     for _ in range(_MAX_ROUNDS if len(design.terms) else 0):
         responses, variances = _responses(likelihood, estimate, weights)
         predictor = standardised(estimate.predictor[None])
+        # A target that is clipped, ranked or on another scale is a curve of the sum of the effects.
+        of_sum = 1 + np.unique(predictor, return_inverse=True)[1].astype(np.int32)
         offers = [
             *curves,
-            offer_steps(given.ranks, slice(None), responses[0][None], variances),
+            *offer_curves(of_sum, _CURVES_OF_SUM),
+            offer_steps(
+                np.vstack([given.ranks, of_sum]), slice(None), responses[0][None], variances
+            ),
             offer_products(design, given.n_plain),
             offer_values(np.vstack([predictor**2, predictor**3]), PLAIN_BAR),
         ]
@@ -148,7 +155,7 @@ def fit_baseline(
         if is_straight and not market.is_wanted(ties**2 / market.sizes[:, None] / by_chance):
             break
         bars = np.maximum(market.bars[:, None], [PLAIN_BAR, BAR][: len(responses)])
-        chosen = market.choose(ties, bars * by_chance, room)
+        chosen = market.choose(ties, bars * by_chance, min(room, _PER_ROUND))
         if not len(chosen):
             break
         design, room = design.plus(*chosen), room - len(chosen)

@@ -6,9 +6,10 @@ import numpy as np
 
 from shadowsift.runtime import limits
 from shadowsift.stats.given.determined import find_formulas, find_monotone
+from shadowsift.stats.given.far_ends import find_far_ends
 from shadowsift.stats.given.projection import Design, Projection, standardised
 from shadowsift.stats.given.sets import TermSets
-from shadowsift.stats.given.terms import Market, offer_curves, offer_products, offer_steps
+from shadowsift.stats.given.terms import Market, Offer, offer_curves, offer_products, offer_steps
 from shadowsift.table import Rows, Table, Target
 from shadowsift.table.cells import sample_counted
 from shadowsift.table.given import Given
@@ -16,7 +17,8 @@ from shadowsift.table.outliers import find_fences
 from shadowsift.wording import quote
 
 _CELLS, _LEAST_ROWS, _MOST_ROWS = 2**22, 256, 2**12  # that are read; only a clear tie matters
-_CURVES, _MOST_FOLLOWED, _MOST_FOLLOWERS = 8, 32, 64
+_CURVES, _MOST_FOLLOWED, _MOST_FOLLOWERS = 16, 32, 64
+_STEP_CELLS, _LEAST_FOLLOWERS = 2**20, 4  # that are read to place steps
 _MARGIN = 10  # of chi-square, beyond the largest that chance gives among all columns and terms
 _LEAST_SHARE = 0.01  # of a column's variance; a target would need a far larger tie to it as well
 _CHANCE_OF_A_SET, _DAY = 0.001, 86_400
@@ -31,7 +33,8 @@ def with_given(target: Target, table: Table, columns: np.ndarray) -> Target:
     values = table.cells(columns).astype(np.float64)
     numbers, categories = values[~table.is_category[columns]], values[table.is_category[columns]]
     given = _plain_terms(numbers, np.vstack([categories, *_visits(numbers, target.rows)]))
-    given = given._replace(columns=columns)
+    is_tested = given.is_known & ~find_far_ends(given.ranks, target)
+    given = given._replace(columns=columns, is_tested=is_tested)
     counted, subjects = target.counted & given.is_known, target.rows.subjects
     _require_rows_left(given, target, table)
     is_determined = find_monotone(table, given, counted)
@@ -41,7 +44,7 @@ def with_given(target: Target, table: Table, columns: np.ndarray) -> Target:
     if len(candidates := np.flatnonzero(~is_determined)):
         design = design.plus(*_followed_sets(table, given, candidates, rows, subjects))
         given = given._replace(terms=design.terms, n_plain=len(design.terms))
-        design = design.plus(*_followed_terms(table, given, candidates, rows, subjects))
+        design = design.plus(*_followed_terms(table, given, candidates, rows, counted, subjects))
     is_determined |= find_formulas(table, design, numbers, ~is_determined, counted)
     return replace(target, given=given._replace(terms=design.terms, is_determined=is_determined))
 
@@ -141,7 +144,12 @@ def _followed_sets(
 
 
 def _followed_terms(
-    table: Table, given: Given, columns: np.ndarray, rows: np.ndarray, subjects: np.ndarray | None
+    table: Table,
+    given: Given,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    counted: np.ndarray,
+    subjects: np.ndarray | None,
 ) -> list[np.ndarray]:
     """A column that follows a curve inherits any tie of the target to it, however faint."""
     design = Design(given.levels, given.terms)
@@ -158,7 +166,7 @@ def _followed_terms(
     if not len(followers := columns[best[merits[best] > 1]]):
         return []
     rests = _rests(projection, table.cells(followers, rows))
-    offers.append(offer_steps(given.ranks, rows, rests, np.ones(len(rows))))
+    offers.append(_steps(table, given, followers, counted))
     market = Market(offers, projection, rows, subjects)
     # What the followers share has little noise and was not searched for, so its bar is lower. It
     # shows the many faint terms that would add up to a false tie.
@@ -166,6 +174,15 @@ def _followed_terms(
     shared = _ties(market, _rests(projection, leading.T @ rests), 2 * np.log(len(market.bars)))
     ties, bars = map(np.hstack, zip(_ties(market, rests, bar), shared, strict=True))
     return market.choose(ties, bars, _MOST_FOLLOWED)
+
+
+def _steps(table: Table, given: Given, followers: np.ndarray, counted: np.ndarray) -> Offer:
+    """Placed on all rows, since those between a sample's cut and the true one would show a tie."""
+    rows = np.flatnonzero(counted)
+    weights, count = np.ones(len(rows)), max(_STEP_CELLS // len(rows), _LEAST_FOLLOWERS)
+    projection = Projection(Design(given.levels, given.terms).take(rows), weights)
+    rests = _rests(projection, table.cells(followers[:count], rows))
+    return offer_steps(given.ranks, rows, rests, weights)
 
 
 def _ties(market: Market, rests: np.ndarray, bar: float) -> tuple[np.ndarray, np.ndarray]:
