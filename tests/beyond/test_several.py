@@ -55,7 +55,8 @@ def test_labels_in_any_container(cohort, calibrated):
 def test_what_cannot_take_several_targets_says_so(outcomes):
     X, y = outcomes
     for kind in (Boruta, MutualInfoFilter):
-        with pytest.raises(ValueError, match=f"{kind.__name__} cannot take several.*'survival'"):
+        refusal = f"{kind.__name__} cannot take several targets.*'survival'"
+        with pytest.raises(ValueError, match=refusal):
             kind().fit(X, y)
     with pytest.raises(ValueError, match="for each target in turn"):
         compare(X, y)
