@@ -1,6 +1,7 @@
 """Outside models as people configure them: labels, samplers, early stopping, searches, threads."""
 
 import re
+import time
 
 import numpy as np
 import pandas as pd
@@ -272,7 +273,7 @@ def test_a_booster_takes_one_thread_in_a_fold_and_n_jobs_alone(library):
     X, y = two_of_four()
     model, seen = kind_of(library)(n_estimators=2, **{name: 64}), []
     ss.PermutationImportance(model, scoring=threads, n_repeats=1, n_jobs=2).fit(X, y)
-    assert set(seen) == {1}
+    assert set(seen) == {1} or (library == "catboost" and max(seen) == 2)  # its fits take turns
     seen.clear()
     ss.TreeImportance(model, importance_getter=threads, n_jobs=3).fit(X, y)
     assert seen == [3]
@@ -288,10 +289,30 @@ def test_catboost_predicts_on_its_own_threads():
             return super().predict(X, thread_count=thread_count)
 
     seen = set()
-    ss.PermutationImportance(Watchful(iterations=2, thread_count=8), n_repeats=1).fit(
+    ss.PermutationImportance(Watchful(iterations=2, thread_count=8), n_repeats=1, n_jobs=1).fit(
         *two_of_four()
     )
     assert seen == {1}
+
+
+def test_catboost_calls_take_turns_and_use_the_cores_of_those_that_wait():
+    class Watchful(kind_of("catboost")):
+        def fit(self, X, y):
+            inside.append(self)
+            time.sleep(0.02)
+            crowds.add(len(inside))
+            cores.add(self.get_params()["thread_count"])
+            super().fit(X, y)
+            return inside.pop()
+
+    def summary(n_jobs):
+        forward = ss.ForwardSelection(Watchful(iterations=3), cv=3, n_jobs=n_jobs, random_state=0)
+        return forward.set_params(n_features_to_select=2).fit(*two_of_four()).summary()
+
+    inside, crowds, cores = [], set(), set()
+    pd.testing.assert_frame_equal(summary(3), summary(1))
+    assert crowds == {1}
+    assert 1 < max(cores) <= 3
 
 
 def test_a_search_and_its_models_share_the_threads():

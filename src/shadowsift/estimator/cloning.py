@@ -1,12 +1,13 @@
 """Walk through an estimator's parts, and copy it unfitted, whichever library it comes from."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
+
+from shadowsift.estimator.catboost import MendedCatBoost, mended
 
 
 def comes_from(model: BaseEstimator, package: str) -> bool:
@@ -52,40 +53,9 @@ def clonable(estimator: BaseEstimator) -> BaseEstimator:
         return estimator
     estimator = deepcopy(estimator)
     for part in filter(_is_bare_catboost, parts(estimator)):
-        part.__class__ = _mended(part.__class__)
+        part.__class__ = mended(part.__class__)
     return estimator
 
 
-class _MendedCatBoost:
-    def __sklearn_clone__(self: Any) -> BaseEstimator:
-        # `clone` would refuse a list or a dict as a parameter, because `get_params` copies them.
-        return type(self)(**self.get_params())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).__bases__[1], (), self.__getstate__()
-
-
 def _is_bare_catboost(model: BaseEstimator) -> bool:
-    return comes_from(model, "catboost") and not isinstance(model, _MendedCatBoost)
-
-
-@functools.cache
-def _mended(kind: type) -> type:
-    methods = {
-        name: _on_own_threads(getattr(kind, name))
-        for name in ("predict", "predict_proba", "get_feature_importance")
-        if hasattr(kind, name)
-    }
-    return type(kind.__name__, (_MendedCatBoost, kind), {"__module__": kind.__module__, **methods})
-
-
-def _on_own_threads(method: Callable[..., Any]) -> Callable[..., Any]:
-    """These methods would take every core, whatever the model's `thread_count`."""
-
-    @functools.wraps(method)
-    def limited(model: BaseEstimator, *values: Any, **options: Any) -> Any:
-        if count := model.get_params().get("thread_count"):
-            options.setdefault("thread_count", count)
-        return method(model, *values, **options)
-
-    return limited
+    return comes_from(model, "catboost") and not isinstance(model, MendedCatBoost)

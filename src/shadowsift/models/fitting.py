@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from shadowsift.estimator.catboost import catboost_turn
 from shadowsift.estimator.cloning import parts, settings_of, unfitted
 from shadowsift.models import families
 from shadowsift.stats.folds import make_splits
@@ -139,7 +140,10 @@ def catboost_pool(
     settings = settings_of(model)
     declared = {name: settings.get(name) for name in ("cat_features", "text_features")}
     threads = settings.get("thread_count", -1)
-    return import_module("catboost").Pool(X, y, weight=weights, thread_count=threads, **declared)
+    with catboost_turn():
+        return import_module("catboost").Pool(
+            X, y, weight=weights, thread_count=threads, **declared
+        )
 
 
 def _weight_parameter(model: BaseEstimator) -> str:
