@@ -281,3 +281,10 @@ def test_bad_given_is_explained(given, message, cohort):
     X = cohort[0].assign(patient=[f"p{at}" for at in range(500)], empty=np.nan)
     with pytest.raises(ValueError, match=message):
         CalibratedBoruta(given=list(given)).fit(X, X["gene0"] - X["gene1"])
+
+
+def test_a_rare_class_in_the_middle_of_the_labels_keeps_its_far_rows():
+    X = np.random.default_rng(11).normal(size=(10_000, 3))
+    y = np.where(X[:, 0] > 2.6, 1, 2 * (np.arange(len(X)) % 2))
+    selector = CalibratedBoruta(given=[0], min_features=1, fdr=0.2, n_rounds=5, n_estimators=1)
+    assert "far end" not in selector.fit(X, y).dependence_

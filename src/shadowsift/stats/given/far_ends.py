@@ -29,6 +29,8 @@ def find_far_ends(ranks: np.ndarray, target: Target) -> np.ndarray:
 
 def _can_spare(target: Target, is_far: np.ndarray) -> bool:
     """A quantity, such as a claim, may be 0 in most rows, and then the others are its events."""
-    rows = target.counted & (target.values != np.median(target.values[target.counted]))
+    rows = target.counted
+    if target.n_strata == 1:
+        rows = rows & (target.values != np.median(target.values[rows]))
     strata = target.strata[rows]
     return bool((np.bincount(strata, is_far[rows]) <= _MOST_LOST * np.bincount(strata)).all())
