@@ -24,6 +24,7 @@ from shadowsift.stats.given.preparation import with_given
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
 from shadowsift.table import ColumnChoice, Table, Target, bin_table
+from shadowsift.table.inside import Insides
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
@@ -102,10 +103,11 @@ class CalibratedBoruta(BorutaBase):
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
         parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
+        insides = Insides(table)
         evidence, takers = {}, list[tuple[Target, Baseline | None]]()
         for name, part in parts.items():
             outcomes = Outcome.versions_of(part, binned)
-            evidence[name] = gather_evidence(binned, part, outcomes, threads)
+            evidence[name] = gather_evidence(binned, part, outcomes, threads, insides)
             takers += [(part, own.baseline) for own in outcomes] if part.given else [(part, None)]
             del outcomes, takers[n_rounds:]
         binned = replace(binned, places=None)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shadowsift.boruta.inside import PART_SHARES, examine_insides
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
@@ -17,6 +18,7 @@ from shadowsift.stats.multiple import BALLOTS, Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.remainder import examine_remainder, fit_additive
 from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
+from shadowsift.table.inside import Insides
 
 # Starting shares of the error rate, beside those of the shapes.
 _SPREAD_SHARE, _PAIR_SHARE = 0.03, 0.05
@@ -66,6 +68,7 @@ def gather_evidence(
     target: Target,
     outcomes: list[Outcome],
     threads: Executor,
+    insides: Insides | None = None,
     with_bar: bool = True,
 ) -> Evidence:
     """The `outcomes` are the versions of the target."""
@@ -94,6 +97,11 @@ def gather_evidence(
             evidence, remainder = _with_remainder(
                 evidence, binned, first, alone[0], threads, progress
             )
+        if insides is not None:
+            log_p = examine_insides(insides, outcomes, ~is_determined, threads)
+            if not np.isnan(log_p).all():
+                shares = np.array([*PART_SHARES.values()])
+                evidence = evidence.plus([*map(Test, PART_SHARES)], log_p, shares)
         if isinstance(target, Survival):
             evidence = _with_follow_up(
                 evidence, binned, target, first, alone[0], remainder, threads

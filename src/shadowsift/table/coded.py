@@ -17,6 +17,9 @@ class CodedValues(HiddenValues):
     moments: np.ndarray  # (columns, 6), of all rows: count, low, high, mean, variance, deviation
     level_counts: np.ndarray  # objects: of a category, its gaps and then the rows of each level
     exact: np.ndarray  # objects: the values of the few columns that tell rows apart; else None
+    # Objects, for `in_detail`: a date's seconds; of more levels than bins, their numbers from 1 in
+    # two bytes, with 0 for a gap; else None.
+    details: np.ndarray
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -25,7 +28,9 @@ class CodedValues(HiddenValues):
     def take(self, columns: np.ndarray) -> CodedValues:
         adjacent = len(columns) > 0 and (np.diff(columns) == 1).all()
         codes = self.codes[columns[0] : columns[-1] + 1] if adjacent else self.codes[columns]
-        others = self.moments[columns], self.level_counts[columns], self.exact[columns]
+        others = (
+            own[columns] for own in (self.moments, self.level_counts, self.exact, self.details)
+        )
         return CodedValues(codes, self.bins.take(columns), *others)
 
     def decode(self, columns: slice | np.ndarray, rows: slice | np.ndarray) -> np.ndarray:

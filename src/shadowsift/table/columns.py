@@ -1,6 +1,7 @@
 """Read one column of any type as numbers."""
 
 import warnings
+from datetime import tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from shadowsift.table.table import RowValues
+from shadowsift.table.table import Clock, RowValues
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _NUMBER = Real | Decimal | np.bool_
@@ -23,6 +24,11 @@ class Column(NamedTuple):
     values: np.ndarray  # floats, NaN for a gap; a category holds positions in `levels`
     levels: np.ndarray | None = None
     ranks: np.ndarray | None = None  # each level's place, if the levels are ordered or numbers
+    zone: tzinfo | str | None = None  # of dates
+
+    @property
+    def clock(self) -> Clock | None:
+        return Clock(self.kind, self.zone) if self.kind in ("date", "duration") else None
 
 
 def read_column(data: RowValues, name: str) -> Column:
@@ -43,7 +49,8 @@ def read_column(data: RowValues, name: str) -> Column:
     if kind in "biuf" or held in _NUMBER_TYPES:
         return Column("number", _read_numbers(series))
     if kind == "M" or held in ("date", "datetime", "datetime64"):
-        return _read_seconds(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy())
+        dates = _read_seconds(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy())
+        return dates._replace(zone=getattr(series.dtype, "tz", None))
     if kind == "m" or held in ("timedelta", "timedelta64"):
         return _read_seconds(pd.to_timedelta(series).to_numpy())
     if held == "time":
@@ -71,7 +78,8 @@ def _read_other_series(series: Any, name: str) -> Column:
         return read_column(series.to_pandas(), name)
     if series.dtype.is_nested():
         raise _nested(name)
-    return read_column(series.to_numpy(), name)
+    zone = getattr(series.dtype, "time_zone", None)
+    return read_column(series.to_numpy(), name)._replace(zone=zone)
 
 
 def _read_numbers(series: pd.Series) -> np.ndarray:

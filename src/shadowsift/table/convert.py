@@ -157,14 +157,16 @@ def _from_sparse(matrix: sparse.csc_array, names: Sequence[str] = ()) -> Table:
 def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:
     limits.require_memory(8 * n_rows * len(names), "Reading X", _FEWER)
     values = np.empty((n_rows, len(names)), order="F")
-    n_levels, levels = np.zeros(len(names), np.int64), {}
+    n_levels, levels, clocks = np.zeros(len(names), np.int64), {}, {}
     for position, name in enumerate(names):
         column = read_column(column_at(position), f"column {name!r}")
         values[:, position] = column.values
         if column.levels is not None:
             n_levels[position], levels[position] = len(column.levels), column.levels
             limits.require_levels(len(column.levels), name)
-    return replace(_finish(values, names, n_levels), levels=levels)
+        elif column.clock:
+            clocks[position] = column.clock
+    return replace(_finish(values, names, n_levels), levels=levels, clocks=clocks)
 
 
 def _finish(
@@ -203,7 +205,7 @@ def with_categories(table: Table, chosen: np.ndarray) -> Table:
     values, n_levels, levels = table.values.copy(), table.n_levels.copy(), dict(table.levels)
     for position in chosen.tolist():
         cells = stored_cells(values, position)
-        _, cells[:], names, _ = as_category(cells)
+        _, cells[:], names, *_ = as_category(cells)
         assert names is not None
         if position in table.stand_ins:
             table.stand_ins[position].take_out_of(names)
@@ -212,4 +214,7 @@ def with_categories(table: Table, chosen: np.ndarray) -> Table:
         levels[position] = names if len(names) else np.zeros(1)  # gaps alone are a category too
         n_levels[position] = len(levels[position])
     stand_ins = {at: own for at, own in table.stand_ins.items() if not n_levels[at]}
-    return replace(table, values=values, n_levels=n_levels, stand_ins=stand_ins, levels=levels)
+    clocks = {at: own for at, own in table.clocks.items() if not n_levels[at]}
+    return replace(
+        table, values=values, n_levels=n_levels, stand_ins=stand_ins, levels=levels, clocks=clocks
+    )

@@ -71,7 +71,9 @@ def as_target(
             one, other = other, one
         return Survival.read(one, other, weights, rows)
     if len(columns) < 2:
-        return _single(_read_complete(y, "y", n_rows), "y", task, weights, rows)
+        name = columns[0][0] if nw.dependencies.is_into_dataframe(y) else getattr(y, "name", None)
+        single = _single(_read_complete(y, "y", n_rows), "y", task, weights, rows)
+        return replace(single, name=name if isinstance(name, str) else "")
     limits.require_at_most(len(columns), limits.MAX_TARGETS, "targets in y", "Select for fewer.")
     parts = {name: _part(data, name, n_rows, task, weights, rows) for name, data in columns}
     return Several.of(parts, weights, rows)
@@ -137,7 +139,7 @@ def _part(
         column = column._replace(
             values=np.where(is_known, column.values, column.values[is_known][0])
         )
-    return _single(column, repr(name), task, weights, rows)
+    return replace(_single(column, repr(name), task, weights, rows), name=name)
 
 
 def _numbered(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from datetime import tzinfo
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,13 @@ NEEDS_NUMBERS = (
     "sample of it; joblib.parallel_config(backend='dask') still spreads the work."
 )
 _BLOCK_CELLS = 2**20  # a few megabytes, however large the table
+
+
+class Clock(NamedTuple):
+    """Marks a column that holds seconds."""
+
+    kind: str  # "date" or "duration"
+    zone: tzinfo | str | None = None  # of a date that has one; its seconds are in UTC
 
 
 class HiddenValues:
@@ -55,6 +63,7 @@ class Table:
     # By position, for the numeric columns that held infinity.
     stand_ins: Mapping[int, StandIns] = field(default_factory=dict)
     levels: Mapping[int, np.ndarray] = field(default_factory=dict)  # by position: their names
+    clocks: Mapping[int, Clock] = field(default_factory=dict)  # by position
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -139,7 +148,7 @@ class Table:
         if isinstance(columns, slice):
             columns = np.arange(*columns.indices(self.n_columns))
         names = [self.names[column] for column in columns.tolist()]
-        entries = take_entries(self.stand_ins, columns), take_entries(self.levels, columns)
+        entries = (take_entries(own, columns) for own in (self.stand_ins, self.levels, self.clocks))
         return Table(values, names, self.n_levels[columns], self.has_gaps[columns], None, *entries)
 
 

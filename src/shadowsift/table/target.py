@@ -29,6 +29,7 @@ class Target:
     weights: np.ndarray | None = None
     rows: Rows = field(default_factory=Rows)
     given: Given | None = None
+    name: str = ""  # of its column, if that is known
 
     @property
     def groups(self) -> np.ndarray | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from shadowsift.runtime.threads import spans
 from shadowsift.table.bins import Bins
 from shadowsift.table.columns import read_column
+from shadowsift.table.detail import commonest_levels, level_labels
 from shadowsift.table.streamed.survey import Survey
 from shadowsift.table.table import take_entries
 
@@ -23,6 +24,11 @@ class Outline:
         n_columns, stand_ins = len(survey.group.names), survey.stand_ins()
         self.n_levels, self.level_counts = np.zeros(n_columns, np.int64), np.full(n_columns, None)
         levels = {at: self._count_levels(at, found) for at, found in survey.levels.items() if found}
+        self.clocks = survey.clocks
+        self.labels = {
+            at: level_labels(names, commonest_levels(counts))
+            for at, (names, counts) in levels.items()
+        }
         self.n_distinct = np.zeros(n_columns, np.int64)  # of a number, in the sample
         self.may_identify = self.moments[:, 0] == survey.n_rows
         parts = []
@@ -49,7 +55,7 @@ class Outline:
             )
         numbers = np.arange(len(found))
         levels = pd.Categorical.from_codes(numbers, pd.Index([*found], dtype=object))
-        _, places, names, _ = read_column(levels, f"column {name!r}")
+        _, places, names, *_ = read_column(levels, f"column {name!r}")
         assert names is not None
         counts = np.empty(len(found), np.int64)
         counts[places.astype(np.intp)] = [*found.values()]

@@ -1,0 +1,93 @@
+"""P-values for a category of so many levels that none has the rows to speak for itself."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import stdtr
+
+from shadowsift.stats.layers import Layer
+from shadowsift.stats.outcome import Outcome
+from shadowsift.stats.tails import fisher, log_chi_square_tail
+
+_WINDOW = 8  # rows on each side of a change; longer ones would mostly show the series' own drift
+_STRETCHES = 32  # of changes, whose windows overlap
+
+
+def examine_levels(levels: np.ndarray, outcome: Outcome) -> float:
+    """Are rows of one level more alike in the target than others? `levels` is 0 for a gap.
+
+    It sums the products of all pairs within a level, and so is the analysis of variance, but the
+    products themselves give its variance. Dependent rows count only in pairs from distant blocks.
+    """
+    weights = outcome.weights * (levels > 0)
+    if not weights.any():
+        return np.nan
+    counts = np.bincount(levels, weights > 0)
+    evening = np.maximum(counts, 1) ** -0.5  # so that no large level has all the say
+    if outcome.rows.are_independent:
+        outputs = outcome.outputs - np.average(outcome.outputs, 0, weights)
+        return _among_rows(levels, outputs * (weights * evening[levels])[:, None])
+    layers = [layer for layer in outcome.layers if not layer.of_means]
+    found = [_among_blocks(levels, layer, evening[levels] * (levels > 0)) for layer in layers]
+    return float(fisher(np.array([np.nan, *found])[:, None])[0])
+
+
+def _among_rows(levels: np.ndarray, amounts: np.ndarray) -> float:
+    members = sparse.csr_array((np.ones(len(levels)), (levels, np.arange(len(levels)))))
+    sizes = np.square(amounts, dtype=float).sum(axis=1)
+    total = np.square(members @ amounts).sum() - sizes.sum()
+    by_level = sum(np.square(members @ (amounts * own[:, None])).sum(axis=1) for own in amounts.T)
+    variances = 2 * np.maximum(by_level - members @ sizes**2, 0)
+    # A level adds a chi-square, whose third cumulant is √8 times its variance to the power 1.5.
+    return _log_p(total, variances.sum(), (8 * variances**3) ** 0.5)
+
+
+def _among_blocks(levels: np.ndarray, layer: Layer, scales: np.ndarray) -> float:
+    n_outputs = layer.amounts.shape[1] - (layer.slow_waves is not None)
+    shape = len(layer.pattern), int(levels.max()) + 1
+    products = np.zeros((shape[0], shape[0]))
+    for amount in layer.amounts.T[:n_outputs]:
+        sums = sparse.csr_array((amount * scales, (layer.blocks, levels)), shape)
+        products += (sums @ sums.T).toarray()
+    places = np.arange(shape[0])
+    products[np.abs(places - places[:, None]) <= layer.in_order] = 0
+    # A few large levels make this a chi-square of few degrees; its cube shows how few.
+    third = 8 * max(np.sum((products @ products) * products), 0)
+    variance = 2 * np.square(products).sum()
+    return _log_p(products.sum(), variance, np.array(third)) if variance else np.nan
+
+
+def _log_p(total: float, variance: float, thirds: np.ndarray) -> float:
+    """From the chi-square distribution that has the same second and third cumulants."""
+    if variance <= 1e-12 * total**2 or variance <= 0:
+        return 0.0
+    degrees = np.clip(8 * variance**3 / max(thirds.sum() ** 2, 1e-300), 1, 1e6)
+    statistic = degrees + total * np.sqrt(2 * degrees / variance)
+    return float(log_chi_square_tail(np.array([statistic]), degrees)[0])
+
+
+def examine_changes(levels: np.ndarray, outcome: Outcome) -> float:
+    """For a category that names the runs of a series, such as the subject in a file sorted by it.
+
+    No level comes back, so blocks cannot tell it from a drift. But does the target step where the
+    level changes, more than it does just before and after? NaN for any other category.
+    """
+    periods = outcome.rows.periods
+    if periods is None or outcome.rows.groups is not None:
+        return np.nan
+    rows = np.flatnonzero(outcome.weights * levels)
+    rows = rows[np.argsort(periods[rows], kind="stable")]
+    starts = np.flatnonzero(np.diff(levels[rows], prepend=0))
+    if len(starts) > np.count_nonzero(np.bincount(levels[rows])):
+        return np.nan
+    lengths = np.diff(starts, append=len(rows))
+    widths = np.minimum(np.minimum(lengths[1:], lengths[:-1]) // 2, _WINDOW)
+    changes, widths = starts[1:][widths > 0], widths[widths > 0]
+    if len(changes) < _STRETCHES:
+        return np.nan
+    totals = np.cumsum(np.insert(outcome.outputs[rows], 0, 0, axis=0), axis=0, dtype=float)
+    bounds = totals[changes + widths * np.arange(-2, 3)[:, None]]
+    before, across, after = np.linalg.norm(np.diff(bounds, 2, axis=0), axis=2) / widths**0.5
+    excess = across - (before + after) / 2
+    sums = np.bincount(np.arange(len(excess)) * _STRETCHES // len(excess), excess)
+    t_value = sums.mean() / np.sqrt((sums.var(ddof=1) + 1e-9) / _STRETCHES)
+    return float(np.log(max(stdtr(_STRETCHES - 1, -t_value), 1e-300)))
