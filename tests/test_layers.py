@@ -17,7 +17,7 @@ LAYERS = [
     "methods runtime",
     "datasets selection table",
     "estimator plots stats",
-    "selector trees",
+    "effects selector trees",
     "chains files filters models",
     "boruta wrappers",
     "embedded evaluation minimal",

@@ -2,10 +2,10 @@
 
 import copy
 import sys
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
-from operator import itemgetter
-from typing import Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
+from shadowsift.effects import Leads, with_effects
 from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
 from shadowsift.runtime import limits
@@ -31,8 +32,21 @@ from shadowsift.table.dependence import examine_rows
 from shadowsift.trees.forest import count_jobs
 
 type Turn = tuple[ForestImportance | ModelImportance, NullSampler]
-type Setup = tuple[list[Turn], Rule]
+type Setup = tuple[list[Turn], Rule, Leads]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
+
+
+class _Prepared(NamedTuple):
+    game: Game
+    rule: Rule
+    side_by_side: bool
+    dependence: str
+    table: Table
+    leads: Leads
+
+
+def _explain(selection: Selection, partners: dict[int, int] | None, own: _Prepared) -> Selection:
+    return with_effects(selection, own.table, replace(own.leads, partners=partners))
 
 
 class _BorutaPyOutput:
@@ -85,8 +99,9 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         prepared = table.hold().then(partial(self._prepare, target, seed))
-        game = prepared.then(itemgetter(0))  # stays beside the table, which may be on a cluster
-        rule, side_by_side, self.dependence_ = prepared.then(itemgetter(1, 2, 3)).get()
+        game = prepared.then(attrgetter("game"))  # stays beside the table, perhaps on a cluster
+        wanted = attrgetter("rule", "side_by_side", "dependence")
+        rule, side_by_side, self.dependence_ = prepared.then(wanted).get()
         history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
         limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
         record = Record(table.n_columns, getattr(self, "perc", 100))
@@ -102,7 +117,8 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
             hits=record.hits,
             decided_at=record.decided_at,
         )
-        return self._judge(rule, record.decisions, rounds)
+        selection = self._judge(rule, record.decisions, rounds)
+        return prepared.then(partial(_explain, selection, self._partners(rule, selection))).get()
 
     def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError
@@ -113,17 +129,23 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         self.dependence_ = target.rows.describe()
         source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
         importance = source.prepare(table, target, seed, threads)
-        return [(importance, ShuffledApart(importance.target))], self._make_rule(table.n_columns)
+        turns: list[Turn] = [(importance, ShuffledApart(importance.target))]
+        return turns, self._make_rule(table.n_columns), Leads(target.parts)
+
+    def _partners(self, rule: Any, selection: Selection) -> dict[int, int] | None:
+        """For `Leads`, if the rule has tested pairs."""
+        return None
 
     def _judge(self, rule: Any, decisions: np.ndarray, rounds: Rounds) -> Selection:
         """Call `_rank` with the rule's reasons and evidence."""
         raise NotImplementedError
 
-    def _prepare(self, target: Target, seed: int, table: Table) -> tuple[Game, Rule, bool, str]:
+    def _prepare(self, target: Target, seed: int, table: Table) -> _Prepared:
         """This may run on a worker's copy of the selector, so it returns `dependence_` too."""
         with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
-            turns, rule = self._set_up(table, target, seed, threads)
-        return Game(turns, seed), rule, turns[0][0].side_by_side, self.dependence_
+            turns, rule, leads = self._set_up(table, target, seed, threads)
+        side_by_side = turns[0][0].side_by_side
+        return _Prepared(Game(turns, seed), rule, side_by_side, self.dependence_, table, leads)
 
     def _show(self, rule: Rule, progress: Progress, record: Record) -> None:
         counts = self._describe_state(rule, record)

@@ -13,6 +13,7 @@ from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule
+from shadowsift.effects import Leads
 from shadowsift.estimator import Randomness, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, Interval
 from shadowsift.runtime import limits
@@ -103,12 +104,13 @@ class CalibratedBoruta(BorutaBase):
         n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
         parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
-        insides = Insides(table)
+        insides, baselines = Insides(table), {}
         evidence, takers = {}, list[tuple[Target, Baseline | None]]()
         for name, part in parts.items():
             outcomes = Outcome.versions_of(part, binned)
             evidence[name] = gather_evidence(binned, part, outcomes, threads, insides)
             takers += [(part, own.baseline) for own in outcomes] if part.given else [(part, None)]
+            baselines[name] = outcomes[0].baseline if part.given else None
             del outcomes, takers[n_rounds:]
         binned = replace(binned, places=None)
         limits.release_memory(binned.codes.size)
@@ -121,7 +123,13 @@ class CalibratedBoruta(BorutaBase):
         share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
         if not all(map(_has_fair_shadows, parts.values())):
             share = 0
-        return turns, CalibratedRule(n_rounds, self.fdr, join_evidence(evidence), share)
+        rule = CalibratedRule(n_rounds, self.fdr, join_evidence(evidence), share)
+        return turns, rule, Leads(parts, baselines, insides)
+
+    def _partners(self, rule: CalibratedRule, selection: Selection) -> dict[int, int]:
+        return rule.evidence.find_partners(
+            selection.selected, selection.evidence["evidence"] == "pair"
+        )
 
     def _examine_parts(self, table: Table, target: Target) -> dict[str, Target]:
         """Each target with its rows and the given columns."""

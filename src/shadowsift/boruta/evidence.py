@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.boruta.inside import PART_SHARES, examine_insides
+from shadowsift.effects.partners import FALSE_PARTNERS
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
@@ -55,6 +56,28 @@ class Evidence:
     def combine(self) -> Combined:
         # A target with many discoveries must not take the share of one with few.
         return combine_tests(self.log_p, self.shares, 0 if self.parts else BALLOTS)
+
+    def best_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, the log p-value of its clearest interaction, and the partner in it."""
+        columns = np.arange(len(self.log_p))
+        found = [part.best_pairs() for part in self.parts.values()] + [
+            (np.nan_to_num(self.log_p[:, at]), test.partners)
+            for at, test in enumerate(self.tests)
+            if test.partners is not None
+        ]
+        log_p, partners = map(np.array, zip(*found, (np.zeros(len(columns)), columns), strict=True))
+        return log_p.min(axis=0), partners[log_p.argmin(axis=0), columns]
+
+    def find_partners(
+        self, chosen: np.ndarray, is_paired: np.ndarray | bool = False
+    ) -> dict[int, int]:
+        """Of the `chosen` columns that clearly have one, or are known to; the clearest first."""
+        log_p, partners = self.best_pairs()
+        is_clear = log_p < np.log(FALSE_PARTNERS / max(chosen.sum(), 1))
+        columns = np.flatnonzero(chosen & (is_clear | is_paired))
+        return {
+            int(at): int(partners[at]) for at in columns[np.argsort(log_p[columns], kind="stable")]
+        }
 
     def plus(self, tests: list[Test], log_p: np.ndarray, shares: np.ndarray | float) -> Evidence:
         log_p = np.column_stack([self.log_p, log_p])

@@ -41,11 +41,13 @@ def explain(
         reasons[column] = f"{no_tie}; may only cancel noise in {kin}"
     reasons[evidence.is_determined] = DETERMINED
 
-    confirmed = np.flatnonzero(decisions == CONFIRMED)
+    confirmed, partners = np.flatnonzero(decisions == CONFIRMED), names[evidence.best_pairs()[1]]
     kinds, targets = np.full((2, len(names)), "", object)
     line = np.log(fdr * max(len(confirmed), 1) / len(decisions))
     if not evidence.parts:
-        kinds[confirmed], reasons[confirmed] = _findings(evidence, combined, confirmed, line, names)
+        kinds[confirmed], reasons[confirmed] = _findings(
+            evidence, combined, confirmed, line, partners
+        )
         return reasons, {"evidence": kinds}
 
     # Benjamini and Bogomolov's rule: among a column's targets, the rate is the line that it passed.
@@ -56,7 +58,7 @@ def explain(
         targets[column] = ", ".join(labels[matters])
     for number, (label, part) in enumerate(evidence.parts.items()):
         if len(own := confirmed[log_p[confirmed].argmin(axis=1) == number]):
-            kinds[own], found = _findings(part, part.combine(), own, line, names)
+            kinds[own], found = _findings(part, part.combine(), own, line, partners)
             reasons[own] = f"for {label}: " + found
     by_model = confirmed[combined.by_test[confirmed].argmin(axis=1) == len(labels)]
     kinds[by_model], reasons[by_model] = "importance", _FINDINGS["importance"]
@@ -64,7 +66,7 @@ def explain(
 
 
 def _findings(
-    evidence: Evidence, combined: Combined, columns: np.ndarray, line: float, names: np.ndarray
+    evidence: Evidence, combined: Combined, columns: np.ndarray, line: float, partners: np.ndarray
 ) -> np.ndarray:
     """Kinds and reasons: of the plainest test that passes the `line` and is half the best one."""
     by_test, found = combined.by_test[columns], np.empty((2, len(columns)), object)
@@ -74,7 +76,7 @@ def _findings(
         test, own = evidence.tests[number], evidence.log_p[column]
         reason = _FINDINGS[test.kind]
         if test.partners is not None:
-            reason += names[test.partners[column]]
+            reason += partners[column]
         elif test.repeats is not None and own[number] < own[test.repeats]:
             reason += ", once stronger columns are allowed for"
         found[:, at] = test.kind, reason

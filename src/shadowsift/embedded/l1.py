@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from shadowsift.effects import with_effects
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator import Scoring, with_parameters
@@ -80,6 +81,7 @@ class L1Selection(ResamplingSelector):
             target = self._examine_rows(table, target)
         else:
             self._pass_over_rows("with a given alpha or count")
+        as_given = table, target
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
             table = clip_columns(table)
             target = target if self.scoring else target.without_outliers()
@@ -108,7 +110,7 @@ class L1Selection(ResamplingSelector):
         if automatic:
             entered &= np.bincount(owners, problem.beats_chance(models[chosen], alpha, owners)) > 0
         path = PenaltyPath(alphas=alphas, coef_path=coef_path, alpha=alpha)
-        return self._decide(entered, sizes[chosen], pulls, count, path)
+        return with_effects(self._decide(entered, sizes[chosen], pulls, count, path), *as_given)
 
     def _descend(
         self, problem: LassoProblem, owners: np.ndarray, count: int | None

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from shadowsift.chains import pass_time_order
+from shadowsift.effects import with_effects
 from shadowsift.embedded.alpha import Lassos, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator import Fittable, with_parameters
@@ -95,9 +96,9 @@ class StabilitySelection(ResamplingSelector):
         with self._start_executor() as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
             if self.selector is None:
-                table, target = clip_columns(table), target.without_outliers()
-                votes, strengths = self._lasso_votes(table, target, seed, seeds, workers)
-                scores, pooled = self._pool_rivals(table, votes)
+                clipped, tamed = clip_columns(table), target.without_outliers()
+                votes, strengths = self._lasso_votes(clipped, tamed, seed, seeds, workers)
+                scores, pooled = self._pool_rivals(clipped, votes)
             else:
                 votes = self._selector_votes(X, table, target, seeds, workers)
                 scores = strengths = votes.mean(axis=0)
@@ -116,7 +117,8 @@ class StabilitySelection(ResamplingSelector):
             f"{'it or a near-copy ' if shared else ''}chosen in {score:.0%} of subsamples"
             for score, shared in zip(scores, pooled.tolist(), strict=True)
         ]
-        return self._selection(selected, scores, reasons, ranking=ranking, threshold=threshold)
+        found = self._selection(selected, scores, reasons, ranking=ranking, threshold=threshold)
+        return with_effects(found, table, target)
 
     def _settle_task(self) -> str:
         """A task that the inner selector is set to is the task."""

@@ -4,27 +4,47 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation.leaks import find_leaks
-from shadowsift.evaluation.redundancy import find_redundant_groups
+from shadowsift.selection import Selection
+from shadowsift.selection.effects import by_column
+from shadowsift.selection.steps import selection_of
+from shadowsift.stats.association.families import find_families
 from shadowsift.table import ColumnChoice, RowValues, Several, TableLike, as_table, as_target
 from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
+from shadowsift.table.inside import CALENDAR, Insides
 from shadowsift.table.repeats import find_copied_columns, find_identifiers
 from shadowsift.wording import join_words
 
-type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant"]
+type Kind = Literal["leak", "id", "duplicate", "duplicate-rows", "redundant", "drift"]
 
 _MAX_UNSELECTED_CHECKED = 2_000  # bounds the time; a leak is selected anyway
 _MIN_SHARE_OF_COPIED_ROWS = 0.05  # fewer are not worth a reader's attention
 _MAX_NAMES = 6  # keeps a note to a few lines
 _MAX_GROUPS = 5  # more would bury the other notes
+_DRIFTS = {
+    "range": (
+        "In the last third of the rows, most values of {} are new, as those of a running date are. "
+        "A model cannot tell what to expect there: use changes or ratios instead, or leave it out."
+    ),
+    "reverses": (
+        "In the last third of the rows, the relation of {} to the target is reversed. Find out what "
+        "changed, and select again on recent rows."
+    ),
+    "fades": (
+        "In the last third of the rows, the relation of {} to the target is less than half as "
+        "strong as before. It may not hold in new rows: select again on recent ones."
+    ),
+}
 
 
 class Note(NamedTuple):
     """Something about the table that is worth a look. `text` names only the first few columns.
 
-    `kind` is "leak", "id", "duplicate", "duplicate-rows" or "redundant".
+    `kind` is "leak", "id", "duplicate", "duplicate-rows", "redundant" or "drift".
     """
 
     kind: Kind
@@ -33,15 +53,18 @@ class Note(NamedTuple):
 
 
 def find_notes(
-    X: TableLike, y: RowValues, selected: ColumnChoice, task: str = "auto"
+    X: TableLike,
+    y: RowValues,
+    selected: ColumnChoice | BaseEstimator | Selection,
+    task: str = "auto",
 ) -> list[Note]:
-    """Likely leaks, ID-like columns, duplicates, and selected columns that say the same thing.
+    """Likely leaks, ID-like columns, duplicates, and selected columns that drift or say the same.
 
     Parameters
     ----------
     X, y : a table and its target
-    selected : names, positions or a Boolean mask
-        The selected columns.
+    selected : a fitted selector or chain, or names, positions or a Boolean mask
+        The selected columns. Only a selector knows of drift, and brings its families and its task.
     task : {"auto", "classification", "regression", "survival"}
 
     Examples
@@ -52,7 +75,11 @@ def find_notes(
     >>> [(note.kind, note.columns) for note in find_notes(X, X[:, 1] > 0, ["x1"])]
     [('leak', ('x1',))]
     """
-    table = as_table(X)
+    table, selection = as_table(X), selected if isinstance(selected, Selection) else None
+    if isinstance(selected, BaseEstimator):
+        selection = selection_of(selected)
+    if selection is not None:
+        selected, task = selection.selected, selection.task or task
     target = as_target(y, table.n_rows, "auto" if task == Several.task else task)
     kept = np.unique(find_columns(selected, table.names, "selected"))
 
@@ -64,7 +91,8 @@ def find_notes(
     leaks = find_leaks(table, target, kept if wide else np.arange(table.n_columns))
     if len(leaks):
         notes.append(_leak_note(names(leaks)))
-    identifiers = find_identifiers(table)
+    notes += drift_notes(selection) if selection else []
+    identifiers = _without_parts(table, find_identifiers(table), selection)
     is_kept = np.isin(identifiers, kept)
     for columns, were_kept in ((identifiers[is_kept], True), (identifiers[~is_kept], False)):
         if len(columns):
@@ -86,12 +114,41 @@ def find_notes(
     )
     noted = [group[np.isin(group, kept)][1:] for group in copies if len(kept) > 1]
     distinct = np.setdiff1d(kept, np.concatenate([kept[:0], *noted]))
+    if selection is None or selection.effects is None:
+        heads = find_families(table, distinct)
+    else:
+        heads = by_column(selection.effects, selection.names, selection.selected)["family"][
+            distinct
+        ]
+    families = pd.Series(distinct).groupby(heads, sort=False).agg(list)
     notes += _group_notes(
         "redundant",
-        [names(group) for group in find_redundant_groups(table, distinct)],
+        [names(group) for group in families if len(group) > 1],
         "say much the same thing. A model may need only one of them.",
     )
     return notes
+
+
+def drift_notes(selection: Selection) -> list[Note]:
+    """On the selected columns that do not carry over to the last third of a series."""
+    if selection.effects is None:
+        return []
+    drifts = by_column(selection.effects, selection.names, selection.selected)["drift"]
+    notes = []
+    for kind, saying in _DRIFTS.items():
+        if names := tuple(selection.names[selection.order[drifts[selection.order] == kind]]):
+            notes.append(Note("drift", names, saying.format(_listed(names))))
+    return notes
+
+
+def _without_parts(table: Table, columns: np.ndarray, selection: Selection | None) -> np.ndarray:
+    """Free text is no ID, and nor is a date that matters through its calendar."""
+    insides, timely = Insides(table), set()
+    if selection is not None and selection.effects is not None:
+        ranges = selection.effects["ranges"]
+        timely = set(ranges["feature"][np.isin(ranges["part"], CALENDAR)])
+    has_parts = [insides.is_text(at) or table.names[at] in timely for at in columns.tolist()]
+    return columns[~np.array(has_parts, bool)]
 
 
 def _leak_note(names: tuple[str, ...]) -> Note:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from shadowsift.boruta.evidence import CONFIRMING_RATE
+from shadowsift.effects import Leads, with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.minimal.curve import FoldScores
@@ -139,7 +140,7 @@ class MinimalSet(ResamplingSelector):
         places, totals = np.argsort(order), curve.totals(table.n_columns, self.estimator is None)
         self._warn_of_shortfall(places < count)
         reasons, columns = explain(roles, self._names, target.given)
-        return self._selection(
+        found = self._selection(
             (places < count) & ~(self._always_kept & (roles.kinds == "spare")),
             np.diff(totals)[places],
             reasons,
@@ -149,6 +150,8 @@ class MinimalSet(ResamplingSelector):
             curve=score_curve(*curve.table(len(first))),
             curve_score=score_name,
         )
+        partners = evidence.find_partners(found.selected)
+        return with_effects(found, table, Leads(target.parts, partners=partners))
 
     def _judge(self, search: Ordering, table: Table) -> tuple[Judge, str]:
         """And the name of its score."""

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from shadowsift.methods import METHODS, UNKNOWN, PickledByPublicName
+from shadowsift.selection.effects import Effects, by_column, ranges_of, shown_ranges
 
 # Of the pickled form. A new field with a default needs no new version; any other change does.
 VERSION = 1
+_EFFECT_COLUMNS = ("direction", "strength", "effect", "partner", "family")
 
 
 class Rounds(TypedDict):
@@ -70,6 +72,8 @@ class Selection(metaclass=PickledByPublicName):
         The name of the score in `curve`.
     steps : dict of Selection
         Of a chain, each step that was given any column.
+    effects : dict or None
+        What `summary()` and `effects()` say of the selected columns; None for the filters.
 
     Examples
     --------
@@ -103,6 +107,7 @@ class Selection(metaclass=PickledByPublicName):
     curve: Curve | None = None
     curve_score: str = ""
     steps: dict[str, Selection] = field(default_factory=dict)
+    effects: Effects | None = None
 
     def __post_init__(self) -> None:
         selected_first = np.argsort(~self.selected[self.order], kind="stable")
@@ -133,7 +138,7 @@ class Selection(metaclass=PickledByPublicName):
         return {}
 
     def summary(self) -> pd.DataFrame:
-        """A row for each column, best first, with the decision and its evidence."""
+        """A row for each column, best first, with the decision, its evidence and its effect."""
         columns = {
             "feature": self.names,
             "selected": self.selected,
@@ -143,7 +148,25 @@ class Selection(metaclass=PickledByPublicName):
             "reason": self.reasons,
             **self.evidence,
         }
+        if self.effects is not None:
+            found = by_column(self.effects, self.names, self.selected)
+            if "partner" in columns:  # a filter has named the column that each dropped one repeats
+                found["partner"] = np.where(
+                    found["partner"] == "", columns["partner"], found["partner"]
+                )
+            columns |= {name: found[name] for name in _EFFECT_COLUMNS}
         return pd.DataFrame(columns).iloc[self.order].reset_index(drop=True)
+
+    def ranges(self, by_partner: bool = False) -> pd.DataFrame:
+        """What a selector's `effects()` gives."""
+        if self.effects is None:
+            raise ValueError(
+                f"This selection by {self.method} holds no effects. The filters only screen "
+                "columns, and release 0.1.0 recorded none. Fit any other selector, such as "
+                "CalibratedBoruta, or give write_report the X and y."
+            )
+        best = self.names[self.order[: self.n_selected]]
+        return shown_ranges(ranges_of(self.effects, best), by_partner)
 
     def __repr__(self) -> str:
         return f"<Selection by {self.method}: {self.n_selected:,} of {len(self.names):,} columns>"

@@ -64,7 +64,8 @@ def _join(method: str, steps: dict[str, Selection]) -> Selection:
     forced: dict[int, str] = {}  # the reason why some step kept a column against its verdict
     parts = []
     for name, step in steps.items():
-        part = replace(step, evidence={"step": np.full(len(left), name), **step.evidence}).summary()
+        evidence = {"step": np.full(len(left), name), **step.evidence}
+        part = replace(step, evidence=evidence, effects=None).summary()
         part.index = left[step.order]
         forced.update(part["reason"][part["decision"] == "forced"].items())
         parts.append(part if name == last else part[~part["selected"]])
@@ -95,6 +96,7 @@ def _join(method: str, steps: dict[str, Selection]) -> Selection:
         dependence=_join_dependence(steps),
         row_arguments=tuple(sorted({n for step in steps.values() for n in step.row_arguments})),
         steps=steps,
+        effects=next((step.effects for step in reversed(steps.values()) if step.effects), None),
     )
 
 

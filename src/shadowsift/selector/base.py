@@ -145,8 +145,25 @@ class Selector(SelectorMixin, TableEstimator):
         return restored
 
     def summary(self) -> pd.DataFrame:
-        """A row for each input column, best first, with the decision and its evidence."""
+        """A row for each input column, best first, with the decision, its evidence and its effect."""
         return selection_of(self).summary()
+
+    def effects(self, by_partner: bool = False) -> pd.DataFrame:
+        """The target in each range or level of the selected columns. The filters record none.
+
+        Parameters
+        ----------
+        by_partner : bool, default=False
+            Give the interactions instead: each range once for each side of the column's partner.
+
+        Returns
+        -------
+        DataFrame
+            The `feature`, and the `part` of a date or a text; the `range` or level and its `rows`;
+            the target's `mean` there, with a 95% interval from `lower` to `upper`; and `measure`,
+            which says what that mean is. A numeric range runs from `low` up to, but without, `high`.
+        """
+        return selection_of(self).ranges(by_partner)
 
     def plot(self, ax: "Canvas" = None, kind: str | None = None) -> "Axes":
         """Draw the evidence, and return the axes. `~shadowsift.plots.plot_selector` lists kinds."""

@@ -68,7 +68,7 @@ def examine_columns(
     return ColumnTests(*np.concatenate(list(found), axis=1))
 
 
-class _Totals:
+class Totals:
     """Sums amounts of the rows by a column's code and by the rows' slots."""
 
     def __init__(self, slots: np.ndarray, amounts: np.ndarray) -> None:
@@ -118,10 +118,10 @@ class _Scan:
             if not baseline.is_normal:  # the masses allow for all that these would
                 self._moments[:] = self._distinct = 0
         self.overlap = Overlap.of(outcome, amounts[:, 1], n_columns)
-        self._totals = _Totals(slots, amounts)
+        self._totals = Totals(slots, amounts)
         self._independent = outcome.rows.are_independent
         self.layers = [] if self._independent else outcome.layers
-        self._block_totals = [_Totals(layer.blocks, layer.amounts) for layer in self.layers]
+        self._block_totals = [Totals(layer.blocks, layer.amounts) for layer in self.layers]
 
     def __call__(self, binned: BinnedTable) -> np.ndarray:
         n_outputs = len(self._moments)
@@ -180,7 +180,7 @@ class _Scan:
         self,
         binned: BinnedTable,
         layer: Layer,
-        totals: _Totals,
+        totals: Totals,
         shares: np.ndarray,
         levels: np.ndarray,
         scores: np.ndarray,

@@ -46,10 +46,13 @@ class Outcome:
     is_whole: bool = True  # else it is one class against the rest
 
     @classmethod
-    def versions_of(cls, target: Target, binned: BinnedTable) -> list[Outcome]:
-        """The target as numbers and as classes, as far as it can be either."""
+    def versions_of(cls, target: Target, binned: BinnedTable | None = None) -> list[Outcome]:
+        """The target as numbers and as classes, as far as it can be either.
+
+        Only a series needs the columns, `binned`.
+        """
         weights = _evidence_weights(target)
-        shared = weights, target.rows, layer_of_runs(binned, target, weights)
+        shared = weights, target.rows, binned and layer_of_runs(binned, target, weights)
         plain = cls(target.values, False, *shared)
         if isinstance(target, Survival):
             model = Cox(RiskSets(target.times, target.events))

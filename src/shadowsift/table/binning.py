@@ -39,7 +39,7 @@ def bin_table(
         return bins.transform(part)
 
     if table.is_sparse:
-        batches = _alike_in_length(table)
+        batches = alike_in_length(table)
         parts, back = list(threads.map(encode, batches)), np.argsort(np.concatenate(batches))
         stored = sparse.vstack([part.codes for part in parts], format="csr")[back]
         zero_codes = np.concatenate([part.zero_codes for part in parts])[back]
@@ -53,7 +53,7 @@ def bin_table(
     return BinnedTable(codes, n_bins, *kinds, places=places)
 
 
-def _alike_in_length(table: Table) -> list[np.ndarray]:
+def alike_in_length(table: Table) -> list[np.ndarray]:
     """Batches of sparse columns, which waste little when filled up to the longest."""
     octaves = np.frexp(np.diff(table.values.indptr))[1]
     alike = {int(octave): np.flatnonzero(octaves == octave) for octave in np.unique(octaves)}

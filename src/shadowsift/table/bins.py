@@ -37,7 +37,7 @@ class Bins:
 
     @classmethod
     def fit(cls, table: Table, max_bins: int = MAX_BINS, with_middles: bool = False) -> Self:
-        block = _stored_values(table, with_zeros=True) if table.is_sparse else by_column(table)
+        block = _values_to_fit(table)
         counts = {}
         for at in np.flatnonzero(table.is_category).tolist():
             names = table.level_names(at)
@@ -139,6 +139,15 @@ def by_column(table: Table) -> np.ndarray:
     block = np.empty(table.shape[::-1], table.values.dtype)
     kernels.transpose(_read_only(table.values), block)
     return block
+
+
+def sorted_values(table: Table) -> np.ndarray:
+    """(columns, values), with the gaps last. A sparse column has fewer zeros here than it holds."""
+    return np.sort(_values_to_fit(table))
+
+
+def _values_to_fit(table: Table) -> np.ndarray:
+    return _stored_values(table, with_zeros=True) if table.is_sparse else by_column(table)
 
 
 def _stored_values(table: Table, with_zeros: bool) -> np.ndarray:

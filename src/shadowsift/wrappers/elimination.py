@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from shadowsift.effects import with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import COUNT, ImportanceGetter, Interval, RealNotInt
 from shadowsift.models.scoring import one_standard_error_choice, score_curve
@@ -105,7 +106,7 @@ class RecursiveElimination(ResamplingSelector):
             self._pass_over_rows("with a given count")
         selected = (path.last_step == len(sizes) - 1) & ~path.saved
         reasons = [f"among the weakest when {sizes[step]} were left" for step in path.last_step]
-        return self._selection(
+        found = self._selection(
             selected,
             path.importances,
             np.where(selected, f"among the last {sizes[-1]} left", reasons),
@@ -113,6 +114,7 @@ class RecursiveElimination(ResamplingSelector):
             curve=self.curve_,
             curve_score=name_curve_score(self.scoring, self.estimator, target.task),
         )
+        return with_effects(found, table, target)
 
     def _sizes(self, n_columns: int, least: int) -> np.ndarray:
         """How many columns each model has. The last column goes in a step of its own."""

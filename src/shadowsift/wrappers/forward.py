@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from shadowsift.effects import with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import Interval
 from shadowsift.models.scoring import mean_and_error, score_curve
@@ -104,7 +105,7 @@ class ForwardSelection(ResamplingSelector):
         added_at = np.full(table.n_columns, table.n_columns)
         added_at[steps.chosen] = np.arange(len(steps.chosen))
         refusal = "adds too little" if n_found != count else f"not among the first {count}"
-        return self._selection(
+        found = self._selection(
             selected,
             gains,
             np.where(selected, [f"added at step {at + 1}" for at in added_at], refusal),
@@ -113,6 +114,7 @@ class ForwardSelection(ResamplingSelector):
             curve=self.curve_,
             curve_score=name_curve_score(self.scoring, self.estimator, target.task),
         )
+        return with_effects(found, table, target)
 
     def _helps(self, steps: _Steps, column: int, count: int | None) -> bool:
         gain, error = mean_and_error(steps.gains[:, column])

@@ -9,6 +9,7 @@ from scipy import special
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
+from shadowsift.effects import with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import COUNT, SHARE, StrOptions
 from shadowsift.models import Adapter, Scorer
@@ -113,7 +114,7 @@ class PermutationImportance(ResamplingSelector):
             ]
             found = workers.fit_each(_shuffle_fold, job, tasks)
         drops = np.concatenate(found).reshape(len(folds), len(blocks), self.n_repeats)
-        return self._decide(drops, group_of, group_names)
+        return with_effects(self._decide(drops, group_of, group_names), table, target)
 
     def _job(self, X: TableLike, table: Table, target: Target, seed: int) -> _Shuffling:
         model = self.estimator

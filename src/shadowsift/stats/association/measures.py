@@ -21,6 +21,7 @@ from shadowsift.table.table import level_slots
 _BLOCK_CELLS = 2**21  # 16 MB of floats for each side of a product
 _LEVEL_CELLS = 2**24  # 64 MB of level numbers; each block sorts the other side's rows anew
 _MIN_SHARED_ROWS = 20  # chance then gives a correlation of 0.9 once in ten million pairs
+_LEAST_REPEATS = 0.25  # of the rows; in fewer, a lopsided column agrees with anything by chance
 _NO_SPREAD = 1e-11  # of a column's sum of squares; less than this is rounding
 
 
@@ -100,9 +101,9 @@ def _correlation_ratios(
 
     def against(column: int, values: Matrix, squared: Matrix, gaps: Any) -> np.ndarray:
         rows, starts = _rows_by_level(table, column)
-        members = sparse.csc_array((np.ones(len(rows)), rows, starts), (n_rows, len(starts) - 1))
-        sizes = np.diff(starts)[:, None] - (0 if gaps is None else product(members.T, gaps))
-        sums, squares = product(members.T, values), members.sum(axis=1) @ squared
+        members = sparse.csr_array((np.ones(len(rows)), rows, starts), (len(starts) - 1, n_rows))
+        sizes = np.diff(starts)[:, None] - (0 if gaps is None else product(members, gaps))
+        sums, squares = product(members, values), (np.bincount(rows, None, n_rows) * 1.0) @ squared
         count, n_levels = sizes.sum(axis=0), np.count_nonzero(sizes, axis=0)
         total = squares - sums.sum(axis=0) ** 2 / np.maximum(count, 1)
         within = squares - (sums**2 / np.maximum(sizes, 1)).sum(axis=0)
@@ -123,7 +124,10 @@ def _correlation_ratios(
 def _cramers_v(
     left: Table, a: np.ndarray, right: Table, b: np.ndarray, threads: Executor
 ) -> np.ndarray:
-    """With Bergsma's correction, which gives an ID column nothing."""
+    """Less what chance gives, as a share of the most that it leaves, like an adjusted R².
+
+    So it is 1 if one determines the other, unless that one is nearly an ID.
+    """
     result = np.zeros((len(a), len(b)))
     if result.size == 0:
         return result
@@ -138,7 +142,7 @@ def _cramers_v(
         fewer, more = np.minimum(n_own, n_other) - 1, np.maximum(n_own, n_other) - 1
         known = (fewer > 0) & (count - more > _enough_rows(left.n_rows))
         with np.errstate(all="ignore"):
-            reach = np.minimum(*(free - free**2 / (count - 1) for free in (fewer, more)))
+            reach = fewer * np.maximum(1 - more / (count - 1), _LEAST_REPEATS)
             explained = (phi_square - fewer * more / (count - 1)) / reach
         return np.sqrt(np.where(known, explained, 0).clip(0, 1))
 

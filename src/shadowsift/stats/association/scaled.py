@@ -80,7 +80,7 @@ def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarra
         n_zeros, present = n_rows - len(cells), ~np.isnan(cells)
         values = cells[present]
         if len(values):
-            own = _doubled_ranks(values) - 2 * np.count_nonzero(values < 0) + 1
+            own = _doubled_ranks(values[None])[0] - 2 * np.count_nonzero(values < 0) + 1
             cells[present] = own = own + n_zeros * np.sign(values)
             count = len(own) + n_zeros
             mean[column] = centre = own.sum() / count
@@ -88,25 +88,30 @@ def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarra
                 (np.square(own - centre).sum() + n_zeros * centre**2) / count
             )
 
-    def rank_dense(column: int) -> None:
-        values = np.ascontiguousarray(table.block(slice(column, column + 1))[:, 0])
-        present = ~np.isnan(values)
-        if present.any():
-            own = 1 + np.rint(_doubled_ranks(values[present]) * min(_RANK_STEPS / (2 * n_rows), 1))
-            ranks[:, column][present] = own
-            mean[column], deviation[column] = own.mean(), own.std()
+    def rank_dense(columns: np.ndarray) -> None:
+        block = np.ascontiguousarray(table.block(columns).T)
+        own = 1 + np.rint(_doubled_ranks(block) * min(_RANK_STEPS / (2 * n_rows), 1))
+        own[np.isnan(block)] = 0
+        counts = np.maximum(np.count_nonzero(own, axis=1), 1)
+        ranks.T[columns], mean[columns] = own, own.sum(axis=1) / counts
+        rests = np.where(own > 0, own - mean[columns, None], 0)
+        deviation[columns] = np.sqrt(np.einsum("cr,cr->c", rests, rests) / counts)
 
-    rank_one, numeric = rank_sparse if table.is_sparse else rank_dense, ~table.is_category
-    batches = (
-        np.flatnonzero(numeric[span]) + span.start for span in spans(n_columns, 2**18 // n_rows)
-    )
-    # Short columns spend their time in Python, where threads only get in each other's way.
-    runner = threads if n_rows > 5000 and not table.is_sparse else threads.inline()
-    runner.run(lambda batch: [*map(rank_one, batch)], batches)
+    numeric = np.flatnonzero(~table.is_category)
+    if table.is_sparse:
+        threads.inline().run(rank_sparse, numeric)
+    else:
+        threads.run(rank_dense, [numeric[span] for span in spans(len(numeric), 2**16 // n_rows)])
     return replace(table, values=ranks), mean, deviation
 
 
-def _doubled_ranks(values: np.ndarray) -> np.ndarray:
-    """Twice the rank from 0, which keeps the mean rank of tied values whole."""
-    _, runs, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (2 * np.cumsum(sizes) - sizes - 1)[runs]
+def _doubled_ranks(block: np.ndarray) -> np.ndarray:
+    """Of (columns, rows): twice the rank from 0, which keeps the mean rank of tied values whole."""
+    order = (np.argsort(block) + np.arange(0, block.size, block.shape[1])[:, None]).ravel()
+    ordered, is_first = block.take(order), np.ones(block.size, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    is_first[:: block.shape[1]] = True
+    starts = np.flatnonzero(is_first)
+    sizes, ranks = np.diff(starts, append=block.size), np.empty(block.size, np.intp)
+    ranks[order] = np.repeat(2 * (starts % block.shape[1]) + sizes - 1, sizes)
+    return ranks.reshape(block.shape)

@@ -1,0 +1,154 @@
+"""Cut columns into cells that a reader can name: levels, or fine ranges between round numbers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowsift.effects.kernels.cells import MAX_CELLS, find_ends, find_openings
+from shadowsift.effects.scales import LevelScale, NumberScale, Scale
+from shadowsift.runtime.threads import spans
+from shadowsift.table import BinnedTable, Table
+from shadowsift.table.binned import MAX_BINS
+from shadowsift.table.binning import alike_in_length
+from shadowsift.table.bins import Bins, by_column, sorted_values
+from shadowsift.table.detail import in_detail
+from shadowsift.table.inside import DAY, HOUR, Insides
+from shadowsift.table.table import level_slots
+
+_BATCH_CELLS, _BATCH_COLUMNS = 2**20, 512  # a few megabytes of values, and of sums
+_MOST_CUTS = 2 * MAX_CELLS
+_LEAST_UNITS = 50  # days or hours that a time must span to be counted in them
+_INTO_NEXT_BIN = 0.1  # of the way to its middle; a cut there misplaces next to no row
+
+
+class Grid(NamedTuple):
+    """Columns of one kind, or parts of them. Many levels have codes of two bytes."""
+
+    columns: np.ndarray  # the table's column for each
+    parts: list[str]  # empty for a whole column
+    binned: BinnedTable
+    scales: list[Scale]
+
+    def take(self, chosen: np.ndarray) -> Grid:
+        if len(chosen) == len(self.columns):
+            return self
+        parts, scales = [self.parts[at] for at in chosen], [self.scales[at] for at in chosen]
+        return Grid(self.columns[chosen], parts, self.binned.take(chosen), scales)
+
+
+def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[Grid]:
+    """For each of the `columns`, or for the parts of a date."""
+    table = insides.table
+    special = np.intersect1d(insides.candidates(), columns).tolist()
+    apart = [at for at in special if at in table.clocks or table.n_levels[at] > MAX_BINS]
+    for column in sorted({*apart, *filter(insides.is_date, special)}):
+        is_date, columns = insides.is_date(column), columns[columns != column]
+        own = insides.calendar(column) if is_date else in_detail(table, column)
+        for at, part in enumerate(own.names if is_date else [""]):
+            single = own[:, np.array([at])]
+            yield Grid(np.array([column]), [part], *_cut(single, table, np.array([column])))
+    for kind in (columns[~table.is_category[columns]], columns[table.is_category[columns]]):
+        batches = [kind[span] for span in spans(len(kind), _BATCH_CELLS // table.n_rows)]
+        if table.is_sparse and len(kind) and not table.is_category[kind[0]]:
+            batches = [kind[batch] for batch in alike_in_length(table[:, kind])]
+        for batch in (own[span] for own in batches for span in spans(len(own), _BATCH_COLUMNS)):
+            yield Grid(batch, [""] * len(batch), *_cut(table.with_numbers(batch), table, batch))
+
+
+def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, list[Scale]]:
+    """`part` holds these `columns` of the table, or what is inside them."""
+    if not part.is_category[0]:
+        is_coarse = table.is_binned and table.values.details[columns[0]] is None
+        return _cut_numbers(part, table.values.bins.take(columns) if is_coarse else None)
+    places = np.arange(part.n_columns)
+    codes = level_slots(part.cells(places))
+    codes = codes.astype(np.uint8 if part.n_levels.max() <= MAX_BINS else np.uint16)
+    binned = BinnedTable(codes, part.n_levels.astype(np.int32), part.has_gaps, part.is_category)
+    return binned, [LevelScale(part.level_names(at)) for at in places.tolist()]
+
+
+def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[Scale]]:
+    """Of a `streamed` table, the values are the middles of those bins."""
+    units = {at: 1 / own.scale for at, own in part.stand_ins.items()}
+    values = part.values if part.is_sparse else by_column(part).T
+    unit = 1
+    if part.clocks:
+        extent = np.nan_to_num(np.fmax.reduce(values[:, 0]) - np.fmin.reduce(values[:, 0]))
+        unit = units[0] = next(
+            size for size in (DAY, HOUR, 1) if extent >= _LEAST_UNITS * size or _divides(size, part)
+        )
+    numbers = replace(part, values=values if unit == 1 else values / unit, stand_ins={}, levels={})
+    ordered = sorted_values(numbers)
+    openings = np.full((len(ordered), _MOST_CUTS, 2), np.inf)
+    are_whole = np.empty(len(ordered), bool)
+    find_openings(ordered, openings, are_whole)
+    n_cuts = np.isfinite(openings[..., 0]).sum(axis=1)
+    openings = openings[:, : n_cuts.max() + 1]
+    if streamed is not None:
+        _move_to_edges(openings, are_whole, streamed, unit)
+    cuts = roundest(openings[..., 0], openings[..., 1], ordered.dtype)
+    exact = cuts.astype(ordered.dtype)
+    ends = np.full((*cuts.shape, 2), np.nan)
+    find_ends(ordered, exact, ends)
+    for at in range(len(ends)) if streamed is not None else ():
+        ends[at, :, 1] = _edges_above(streamed, at, ends[at, :, 1], unit)[0]
+    edges = np.full((len(cuts), MAX_BINS + 1), np.inf, ordered.dtype)
+    edges[:, : cuts.shape[1]] = np.where(cuts < np.inf, np.nextafter(exact, -np.inf), np.inf)
+    binned = Bins((n_cuts + 1).astype(np.int32), edges, None, {}, {}).transform(numbers)
+    scales: list[Scale] = [
+        NumberScale(
+            [-np.inf, *own],
+            ends[at],
+            is_whole,
+            part.clocks.get(at),
+            units.get(at, 1),
+            part.stand_ins.get(at),
+        )
+        for at, (own, is_whole) in enumerate(zip(cuts.tolist(), are_whole.tolist(), strict=True))
+    ]
+    return binned, scales
+
+
+def _divides(size: int, part: Table) -> bool:
+    return size == 1 or not np.nan_to_num(part.column(0) % size).any()
+
+
+def roundest(lows: np.ndarray, highs: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """For each pair, a round number above the low and up to the high, as `dtype` compares them."""
+    found, is_open = highs.copy(), np.isfinite(highs)
+    lows, highs = lows[is_open], highs[is_open]
+    best = highs
+    with np.errstate(all="ignore"):
+        powers = np.floor(np.log10(highs - lows))
+        # Dividing by a power of ten gives the nearest float to a decimal, where multiplying fails.
+        up, down = 10 ** np.maximum(-powers, 0), 10 ** np.maximum(powers, 0)
+        for multiple in (1, 5, 10):
+            tried = np.floor(highs * up / down / multiple + 1e-5) * multiple * down / up
+            seen = tried.astype(dtype)
+            best = np.where((lows < seen) & (seen <= highs), tried, best)
+    found[is_open] = best
+    return found
+
+
+def _move_to_edges(openings: np.ndarray, are_whole: np.ndarray, bins: Bins, unit: int) -> None:
+    """A bin's rows cannot be told apart, so a cut must follow its edge closely."""
+    for at, own in enumerate(openings):
+        own = own[: np.isfinite(own[:, 0]).sum()]
+        edges, next_middles = _edges_above(bins, at, own[:, 0], unit)
+        assert bins.middles is not None
+        inner = slice(0, bins.n_bins[at] - 1)
+        if (bins.middles[at, 1:][inner] != bins.edges[at, inner]).any():
+            are_whole[at] &= not (edges % 1).any()
+            room = 1 if are_whole[at] else _INTO_NEXT_BIN * (next_middles - edges)
+            own[:, 0], own[:, 1] = edges, np.maximum(edges + room, np.nextafter(edges, np.inf))
+
+
+def _edges_above(bins: Bins, at: int, middles: np.ndarray, unit: int) -> np.ndarray:
+    """For the bins with these `middles`: their edges, and the middles of the next ones."""
+    assert bins.middles is not None
+    known = bins.middles[at, 1 : bins.n_bins[at] + 1] / unit
+    edges = np.append(bins.edges[at, : len(known) - 1] / unit, known[-1:])
+    places = np.searchsorted(known, middles).clip(0, len(known))
+    return np.array([np.append(edges, np.nan)[places], np.append(known, [np.nan] * 2)[places + 1]])
