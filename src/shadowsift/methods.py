@@ -48,8 +48,7 @@ _wrapper, _embedded = partial(Method, package="wrappers"), partial(Method, packa
 METHODS = {
     "calibrated": _boruta(
         "CalibratedBoruta",
-        "Each confirmed column is related to the target, alone or with others, more than chance "
-        "explains.",
+        "Each goes with the target, alone or with another column, more than chance explains.",
         is_compared=True,
         further_tasks=(*_SURVIVAL, "several targets"),
         takes_given=True,

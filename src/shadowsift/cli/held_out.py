@@ -7,11 +7,12 @@ from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation import Comparison, compare
 from shadowsift.files.loading import Problem
+from shadowsift.report.fitted import MIN_ROWS
 from shadowsift.selection.steps import named_steps
 from shadowsift.table import Table
 
-MIN_ROWS, MOST_SECONDS = 50, 5.0  # ten rows to a fold; five folds then take under half a minute
-MOST_CELLS = 20_000_000  # the default rule takes about `MOST_SECONDS` on these
+MOST_SECONDS = 5.0  # five folds then take under half a minute
+MOST_CELLS = 2_000_000  # of a method that works on bins; five folds then take a few seconds
 
 
 def score_held_out(
@@ -29,9 +30,9 @@ def score_held_out(
         return "A model is scored on one target. Run shadowsift compare for each."
     if isinstance(problem.X, Table):
         return "The file was streamed. Run shadowsift compare on a sample of its rows."
-    # If a method that works on bins was slow on a small table, the time went into compiling it.
+    # The time of a method that works on bins may have gone into compiling it.
     on_bins = all(step._works_on_bins() for _, step in named_steps(selector))
-    if seconds > MOST_SECONDS and not (on_bins and math.prod(problem.X.shape) <= MOST_CELLS):
+    if math.prod(problem.X.shape) > MOST_CELLS if on_bins else seconds > MOST_SECONDS:
         return (
             "This selection would take long to repeat in every fold. shadowsift compare gives it, "
             "with the same --method."

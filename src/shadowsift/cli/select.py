@@ -37,7 +37,11 @@ _STYLES = {
     "forced": "cyan",
     "tentative": "yellow",
 }
-_EVIDENCE = {"step": "step", "q_value": "q-value", "frequency": "frequency", "targets": "targets"}
+_MOST_TOLD = 8  # sentences
+_EVIDENCE = {
+    key: key.replace("_", "-")
+    for key in ("step", "q_value", "frequency", "strength", "direction", "targets")
+}
 _COLUMN_SETTINGS = ("keep", "categorical_features", "estimator__categorical_features")
 
 
@@ -112,7 +116,7 @@ def run_select(
         limits.release_memory(math.prod(problem.X.shape))
         selection = selection_of(selector)
         selected = selection.names[selection.selected].tolist()
-        look = partial(find_notes, y=problem.y, selected=selected, task=problem.task)
+        look = partial(find_notes, y=problem.y, selected=selection, task=problem.task)
         notes = problem.hold().then(look).get()
         document = ""
         if outputs.as_json or outputs.save:
@@ -135,18 +139,23 @@ def run_select(
             if outputs.report:
                 from shadowsift.cli.held_out import score_held_out
                 from shadowsift.report import render_report
+                from shadowsift.report.fitted import Fitted
 
                 held_out = score_held_out(problem, selector, seconds, seed, roles.order(), scoring)
-                if scoring is not None and isinstance(held_out, str):
+                fitted = Fitted(selector, problem.X, problem.y, problem.task, problem.rows)
+                minimal = fitted.minimal_set(scoring)
+                if scoring is not None and isinstance(held_out, str) and isinstance(minimal, str):
                     tell(f"The report has no held-out score. {held_out}")
                 page = render_report(
-                    selector,
+                    fitted.with_effects(),
                     notes=notes,
                     title=f"Which columns matter for {problem.target}",
                     facts=problem.facts(source),
                     command=command,
                     comparison=held_out,
+                    minimal=minimal,
                 )
+                del fitted
                 write_text(outputs.report, page)
                 written.append(f"the report to {outputs.report}")
             problem = replace(problem, X=None)  # frees its memory for the writing
@@ -219,11 +228,16 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
     show_table(
         header,
         lines,
-        [at for at in range(2, len(header) - 1) if header[at] not in ("step", "targets")],
+        [
+            at
+            for at in range(2, len(header) - 1)
+            if header[at] not in ("step", "direction", "targets")
+        ],
     )
     if len(shown) < len(summary):
         show(f"... and {_tally(summary[len(shown) :], 'more ')} (--all lists them)")
     show()
+    _show_effects(summary, show_all)
     n_selected = int(summary["selected"].sum())
     show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
     for name, step in selection.by_step.items():
@@ -234,6 +248,18 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
                 f"By chance alone, {name} would keep about {step.n_chance_picks:.1f} columns; "
                 f"it kept {step.n_selected:,}."
             )
+
+
+def _show_effects(summary: pd.DataFrame, show_all: bool) -> None:
+    """Below the table, where a sentence is not cut. One column speaks for its family."""
+    told = summary[summary["effect"] != ""] if "effect" in summary else summary[:0]
+    if len(told):
+        shown = told if show_all else told.drop_duplicates("family")[:_MOST_TOLD]
+        for sentence in shown["effect"]:
+            show(f"- {sentence}")
+        if len(shown) < len(told):
+            show(f"... and {count_of(len(told) - len(shown), 'more effect')} (--all lists them)")
+        show()
 
 
 def _describe_curve(step: Selection) -> str:

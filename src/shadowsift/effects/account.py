@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from shadowsift.wording import join_words
 _MOST_PAIRS, _PAIR_CELLS = 16, 2**24  # beyond those that confirmed a column; bytes at a time
 _MATERIAL = 0.15  # of a column's strength; on a tall table nearly all pairs interact a little
 _WORTH_A_WORD = 0.05  # of the leading part's strength
+_SURE = 10  # a chi-square; with less, the direction of a column in a pure interaction is chance
 _MOST_GIVEN_NAMED = 3
 
 
@@ -65,7 +66,7 @@ def with_effects(selection: Selection, table: Table, known: Target | Leads) -> S
         ranges=as_arrays(RANGE_FIELDS, account.ranges),
     )
     order = selection.order.copy()
-    # Only neighbours in the order are exchanged, so that given and forced columns keep their places.
+    # Only neighbours of one rank change places, so the method's own order stands.
     steps = (np.diff(selection.ranks[columns]) != 0).cumsum()
     by_rank = np.lexsort((-strengths[columns].round(9), np.append(0, steps)[: len(columns)]))
     order[np.isin(order, columns)] = columns[by_rank]
@@ -98,8 +99,8 @@ class _Account:
             for profile in make_profiles(grid, self._gauges, len(columns), paired):
                 found[profile.column].append(profile)
         for column in np.intersect1d(self._insides.candidates(), columns).tolist():
-            if self._insides.is_text(column) and (profile := self._profile_words(column)):
-                found[column].append(profile)
+            if self._insides.is_text(column) and (words := self._profile_words(column)):
+                found[column].append(words)
         for own in found.values():
             own.sort(key=lambda profile: -profile.strength)
         return found
@@ -130,16 +131,15 @@ class _Account:
         profiles: list[Profile],
         pair: tuple[Profile, Profile, Interaction | None] | None,
         kind: str,
-    ) -> dict[str, object]:
+    ) -> dict[str, Any]:
         """A column's `COLUMN_FIELDS`. Its ranges are added to `ranges`."""
         first, name = profiles[0], self._table.names[profiles[0].column]
         others = [
             own
-            for own in islice(profiles, 1, None)
+            for own in profiles[1:]
             if own.part and own.finding.direction and own.strength > _WORTH_A_WORD * first.strength
         ]
-        for own in (first, *others):
-            self._list(own, own.gauge, [*own.points.values()], "")
+        listed = [(own, own.gauge, [*own.points.values()], "") for own in (first, *others)]
         finding, gauge, part, strength = first.finding, first.gauge, first.part, first.strength
         if (
             kind == "spread"
@@ -155,12 +155,15 @@ class _Account:
         if pair is not None:
             own, other, found = pair
             partner = self._table.names[other.column]
-            for side, points in zip(found.sides, found.points, strict=True) if found else ():
-                self._list(own, found.gauge, points, side.label)
-            strength += found.share if found else 0
+            if found:
+                strength += found.share
+                sides = zip(found.points, found.sides, strict=True)
+                split = [(own, found.gauge, points, side.label) for points, side in sides]
+                # What the sentence tells comes first.
+                listed = split + listed if found.share > first.strength else listed + split
             if found and found.share > first.strength:
                 direction = finding.direction * (
-                    found.gauge is gauge and first.strength > _MATERIAL * found.share
+                    found.gauge is gauge and first.strength * self._table.n_rows > _SURE
                 )
                 finding, gauge, part = (
                     sentences.of_pair(found.corners, direction),
@@ -170,6 +173,8 @@ class _Account:
                 words = {"one": found.sides[0].phrase, "other": found.sides[1].phrase}
             else:
                 ending += f"; the pattern differs with {partner}"
+        for entry in listed:
+            self._list(*entry)
         called = f"the {part} of {name}" if part in ("hour", "weekday", "month") else name
         said = finding.spell(called, gauge.kind, partner=partner, **words)
         sentence = f"{self._opening}{gauge.subject} {said}{ending}."

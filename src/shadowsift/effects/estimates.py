@@ -38,7 +38,8 @@ class Estimates(NamedTuple):
     uppers: np.ndarray
     deviations: np.ndarray  # of the rows about their mean
     weights: np.ndarray
-    precisions: np.ndarray  # of the means, were the rows independent
+    shifts: np.ndarray  # of the means from the gauge's centre, in its unit, which cannot overflow
+    precisions: np.ndarray  # of the shifts, were the rows independent
     hidden: np.ndarray  # (columns,): by this factor the given columns hid the variance of the means
 
 
@@ -61,7 +62,7 @@ def estimate(counts: Counts, slots: np.ndarray, n_slots: int, noise: np.ndarray)
         means = means.clip(0, 1 if gauge.kind == "share" else None).round(12)
         variances = means * (1 - means) if gauge.kind == "share" else means
     floored = np.maximum(variances, noise[:, None]) + TINY
-    precisions = np.where(is_shown, n_rows / stretch / floored, 0) / gauge.scale / gauge.scale
+    precisions = np.where(is_shown, n_rows / stretch / floored, 0)
 
     # Dependent rows are worth fewer. `factors` multiply the variance of a mean.
     factors = (
@@ -75,9 +76,8 @@ def estimate(counts: Counts, slots: np.ndarray, n_slots: int, noise: np.ndarray)
         factors = np.maximum(factors, _between_blocks(sums, plain, variances / n_rows) / basis)
     lowers, uppers = _interval(gauge, means, variances, factors * stretch / n_rows)
     rows, deviations = np.where(is_shown, tally.rows.round(), 0), gauge.scale * variances**0.5
-    return Estimates(
-        rows, means, lowers, uppers, deviations, weights * is_shown, precisions, hidden
-    )
+    amounts = weights * is_shown, shifts * is_shown, precisions
+    return Estimates(rows, means, lowers, uppers, deviations, *amounts, hidden)
 
 
 def _interval(

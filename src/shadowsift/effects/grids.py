@@ -23,7 +23,7 @@ _LEAST_UNITS = 50  # days or hours that a time must span to be counted in them
 _INTO_NEXT_BIN = 0.1  # of the way to its middle; a cut there misplaces next to no row
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """Columns of one kind, or parts of them. Many levels have codes of two bytes."""
 
     columns: np.ndarray  # the table's column for each
@@ -31,14 +31,14 @@ class Grid(NamedTuple):
     binned: BinnedTable
     scales: list[Scale]
 
-    def take(self, chosen: np.ndarray) -> Grid:
+    def take(self, chosen: np.ndarray) -> CellGrid:
         if len(chosen) == len(self.columns):
             return self
         parts, scales = [self.parts[at] for at in chosen], [self.scales[at] for at in chosen]
-        return Grid(self.columns[chosen], parts, self.binned.take(chosen), scales)
+        return CellGrid(self.columns[chosen], parts, self.binned.take(chosen), scales)
 
 
-def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[Grid]:
+def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[CellGrid]:
     """For each of the `columns`, or for the parts of a date."""
     table = insides.table
     special = np.intersect1d(insides.candidates(), columns).tolist()
@@ -48,13 +48,13 @@ def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[Grid]:
         own = insides.calendar(column) if is_date else in_detail(table, column)
         for at, part in enumerate(own.names if is_date else [""]):
             single = own[:, np.array([at])]
-            yield Grid(np.array([column]), [part], *_cut(single, table, np.array([column])))
+            yield CellGrid(np.array([column]), [part], *_cut(single, table, np.array([column])))
     for kind in (columns[~table.is_category[columns]], columns[table.is_category[columns]]):
         batches = [kind[span] for span in spans(len(kind), _BATCH_CELLS // table.n_rows)]
         if table.is_sparse and len(kind) and not table.is_category[kind[0]]:
             batches = [kind[batch] for batch in alike_in_length(table[:, kind])]
         for batch in (own[span] for own in batches for span in spans(len(own), _BATCH_COLUMNS)):
-            yield Grid(batch, [""] * len(batch), *_cut(table.with_numbers(batch), table, batch))
+            yield CellGrid(batch, [""] * len(batch), *_cut(table.with_numbers(batch), table, batch))
 
 
 def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, list[Scale]]:
@@ -92,8 +92,9 @@ def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[
     exact = cuts.astype(ordered.dtype)
     ends = np.full((*cuts.shape, 2), np.nan)
     find_ends(ordered, exact, ends)
-    for at in range(len(ends)) if streamed is not None else ():
-        ends[at, :, 1] = _edges_above(streamed, at, ends[at, :, 1], unit)[0]
+    if streamed is not None:  # a bin may hold more than its middle
+        for at, own in enumerate(ends):
+            own[:, 1] = _edges_above(streamed, at, own[:, 1], unit)[0]
     edges = np.full((len(cuts), MAX_BINS + 1), np.inf, ordered.dtype)
     edges[:, : cuts.shape[1]] = np.where(cuts < np.inf, np.nextafter(exact, -np.inf), np.inf)
     binned = Bins((n_cuts + 1).astype(np.int32), edges, None, {}, {}).transform(numbers)

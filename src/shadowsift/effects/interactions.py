@@ -70,7 +70,7 @@ class _Axis:
 def find_interactions(
     pairs: Sequence[tuple[Profile, Profile]], gauges: Sequence[Gauge | ClassGauges]
 ) -> Iterator[tuple[int, Interaction]]:
-    """With its place in `pairs`. A pair is left out if no two sides have ten rows in each corner."""
+    """With its place in `pairs`. A pair is left out unless four corners have ten rows each."""
     by_column = {profile.column: _Axis(profile) for pair in pairs for profile in pair}
     axes = [(by_column[own.column], by_column[other.column]) for own, other in pairs]
     codes = np.array([own.codes * np.uint8(_SIDE) + other.codes for own, other in axes])

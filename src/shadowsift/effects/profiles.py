@@ -11,7 +11,7 @@ from shadowsift.effects import sentences
 from shadowsift.effects.drift import find_drift
 from shadowsift.effects.estimates import Counts, Estimates, estimate
 from shadowsift.effects.gauges import ClassGauges, Gauge, Tally
-from shadowsift.effects.grids import Grid
+from shadowsift.effects.grids import CellGrid
 from shadowsift.effects.kernels.ranges import cut_ranges
 from shadowsift.effects.sample import LEAST_ROWS
 from shadowsift.effects.scales import MISSING, OTHER_LEVELS, LevelScale, NumberScale, Span
@@ -25,10 +25,10 @@ _STANDS_OUT = 9  # in chi-square, beyond the largest that chance gives among the
 _MINOR_GAP = 0.1  # of the chi-square of the values
 
 
-class Source(NamedTuple):
+class Origin(NamedTuple):
     """Where a profile came from, for an interaction."""
 
-    grid: Grid
+    grid: CellGrid
     at: int
     slots: np.ndarray  # of each code: 0 for a gap, and then its range or level
 
@@ -42,11 +42,11 @@ class Profile:
     points: dict[int, Point]  # by slot
     finding: Finding
     drift: str = ""
-    source: Source | None = field(default=None, repr=False)
+    source: Origin | None = field(default=None, repr=False)
 
 
 def make_profiles(
-    grid: Grid, gauges: Sequence[Gauge | ClassGauges], n_judged: int, paired: set[int]
+    grid: CellGrid, gauges: Sequence[Gauge | ClassGauges], n_judged: int, paired: set[int]
 ) -> Iterator[Profile]:
     """Only the `paired` columns keep their source."""
     for gauge, chosen, of_classes in choose_gauges(gauges, grid.binned):
@@ -68,13 +68,13 @@ def make_profiles(
         drifts = find_drift(counts, slots, n_slots, n_judged)
         each = zip(own.columns.tolist(), own.parts, strengths.clip(0, 1).tolist(), strict=True)
         for at, (column, part, strength) in enumerate(each):
-            source = Source(own, at, slots[at]) if column in paired else None
+            source = Origin(own, at, slots[at]) if column in paired else None
             yield Profile(
                 column, part, gauge, strength, points[at], findings[at], drifts[at], source
             )
 
 
-def _choose_ranges(tally: Tally, noise: np.ndarray, grid: Grid) -> np.ndarray:
+def _choose_ranges(tally: Tally, noise: np.ndarray, grid: CellGrid) -> np.ndarray:
     slots = np.zeros(tally.rows.shape, np.uint8)
     noise = noise * tally.masses.sum(axis=1) / (tally.weights.sum(axis=1) + TINY)
     sums = tally.sums / np.sqrt(noise + TINY)[:, None]
@@ -83,7 +83,7 @@ def _choose_ranges(tally: Tally, noise: np.ndarray, grid: Grid) -> np.ndarray:
     return slots
 
 
-def _choose_levels(tally: Tally, noise: np.ndarray, grid: Grid) -> np.ndarray:
+def _choose_levels(tally: Tally, noise: np.ndarray, grid: CellGrid) -> np.ndarray:
     """Slots from 1 for the levels that are shown, and then one for all others."""
     merits = tally.sums**2 / (tally.weights + TINY)
     merits[tally.originals < LEAST_ROWS - 0.5] = merits[:, 0] = -1
@@ -106,11 +106,11 @@ def bounds_of(slots: np.ndarray) -> np.ndarray:
     return lasts
 
 
-def _points(grid: Grid, slots: np.ndarray, found: Estimates) -> list[dict[int, Point]]:
+def _points(grid: CellGrid, slots: np.ndarray, found: Estimates) -> list[dict[int, Point]]:
     points: list[dict[int, Point]] = [{} for _ in slots]
     shown, lasts = np.nonzero(found.rows), bounds_of(slots).tolist()
     numbers = np.array(found[:6])[:, *shown].T.tolist()
-    others = slots.max(axis=1).tolist()
+    others = slots.max(axis=1).tolist()  # a category's last slot may pool levels
     for at, slot, own in zip(*(side.tolist() for side in shown), numbers, strict=True):
         scale = grid.scales[at]
         if slot == 0:
@@ -118,39 +118,36 @@ def _points(grid: Grid, slots: np.ndarray, found: Estimates) -> list[dict[int, P
         elif isinstance(scale, NumberScale):
             span = scale.span(lasts[at][slot - 1] + 1, lasts[at][slot])
         else:
-            span = _level(scale, slots[at], slot, slot == others[at], lasts[at][slot])
+            n_codes = 1 if slot < others[at] else int(np.count_nonzero(slots[at] == slot))
+            span = _level(scale, lasts[at][slot], n_codes)
         points[at][slot] = Point(span, *own)
     return points
 
 
-def _level(scale: LevelScale, slots: np.ndarray, slot: int, is_last: bool, code: int) -> Span:
-    is_pooled = is_last and (code > len(scale.names) or scale.names[code - 1] is None)
-    is_pooled = is_pooled or (is_last and np.count_nonzero(slots == slot) > 1)
-    return OTHER_LEVELS if is_pooled else scale.span(code)
+def _level(scale: LevelScale, code: int, n_codes: int) -> Span:
+    """`code` is the last of those in a slot."""
+    is_one = n_codes == 1 and code <= len(scale.names) and scale.names[code - 1] is not None
+    return scale.span(code) if is_one else OTHER_LEVELS
 
 
 def _has_outlier(found: Estimates, n_levels: np.ndarray) -> np.ndarray:
     weights = found.weights + TINY
-    means = np.where(found.rows > 0, found.means, 0)
-    rests = (means - np.average(means, 1, weights, keepdims=True)) * np.sqrt(found.precisions)
-    return np.square(rests).max(axis=1) > 2 * np.log(n_levels) + _STANDS_OUT
+    rests = found.shifts - np.average(found.shifts, 1, weights, keepdims=True)
+    return (rests**2 * found.precisions).max(axis=1) > 2 * np.log(n_levels) + _STANDS_OUT
 
 
 def _of_numbers(
-    grid: Grid,
+    grid: CellGrid,
     slots: np.ndarray,
     found: Estimates,
     points: list[dict[int, Point]],
     is_clear: np.ndarray,
 ) -> list[Finding]:
-    means, precisions = found.means[:, 1:], found.precisions[:, 1:]
+    means, precisions = found.shifts[:, 1:], found.precisions[:, 1:]
     shapes, n_ranges = find_shapes(means, precisions), np.count_nonzero(precisions, axis=1)
     present = precisions.sum(axis=1) + TINY
-    mean = (np.where(precisions > 0, means, 0) * (precisions / present[:, None])).sum(axis=1)
-    apart = np.where(found.rows[:, 0] > 0, found.means[:, 0] - mean, 0)
-    of_gap = np.square(
-        apart * np.sqrt(found.precisions[:, 0] / (1 + found.precisions[:, 0] / present))
-    )
+    apart = found.shifts[:, 0] - (means * precisions).sum(axis=1) / present
+    of_gap = apart**2 * found.precisions[:, 0] * present / (present + found.precisions[:, 0])
     has_gap = chdtrc(1, of_gap) < _CLEAR / 4
     # The fine cells may hide a tail that has its own range; but those cuts were searched for.
     is_curve = chdtrc(np.maximum(n_ranges - 1, 1), shapes.sizes) < np.where(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shadowsift.selection.effects import MISSING_LABEL, OTHERS_LABEL
 from shadowsift.table.infinity import StandIns
 from shadowsift.table.inside import DAY, HOUR
 from shadowsift.table.table import Clock
@@ -22,8 +23,8 @@ class Span(NamedTuple):
     high: float = np.nan
 
 
-MISSING, PRESENT = Span("(missing)", "missing"), Span("(not missing)", "not missing")
-OTHER_LEVELS = Span("(other levels)", "another level")
+MISSING, PRESENT = Span(MISSING_LABEL, "missing"), Span("(not missing)", "not missing")
+OTHER_LEVELS = Span(OTHERS_LABEL, "another level")
 
 
 class LevelScale(NamedTuple):

@@ -21,13 +21,10 @@ class Shapes(NamedTuple):
     sizes: np.ndarray  # the chi-square between the ranges
 
 
-def find_shapes(means: np.ndarray, precisions: np.ndarray) -> Shapes:
-    """The plainest shape that fits. Both are (columns, ranges), with precision 0 past the last."""
-    top = precisions.max(axis=1, keepdims=True) + TINY  # so that no unit of the target overflows
-    weights = precisions / top
+def find_shapes(means: np.ndarray, weights: np.ndarray) -> Shapes:
+    """The plainest shape that fits. Both are (columns, ranges), and the weights are precisions."""
     total = weights.sum(axis=1, keepdims=True) + TINY
-    means = np.where(weights > 0, means - means[:, :1], 0) * np.sqrt(top)
-    means -= (weights * means).sum(axis=1, keepdims=True) / total
+    means = means - (weights * means).sum(axis=1, keepdims=True) / total
     sizes = (weights * means**2).sum(axis=1)
     curves = np.concatenate([means, -means, means[:, ::-1], -means[:, ::-1]])
     losses = np.zeros((len(curves), means.shape[1] + 1))
@@ -45,7 +42,7 @@ def find_shapes(means: np.ndarray, precisions: np.ndarray) -> Shapes:
     kinds = np.argmin(costs, axis=0)
 
     before, sums = weights.cumsum(axis=1), (weights * means).cumsum(axis=1)
-    by_cut = sums**2 * total / np.maximum(before * (total - before), 1e-9)
+    by_cut = sums**2 * total / np.maximum(before * (total - before), 1e-9 * total**2 + TINY)
     places = (before - weights / 2) / total - 0.5
     line = (weights * places * means).sum(axis=1) ** 2 / ((weights * places**2).sum(axis=1) + TINY)
     best = by_cut.max(axis=1)

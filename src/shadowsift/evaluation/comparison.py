@@ -227,13 +227,15 @@ def compare(
     study = Study(as_given, table.n_columns, known, target, splits, judge)
 
     unfitted = [clone(selector) for selector in selectors.values()]
-    seconds = []
+    seconds, answers = [], target.labels()
+    if target.name:  # for the sentences of the effects
+        answers = pd.Series(answers, name=target.name)
     with warnings.catch_warnings(action="ignore", category=SelectionWarning):  # the frames tell
         # Balanced accuracy remarks on each fold that lacks a rare class.
         warnings.filterwarnings("ignore", "y_pred contains classes|A single label was found")
         for selector in selectors.values():
             start = perf_counter()
-            chains.fit_selector(selector, X, target.labels(), **target.rows.fit_arguments())
+            chains.fit_selector(selector, X, answers, **target.rows.fit_arguments())
             seconds.append(perf_counter() - start)
         with start_executor(n_jobs, "compare") as workers:
             fold_supports, fold_scores = run_folds(study, unfitted, workers)

@@ -12,7 +12,7 @@ from shadowsift.selection import Selection
 from shadowsift.selection.effects import by_column
 from shadowsift.selection.steps import selection_of
 from shadowsift.stats.association.families import find_families
-from shadowsift.table import ColumnChoice, RowValues, Several, TableLike, as_table, as_target
+from shadowsift.table import ColumnChoice, RowValues, Several, Table, TableLike, as_table, as_target
 from shadowsift.table.choices import find_columns
 from shadowsift.table.copies import find_sources
 from shadowsift.table.inside import CALENDAR, Insides
@@ -31,8 +31,8 @@ _DRIFTS = {
         "A model cannot tell what to expect there: use changes or ratios instead, or leave it out."
     ),
     "reverses": (
-        "In the last third of the rows, the relation of {} to the target is reversed. Find out what "
-        "changed, and select again on recent rows."
+        "In the last third of the rows, the relation of {} to the target is reversed. Find out "
+        "what changed, and select again on recent rows."
     ),
     "fades": (
         "In the last third of the rows, the relation of {} to the target is less than half as "

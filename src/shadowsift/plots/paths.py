@@ -17,9 +17,9 @@ _MAX_NAMED_PATHS = 12  # so many names fit beside the axes
 _MAX_PATHS = 150  # more lines are a grey mass, and swell the page
 
 
-def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
+def plot_curve(selection: Selection, ax: Canvas = None, title: str = "") -> Axes:
     """The cross-validated score against the number of columns."""
-    ax = prepare_axes(ax, 3.8, grid="y")
+    ax = prepare_axes(ax, 3.4, grid="y")
     curve = selection.curve
     assert curve is not None
     counts, means, errors = curve["n_features"], curve["mean_score"], curve["standard_error"]
@@ -39,7 +39,8 @@ def plot_curve(selection: Selection, ax: Canvas = None) -> Axes:
     ax.set_xlabel("Columns (log scale)" if is_wide else "Columns")
     score = score_in_words(selection.curve_score)
     ax.set_ylabel(f"Held-out {score}" if selection.fair_curves else f"{score} during the search")
-    set_title(ax, f"{class_name(selection.method)}: score against the number of columns", handles)
+    title = title or f"{class_name(selection.method)}: score against the number of columns"
+    set_title(ax, title, handles)
     return ax
 
 

@@ -1,5 +1,6 @@
 """Choose the picture that suits a selector."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from sklearn.base import BaseEstimator
 
 from shadowsift.plots.boruta import plot_decisions, plot_importance
 from shadowsift.plots.colours import BLUE, GREY, INK
+from shadowsift.plots.effects import plot_effects, plot_interactions
+from shadowsift.plots.evidence import plot_evidence
 from shadowsift.plots.paths import plot_curve, plot_l1_path
 from shadowsift.plots.scores import plot_scores
 from shadowsift.plots.style import Canvas, name_rows, prepare_axes, set_title
@@ -16,11 +19,18 @@ from shadowsift.selection import Selection
 from shadowsift.selection.steps import selection_of
 
 
-def plot_selector(selector: BaseEstimator, ax: Canvas = None, kind: str | None = None) -> Axes:
-    """Draw the evidence of a fitted selector or chain, and return the Matplotlib axes.
+def plot_selector(
+    selector: BaseEstimator,
+    ax: Canvas = None,
+    kind: str | None = None,
+    columns: str | Sequence[str] = (),
+) -> Axes:
+    """Draw the evidence or the effects of a fitted selector or chain, and return Matplotlib axes.
 
-    `kind` is "importance" or "decisions" for the Boruta classes, "steps" for a chain, and "scores"
-    for any other. The default for a wrapper is its "curve", and for `L1Selection` its "path".
+    `kind` is "evidence", "importance" or "decisions" for the Boruta classes, "steps" for a chain,
+    and "scores" for any other. The default for a wrapper is its "curve", and for `L1Selection` its
+    "path". "effects" and "interactions" draw a panel for each of the `columns`, by default the
+    leading six, and return the first; given axes get that one only.
     """
     selection = selection_of(selector)
     kinds = plot_kinds(selection)
@@ -29,15 +39,26 @@ def plot_selector(selector: BaseEstimator, ax: Canvas = None, kind: str | None =
             f"{type(selector).__name__} has no plot of the kind {kind!r}. "
             f"Use {' or '.join(map(repr, kinds))}."
         )
+    if kind in BY_COLUMN:
+        return BY_COLUMN[kind](selection, ax, [columns] if isinstance(columns, str) else [*columns])
+    if len(columns):
+        raise ValueError("columns is for the kinds 'effects' and 'interactions'. Give one as kind.")
     return PLOTS[kind or kinds[0]](selection, ax)
 
 
 def plot_kinds(selection: Selection) -> list[str]:
-    """The pictures that a selection can give, the most telling first."""
+    """The pictures that a selection can give: those of its method, the default first, and more."""
+    sides = selection.effects["ranges"]["partner_range"] if selection.effects else np.empty(0)
+    return method_kinds(selection) + [*BY_COLUMN][: bool(len(sides)) + any(sides)]
+
+
+def method_kinds(selection: Selection) -> list[str]:
     if selection.steps:
         return ["steps"]
+    if selection.fdr is not None:  # importance is only one of its tests
+        return ["evidence", "importance", "decisions"]
     if selection.rounds is not None:
-        return ["importance", "decisions"]
+        return ["importance", "evidence", "decisions"]
     if selection.curve is not None:
         return ["curve", "scores"]
     if selection.path is not None and len(selection.path["alphas"]) > 1:
@@ -65,9 +86,11 @@ def plot_steps(selection: Selection, ax: Canvas = None) -> Axes:
     return ax
 
 
+BY_COLUMN = {"effects": plot_effects, "interactions": plot_interactions}
 PLOTS = {
     "curve": plot_curve,
     "decisions": plot_decisions,
+    "evidence": plot_evidence,
     "importance": plot_importance,
     "path": plot_l1_path,
     "scores": plot_scores,

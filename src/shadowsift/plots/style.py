@@ -27,14 +27,7 @@ def prepare_axes(ax: Canvas, height: float, grid: Literal["x", "y"] | None = "x"
 
     An empty `Figure` as `ax` is given the size and the axes, which leaves pyplot out of it.
     """
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure()
-    if isinstance(ax, Figure):
-        ax.set_size_inches(WIDTH, height)
-        ax.set_layout_engine("constrained")
-        ax = ax.add_subplot()
+    (ax,) = split_canvas(ax, 1, height)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(color=GREY, labelsize=9)
@@ -42,6 +35,25 @@ def prepare_axes(ax: Canvas, height: float, grid: Literal["x", "y"] | None = "x"
     if grid:
         ax.grid(axis=grid, color=FAINT, linewidth=0.6)
     return ax
+
+
+def split_canvas(canvas: Canvas, count: int, height: float) -> list[Axes]:
+    """Axes of this height for `count` pictures, two abreast. Given axes stay as the only ones."""
+    if isinstance(canvas, Axes):
+        return [canvas]
+    n_rows, n_columns = max(-(-count // 2), 1), 1 + (count > 1)
+    figure = _sized(canvas, n_rows * height)
+    return [figure.add_subplot(n_rows, n_columns, 1 + at) for at in range(max(count, 1))]
+
+
+def _sized(figure: Figure | None, height: float) -> Figure:
+    if figure is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure()
+    figure.set_size_inches(WIDTH, height)
+    figure.set_layout_engine("constrained")
+    return figure
 
 
 def set_title(ax: Axes, title: str, handles: Sequence[object] = ()) -> None:

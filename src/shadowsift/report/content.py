@@ -1,7 +1,7 @@
 """What a report says, as plain values for the template."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,13 @@ from sklearn.base import BaseEstimator
 
 from shadowsift import chains
 from shadowsift.evaluation import Comparison
-from shadowsift.methods import METHODS, UNKNOWN
-from shadowsift.plots.selectors import plot_kinds
+from shadowsift.evaluation.notes import Note, drift_notes
+from shadowsift.minimal import MinimalSet
+from shadowsift.plots.selectors import method_kinds
+from shadowsift.report.answer import Enough, NameList, explain, headline, how_few, name_lists
+from shadowsift.report.cards import Card, find_relatives, make_cards
 from shadowsift.report.figures import Figure, comparison_figure, selection_figure
+from shadowsift.report.paper import MethodsText, describe_methods
 from shadowsift.report.recipe import comparison_code, lacks_seed, selection_code
 from shadowsift.report.tables import TextTable, text_table
 from shadowsift.selection import Selection
@@ -42,83 +46,101 @@ class Section:
 class Content:
     title: str
     answer: str
-    lists: list[tuple[str, str, list[str]]]  # a label, a decision for its look, and column names
+    lists: list[NameList]
     explanation: list[str]
     sections: list[Section]
     facts: dict[str, str]
     python: str
     parameters: dict[str, dict[str, Any]]
     lacks_seed: bool
+    enough: Enough | None = None
+    cards: list[Card] = field(default_factory=list)
+    families: dict[str, list[str]] | None = None  # by head; None if none were sought
+    notes: list[Note] = field(default_factory=list)
+    methods: MethodsText | None = None
 
 
 def content_of(
-    result: BaseEstimator | Comparison, comparison: Comparison | str | None = None
+    result: BaseEstimator | Comparison,
+    comparison: Comparison | str | None,
+    minimal: MinimalSet | str | None,
+    target: str,
 ) -> Content:
     if not isinstance(result, Comparison):
-        return _selection_content(result, comparison)
-    first, *others = result.selectors.values()
-    if others or not all(isinstance(step, Selector) for _, step in named_steps(first)):
+        return _selection_content(result, comparison, minimal, target)
+    if (only := only_selector(result)) is None:
         return _comparison_content(result)
-    # With one method there is nothing to set side by side, and room for its own evidence.
-    return replace(_selection_content(first, result), python=comparison_code(result))
+    return replace(
+        _selection_content(only, result, minimal, target), python=comparison_code(result)
+    )
 
 
-def _selection_content(selector: BaseEstimator, comparison: Comparison | str | None) -> Content:
+def only_selector(comparison: Comparison) -> BaseEstimator | None:
+    """With one method there is nothing to set side by side, and room for its own evidence."""
+    first, *others = comparison.selectors.values()
+    is_ours = all(isinstance(step, Selector) for _, step in named_steps(first))
+    return first if is_ours and not others else None
+
+
+def _selection_content(
+    selector: BaseEstimator,
+    comparison: Comparison | str | None,
+    minimal: MinimalSet | str | None,
+    target: str,
+) -> Content:
     selection, summary = selection_of(selector), chains.summarize(selector)
-    steps = list(selection.by_step.items())
-    names = summary.groupby("decision")["feature"].agg(list).to_dict()
-    n_given = len(selection.given)
-    n_selected, n_columns = int(summary["selected"].sum()) - n_given, len(summary) - n_given
-    verb = "confirmed" if "confirmed" in names and "forced" not in names else "selected"
-    columns = count_of(n_columns, "other column" if n_given else "column")
-    answer = f"{n_selected:,} of {columns} {'is' if n_selected == 1 else 'are'} {verb}."
-    labels = {
-        "confirmed": "Confirmed",
-        "kept": "Kept",
-        "given": "Given, so that the others count only for what they add",
-        "forced": "Kept on request",
-        "tentative": "Tentative, with too little evidence either way",
-    }
-    explanation = [
-        f"Step {at}, {name}: {_meaning(step)}" if len(steps) > 1 else _meaning(step)
-        for at, (name, step) in enumerate(steps, 1)
-        if n_selected
-    ]
-    if n_selected and any(
-        step.fdr is not None and any(earlier.task for _, earlier in steps[:at])
-        for at, (_, step) in enumerate(steps)
-    ):
-        explanation.append(
-            "An earlier step had already seen the target, which can raise the share of false picks."
-        )
-    sections = [Section("The evidence", figures=_figures(selection))]
+    fewest = None if isinstance(minimal, str | None) else (selection_of(minimal), minimal.tolerance)
+    enough = how_few(selection, fewest[0] if fewest else cast(str | None, minimal))
+    explanation, sections = explain(selection), []
+    if figures := _figures(selection):
+        sections.append(Section("The evidence", figures=figures))
     question = "Does a model do as well without the rest?"
     if isinstance(comparison, str):
         sections.append(Section(question, f"The held-out score is left out. {comparison}"))
     elif comparison is not None:
         texts = [_held_out(comparison, method) for method in comparison.selectors]
-        guess = _guess(comparison)
         figures = [comparison_figure(comparison, "scores")]
-        sections.append(Section(question, " ".join([*texts, guess]), figures))
-        if n_selected and len(texts) == 1:
-            explanation.append(_verdict(comparison, n_selected < n_columns))
-    # The reason goes last, where it has room to wrap, and already says what the evidence is.
-    told = ["reason", "evidence", "role", "stand_ins", "covered_by"]
-    shown = summary.drop(columns=["selected", *told], errors="ignore")
-    shown["reason"] = summary["reason"]
-    sections.append(Section("Every column", table=text_table(_worded(shown)), searchable=True))
+        sections.append(Section(question, " ".join([*texts, _guess(comparison)]), figures))
+        if (
+            selection.n_selected > len(selection.given)
+            and len(texts) == 1
+            and not (enough and enough.figure)
+        ):
+            explanation.append(_verdict(comparison, not selection.selected.all()))
+    sections.append(
+        Section("Every column", table=_every_column(selection, summary), searchable=True)
+    )
     facts = {"Method": selection.method, "Task": selection.task, "Dependence": selection.dependence}
+    parameters = {name: parameters_of(step) for name, step in named_steps(selector)}
     return Content(
         title="Which columns matter",
-        answer=answer if n_selected else f"None of the {columns} is selected.",
-        lists=[(label, kind, names[kind]) for kind, label in labels.items() if kind in names],
-        explanation=explanation or ["The method found no column worth keeping on these rows."],
+        answer=headline(selection, target),
+        lists=name_lists(selection),
+        explanation=explanation,
         sections=sections,
         facts={label: fact for label, fact in facts.items() if fact},
         python=selection_code(selector, selection.row_arguments),
-        parameters={name: parameters_of(step) for name, step in named_steps(selector)},
+        parameters=parameters,
         lacks_seed=lacks_seed(selector),
+        enough=enough,
+        cards=make_cards(selection, summary),
+        families=find_relatives(summary) if selection.effects else None,
+        notes=drift_notes(selection),
+        methods=describe_methods(selection, [*parameters.values()], fewest),
     )
+
+
+def _every_column(selection: Selection, summary: pd.DataFrame) -> TextTable:
+    """The words go last, where they have room to wrap. They tell all that is dropped here."""
+    told = ["selected", "reason", "evidence", "role", "stand_ins", "covered_by", "effect"]
+    if selection.fdr is not None:  # none of these decides a column
+        told += ["score", "rank", "hits"]
+    shown, reasons = summary.drop(columns=told, errors="ignore"), summary["reason"]
+    if selection.effects:
+        shown = shown.drop(columns=["partner", "family", "direction"])
+        shown.insert(2, "strength", shown.pop("strength").round(4))
+        reasons = reasons.where(summary["effect"] == "", reasons + ". " + summary["effect"])
+    return text_table(_worded(shown.assign(reason=reasons)))
 
 
 def _comparison_content(comparison: Comparison) -> Content:
@@ -212,23 +234,14 @@ def _worded(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=lambda name: _HEADERS.get(name, name.replace("_", " ")))
 
 
-def _meaning(step: Selection) -> str:
-    meaning = METHODS.get(step.method, UNKNOWN).meaning
-    if step.fdr is not None:
-        meaning += f" On average no more than about {100 * step.fdr:g}% of them are false picks."
-    if step.n_chance_picks is not None:
-        meaning += f" Here, chance alone would give about {step.n_chance_picks:.1f}."
-    return meaning
-
-
 def _figures(selection: Selection) -> list[Figure]:
+    """A fair curve is part of the answer."""
     figures = [selection_figure(selection, "steps", "chain")] if selection.steps else []
     for name, step in selection.by_step.items():
-        # The calibrated rule decides in its last round, so its rounds make a dull picture.
-        kinds = plot_kinds(step)[: None if step.fdr is None else 1]
-        figures += [
-            selection_figure(step, kind, name, name in selection.fair_curves) for kind in kinds
-        ]
+        kinds = sorted(method_kinds(step), key="evidence".__ne__)
+        # The calibrated rule's importances decide little, and its rounds nothing before the last.
+        kinds = kinds[name in selection.fair_curves : None if step.fdr is None else 1]
+        figures += [selection_figure(step, kind, name) for kind in kinds]
     return figures
 
 

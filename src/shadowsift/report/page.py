@@ -13,18 +13,22 @@ from sklearn.base import BaseEstimator
 from shadowsift.evaluation import Comparison
 from shadowsift.evaluation.notes import Note, find_notes
 from shadowsift.files.atomic import atomic_path
-from shadowsift.report.content import content_of
+from shadowsift.minimal import MinimalSet
+from shadowsift.report.content import content_of, only_selector
+from shadowsift.report.fitted import Fitted
 from shadowsift.selection.steps import selection_of
 from shadowsift.table import RowValues, TableLike, as_table
 from shadowsift.version import __version__
 
 _NOTE_TITLES = {
-    "leak": "Likely leak",
-    "id": "ID-like",
-    "duplicate": "Duplicates",
+    "leak": "Likely leaks",
+    "drift": "May not carry over to later rows",
+    "id": "IDs and timestamps",
     "duplicate-rows": "Repeated rows",
-    "redundant": "Overlap",
+    "duplicate": "Duplicate columns",
+    "redundant": "Columns that say the same",
 }
+_ROW_ARGUMENTS = ("groups", "time", "sample_weight")
 
 
 def render_report(
@@ -35,6 +39,7 @@ def render_report(
     facts: Mapping[str, Any] | None = None,
     command: str | None = None,
     comparison: Comparison | str | None = None,
+    minimal: MinimalSet | str | None = None,
 ) -> str:
     """The report as HTML that needs no network and holds no row of the data.
 
@@ -52,6 +57,8 @@ def render_report(
     comparison : Comparison or str, optional
         With a selector: adds how a model does on held-out rows with and without the other columns.
         A string is shown as the reason why that is left out.
+    minimal : MinimalSet or str, optional
+        Fitted on the same table: adds how few columns are enough. Or the reason to leave that out.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("shadowsift.report"),
@@ -61,11 +68,16 @@ def render_report(
         lstrip_blocks=True,
     )
     script = environment.get_template("tables.js").render()
-    content = content_of(result, comparison)
+    named = {str(label).lower(): fact for label, fact in (facts or {}).items()}
+    content = content_of(result, comparison, minimal, str(named.get("target", "the target")))
+    by_kind: dict[str, list[str]] = {kind: [] for kind in _NOTE_TITLES}
+    for note in dict.fromkeys([*content.notes, *notes]):
+        if note.kind != "redundant" or content.families is None:  # which have their own section
+            by_kind.setdefault(note.kind, []).append(note.text)
     return environment.get_template("page.html").render(
         content=content,
         title=title or content.title,
-        notes=list(notes),
+        notes={kind: texts for kind, texts in by_kind.items() if texts},
         note_titles=_NOTE_TITLES,
         facts=_merged(facts or {}, content.facts),
         command=command,
@@ -84,8 +96,9 @@ def write_report(
 ) -> None:
     """Write the report on a fitted selector, a chain or a `Comparison`, completely or not at all.
 
-    With the `X` and `y` that it was fitted on, the page has notes on leaks, IDs and duplicates.
-    `options` are those of `render_report`.
+    With the `X` and `y` that it was fitted on, the page says how few columns are enough, and has
+    notes on leaks, IDs and duplicates. `options` are the fit's `groups`, `time` and
+    `sample_weight`, and those of `render_report`; `minimal=None` saves the search for the fewest.
 
     Examples
     --------
@@ -97,12 +110,14 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     page = pathlib.Path(folder, "report.html")
     ...     write_report(page, ChiSquareFilter().fit(X, y), X, y)
-    ...     "say much the same thing" in page.read_text(encoding="utf-8")
+    ...     "enough to predict it" in page.read_text(encoding="utf-8")
     True
     """
     if (X is None) != (y is None):
         raise ValueError("The notes need both X and y. Give both, or neither.")
+    rows = {name: own for name in _ROW_ARGUMENTS if (own := options.pop(name, None)) is not None}
     if X is not None:
+        selector = only_selector(result) if isinstance(result, Comparison) else result
         if isinstance(result, Comparison):
             selected, task = result.selections.any(axis=1).to_numpy(), result.task
         else:
@@ -114,6 +129,12 @@ def write_report(
                 f"X has {table.n_columns} columns, but the selection was fitted on "
                 f"{len(selected)}. Give the table as it was before the selection."
             )
+        if selector is not None:
+            fitted = Fitted(selector, X, y, task, rows)
+            if "minimal" not in options:
+                options["minimal"] = fitted.minimal_set()
+            if selector is result:
+                result = selected = fitted.with_effects()
         if "notes" not in options:
             options["notes"] = find_notes(table, y, selected, task)
         target = (

@@ -1,7 +1,7 @@
 """The stored effects of a selection, as plain arrays. None is of fewer than ten rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ RANGE_FIELDS = (
     | {"overall": float, "range": object, "low": float, "high": float, "rows": np.int64}
     | dict.fromkeys(("mean", "lower", "upper"), float)
 )
+MISSING_LABEL, OTHERS_LABEL = "(missing)", "(other levels)"
 _SHOWN = ["range", "rows", "mean", "lower", "upper", "measure", "low", "high"]
 
 
@@ -42,7 +43,11 @@ def by_column(effects: Effects, names: np.ndarray, selected: np.ndarray) -> dict
     places = pd.Index(names, object).get_indexer(effects["columns"]["feature"])
     is_kept = selected[places]
     found = {name: np.full(len(names), "", object) for name in COLUMN_FIELDS}
-    found |= {"strength": np.full(len(names), np.nan), "family": names.copy()}
+    found |= {
+        "feature": names.copy(),
+        "strength": np.full(len(names), np.nan),
+        "family": names.copy(),
+    }
     for name, values in effects["columns"].items():
         found[name][places[is_kept]] = values[is_kept]
     # Where a later step of a chain dropped the head of a family, the strongest left takes over.
@@ -65,33 +70,3 @@ def shown_ranges(ranges: pd.DataFrame, by_partner: bool) -> pd.DataFrame:
     """As `effects()` gives them."""
     own = ranges[(ranges["partner_range"] != "") == by_partner].reset_index(drop=True)
     return own[["feature", "part", *["partner_range"] * by_partner, *_SHOWN]]
-
-
-class Panel(NamedTuple):
-    """What a small picture of one column shows."""
-
-    feature: str
-    title: str
-    partner: str  # if the ranges come once for each side of it
-    ranges: pd.DataFrame
-    n_left_out: int  # levels
-
-
-def panel_of(ranges: pd.DataFrame, partner: str, most: int) -> Panel:
-    """From one column's `ranges`: those beside its partner, or else those of its leading part."""
-    split = ranges[ranges["partner_range"] != ""]
-    own = split if len(split) else ranges[ranges["part"] == ranges["part"].iloc[0]]
-    feature, part, n_ranges = own["feature"].iloc[0], own["part"].iloc[0], len(own)
-    is_level = own["low"].isna().all() and part not in ("weekday", "month")
-    if is_level and not len(split):
-        named = own[own["range"] != "(other levels)"] if len(own) > most else own
-        ends = named.nlargest(most // 2, "lower").index.union(
-            named.nsmallest(most // 2, "upper").index
-        )
-        own = (named.loc[ends] if len(named) > most else named).sort_values(
-            "mean", ascending=False, kind="stable"
-        )
-    elif not len(split):
-        own = own.iloc[np.argsort((own["range"] == "(missing)").to_numpy(), kind="stable")]
-    title = f"{feature}: {part}" if part not in ("", "date") else feature
-    return Panel(feature, title, partner * bool(len(split)), own, n_ranges - len(own))

@@ -41,6 +41,11 @@ def selection_document(selection: Selection, reading: Mapping[str, Any], **run: 
                 if selection.curve
                 else {}
             ),
+            **{
+                key: records(selection.ranges(by_partner))
+                for key, by_partner in (("effects", False), ("interactions", True))
+                if selection.effects
+            },
         }
     )
 

@@ -24,6 +24,7 @@ from shadowsift.selection import Selection
 from shadowsift.selection.migration import upgrade_fitted
 from shadowsift.selection.steps import selection_of
 from shadowsift.selector.cutoff import requested_count
+from shadowsift.selector.display import summary_html
 from shadowsift.table import ColumnChoice, RowValues, Table, TableLike, Target, take_columns
 from shadowsift.table.choices import find_given, find_labelled
 from shadowsift.table.convert import as_array
@@ -145,7 +146,7 @@ class Selector(SelectorMixin, TableEstimator):
         return restored
 
     def summary(self) -> pd.DataFrame:
-        """A row for each input column, best first, with the decision, its evidence and its effect."""
+        """A row for each input column, best first, with its decision, evidence and effect."""
         return selection_of(self).summary()
 
     def effects(self, by_partner: bool = False) -> pd.DataFrame:
@@ -161,15 +162,22 @@ class Selector(SelectorMixin, TableEstimator):
         DataFrame
             The `feature`, and the `part` of a date or a text; the `range` or level and its `rows`;
             the target's `mean` there, with a 95% interval from `lower` to `upper`; and `measure`,
-            which says what that mean is. A numeric range runs from `low` up to, but without, `high`.
+            which says what that mean is. Numbers run from `low` up to, but without, `high`.
         """
         return selection_of(self).ranges(by_partner)
 
-    def plot(self, ax: "Canvas" = None, kind: str | None = None) -> "Axes":
-        """Draw the evidence, and return the axes. `~shadowsift.plots.plot_selector` lists kinds."""
+    def plot(
+        self, ax: "Canvas" = None, kind: str | None = None, columns: str | Sequence[str] = ()
+    ) -> "Axes":
+        """Draw a picture, and return its axes. `~shadowsift.plots.plot_selector` lists kinds."""
         from shadowsift.plots import plot_selector
 
-        return plot_selector(self, ax, kind)
+        return plot_selector(self, ax, kind, columns)
+
+    def _html_repr(self) -> str:
+        """What a notebook shows: scikit-learn's diagram, and once fitted the summary."""
+        is_fitted = self.__sklearn_is_fitted__()
+        return super()._html_repr() + (summary_html(selection_of(self)) if is_fitted else "")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "selection_")

@@ -52,7 +52,8 @@ class Outcome:
         Only a series needs the columns, `binned`.
         """
         weights = _evidence_weights(target)
-        shared = weights, target.rows, binned and layer_of_runs(binned, target, weights)
+        of_runs = None if binned is None else layer_of_runs(binned, target, weights)
+        shared = weights, target.rows, of_runs
         plain = cls(target.values, False, *shared)
         if isinstance(target, Survival):
             model = Cox(RiskSets(target.times, target.events))

@@ -118,4 +118,4 @@ def _read_words(column: Table) -> Words:
     kept = np.argsort(-counts, kind="stable")[:_MOST_WORDS]
     kept = kept[counts[kept] >= _LEAST_ROWS]
     names = vectoriser.get_feature_names_out()[kept]
-    return Words(rows, len(rows) < np.count_nonzero(slots), names, present[:, kept].T.tocsr())
+    return Words(rows, len(rows) < int(np.count_nonzero(slots)), names, present[:, kept].T.tocsr())

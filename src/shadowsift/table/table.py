@@ -148,7 +148,8 @@ class Table:
         if isinstance(columns, slice):
             columns = np.arange(*columns.indices(self.n_columns))
         names = [self.names[column] for column in columns.tolist()]
-        entries = (take_entries(own, columns) for own in (self.stand_ins, self.levels, self.clocks))
+        maps: list[Mapping[int, Any]] = [self.stand_ins, self.levels, self.clocks]
+        entries = (take_entries(own, columns) for own in maps)
         return Table(values, names, self.n_levels[columns], self.has_gaps[columns], None, *entries)
 
 

@@ -99,7 +99,7 @@ def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarra
 
     numeric = np.flatnonzero(~table.is_category)
     if table.is_sparse:
-        threads.inline().run(rank_sparse, numeric)
+        threads.inline().run(rank_sparse, numeric.tolist())
     else:
         threads.run(rank_dense, [numeric[span] for span in spans(len(numeric), 2**16 // n_rows)])
     return replace(table, values=ranks), mean, deviation

@@ -31,7 +31,9 @@ class Codes:
         types = {name: kind for outline in outlines for name, kind in _detail_types(outline)}
         n_bytes = n_rows * sum(np.dtype(kind).itemsize for kind in types.values())
         limits.require_memory(n_bytes, "Keeping the dates and levels", "Leave some of them out.")
-        self.details = {name: np.empty(n_rows, kind) for name, kind in types.items()}
+        self.details: dict[str, np.ndarray] = {
+            name: np.empty(n_rows, kind) for name, kind in types.items()
+        }
         self._starts = np.cumsum([0, *(len(outline.group.names) for outline in outlines)])
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,0 +1,66 @@
+"""What a small picture of one column's effect shows, in a plot or on a page."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shadowsift.selection.effects import MISSING_LABEL, OTHERS_LABEL, by_column, ranges_of
+from shadowsift.selection.result import Selection
+
+_MAX_LEVELS = 10  # of more, the highest and the lowest are shown
+_IN_ORDER = ("weekday", "month")
+
+
+class Vignette(NamedTuple):
+    title: str
+    partner: str  # if the ranges come once for each side of it
+    ranges: pd.DataFrame  # with all `RANGE_FIELDS`
+    n_left_out: int  # levels
+
+
+def make_vignettes(
+    selection: Selection, names: Sequence[str] | None, paired: bool, most: int
+) -> dict[str, list[Vignette]]:
+    """For some selected columns, by default the first of each family; only `paired` ones if so.
+
+    Each gets the picture of its sentence, and then those of its other parts and its partner.
+    """
+    if selection.effects is None:
+        return {}
+    told = pd.DataFrame(by_column(selection.effects, selection.names, selection.selected))
+    told = told.iloc[selection.order[: selection.n_selected]].set_index("feature")
+    ranges = ranges_of(selection.effects, told.index.to_numpy())
+    has_picture = ranges["feature"][(ranges["partner_range"] != "") | (not paired)].unique()
+    told = told[told.index.isin(has_picture)]
+    if names is None:
+        names = told.drop_duplicates("family").index.tolist()
+    return {
+        name: _of_column(ranges[ranges["feature"] == name], told["partner"][name])
+        for name in [name for name in names if name in told.index][:most]
+    }
+
+
+def _of_column(ranges: pd.DataFrame, partner: str) -> list[Vignette]:
+    vignettes, name = [], ranges["feature"].iloc[0]
+    for (is_split, part), own in ranges.groupby(
+        [ranges["partner_range"] != "", "part"], sort=False
+    ):
+        shown = own
+        if own["low"].isna().all() and part not in _IN_ORDER and not is_split:
+            shown = _extreme_levels(own).sort_values("mean", ascending=False, kind="stable")
+        last = shown["range"].isin([MISSING_LABEL, OTHERS_LABEL]).to_numpy()
+        shown = shown.iloc[np.lexsort((last, pd.factorize(shown["partner_range"])[0]))]
+        title = name if part in ("", "date") else f"{name}: {part}"
+        vignettes.append(Vignette(title, partner * bool(is_split), shown, len(own) - len(shown)))
+    return vignettes
+
+
+def _extreme_levels(levels: pd.DataFrame) -> pd.DataFrame:
+    """By their intervals, as the sentence chooses them."""
+    if len(levels) <= _MAX_LEVELS + 2:
+        return levels
+    named = levels[levels["range"] != OTHERS_LABEL]
+    highest = named.nlargest(_MAX_LEVELS // 2, "lower")
+    return pd.concat([highest, named.drop(highest.index).nsmallest(_MAX_LEVELS // 2, "upper")])
