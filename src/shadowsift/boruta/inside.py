@@ -15,8 +15,8 @@ from shadowsift.table.inside import CALENDAR, Insides
 from shadowsift.table.table import level_slots
 
 # Starting shares of the error rate, beside those of the shapes.
-PART_SHARES = dict.fromkeys(CALENDAR, 0.3) | {"words": 1.0, "levels": 0.5}
-_WORDS, _LEVELS = len(CALENDAR), len(CALENDAR) + 1
+PART_SHARES = dict.fromkeys(("date", *CALENDAR), 0.3) | {"words": 1.0, "levels": 0.5}
+_PLACES = {part: at for at, part in enumerate(PART_SHARES)}
 
 
 def examine_insides(
@@ -27,18 +27,20 @@ def examine_insides(
     log_p = np.full((table.n_columns, len(PART_SHARES)), np.nan)
     for column in candidates[is_tested[candidates]].tolist():
         if insides.is_date(column):
-            parts = insides.calendar(column)[:, np.arange(len(CALENDAR))]
-            binned = bin_table(parts, threads, with_places=True)
-            log_p[column, :_WORDS] = _each_part(binned, outcomes, threads)
+            parts = insides.calendar(column)
+            found = _each_part(bin_table(parts, threads, with_places=True), outcomes, threads)
+            log_p[column, [_PLACES[part] for part in parts.names]] = found
+            if not table.is_category[column]:  # it has been tested as a number already
+                log_p[column, _PLACES["date"]] = np.nan
         elif insides.is_text(column) and len((words := insides.words(column)).names):
             read = [own.take(words.rows) for own in outcomes if own.weights[words.rows].any()]
             if read:
-                log_p[column, _WORDS] = _any_of(_each_part(words.binned, read, threads))
+                log_p[column, _PLACES["words"]] = _any_of(_each_part(words.binned, read, threads))
         if table.is_category[column]:
             slots = level_slots(in_detail(table, column).column(0))
             tests = [examine_changes, examine_levels][: 1 + (table.n_levels[column] > MAX_BINS)]
-            found = [test(slots, outcome) for test in tests for outcome in outcomes]
-            log_p[column, _LEVELS] = _any_of(np.array(found))
+            of_levels = [test(slots, outcome) for test in tests for outcome in outcomes]
+            log_p[column, _PLACES["levels"]] = _any_of(np.array(of_levels))
     return log_p
 
 

@@ -15,6 +15,7 @@ _FINDINGS = {
     "rare values": "the target differs in a tail or at one value",
     "ranges": "the target differs between its ranges",
     "spread": "the target's spread changes with it",
+    "date": "the target changes with the date in it",
     "hour": "the target differs between its hours",
     "weekday": "the target differs between its weekdays",
     "month": "the target differs between its months",

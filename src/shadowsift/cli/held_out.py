@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator
 from shadowsift.evaluation import Comparison, compare
 from shadowsift.files.loading import Problem
 from shadowsift.report.fitted import MIN_ROWS
-from shadowsift.selection.steps import named_steps
+from shadowsift.selection.steps import named_steps, selection_of
 from shadowsift.table import Table
 
 MOST_SECONDS = 5.0  # five folds then take under half a minute
-MOST_CELLS = 2_000_000  # of a method that works on bins; five folds then take a few seconds
+MOST_CELLS = 20_000_000  # a chain with the default rule takes about `MOST_SECONDS` on these
 
 
 def score_held_out(
@@ -22,17 +22,23 @@ def score_held_out(
     seed: int,
     time_ordered: bool | str,
     scoring: str | None,
-) -> Comparison | str:
-    """What `compare` gives for a selection that took `seconds`, or the reason to do without."""
+) -> Comparison | str | None:
+    """What `compare` gives for a selection that took `seconds`, or the reason to do without.
+
+    None for the Boruta classes and `MinimalSet`, whose pages tell that by the curve of the fewest.
+    """
+    selection = selection_of(selector)
+    if selection.rounds is not None or (selection.fair_curves and not selection.steps):
+        return None
     if len(problem.y) < MIN_ROWS:
         return f"Fewer than {MIN_ROWS} rows are too few to hold some out."
     if len(problem.labels.targets) > 1:
         return "A model is scored on one target. Run shadowsift compare for each."
     if isinstance(problem.X, Table):
         return "The file was streamed. Run shadowsift compare on a sample of its rows."
-    # The time of a method that works on bins may have gone into compiling it.
+    # If a method that works on bins was slow on a small table, the time went into compiling it.
     on_bins = all(step._works_on_bins() for _, step in named_steps(selector))
-    if math.prod(problem.X.shape) > MOST_CELLS if on_bins else seconds > MOST_SECONDS:
+    if seconds > MOST_SECONDS and not (on_bins and math.prod(problem.X.shape) <= MOST_CELLS):
         return (
             "This selection would take long to repeat in every fold. shadowsift compare gives it, "
             "with the same --method."

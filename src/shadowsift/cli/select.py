@@ -144,8 +144,12 @@ def run_select(
                 held_out = score_held_out(problem, selector, seconds, seed, roles.order(), scoring)
                 fitted = Fitted(selector, problem.X, problem.y, problem.task, problem.rows)
                 minimal = fitted.minimal_set(scoring)
-                if scoring is not None and isinstance(held_out, str) and isinstance(minimal, str):
-                    tell(f"The report has no held-out score. {held_out}")
+                if (
+                    scoring is not None
+                    and isinstance(minimal, str)
+                    and isinstance(held_out, str | None)
+                ):
+                    tell(f"The report has no held-out score. {minimal}")
                 page = render_report(
                     fitted.with_effects(),
                     notes=notes,

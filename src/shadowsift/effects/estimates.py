@@ -61,7 +61,7 @@ def estimate(counts: Counts, slots: np.ndarray, n_slots: int, noise: np.ndarray)
     else:
         means = means.clip(0, 1 if gauge.kind == "share" else None).round(12)
         variances = means * (1 - means) if gauge.kind == "share" else means
-    floored = np.maximum(variances, noise[:, None]) + TINY
+    floored = np.maximum(variances, noise[:, None]) + 1e-60  # whose inverse can be squared
     precisions = np.where(is_shown, n_rows / stretch / floored, 0)
 
     # Dependent rows are worth fewer. `factors` multiply the variance of a mean.

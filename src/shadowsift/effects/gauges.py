@@ -107,13 +107,31 @@ class ClassGauges:
         return self._made[number]
 
 
+class Adjustment(NamedTuple):
+    """What effects need of a target's model of the given columns."""
+
+    design: Design
+    expected: np.ndarray  # events, of a survival target
+
+    @classmethod
+    def of(cls, baseline: Baseline) -> Adjustment:
+        design = baseline.projection.design
+        if isinstance(baseline.likelihood, Logit):  # a straight sum would miss its prediction
+            design = design.plus(standardised(expit(baseline.predictor)[None]))
+        return cls(design, baseline.curvatures)
+
+    def take(self, rows: np.ndarray) -> Adjustment:
+        return Adjustment(self.design.take(rows), self.expected[rows])
+
+
 def make_gauges(
-    target: Target, sample: RowSample, baseline: Baseline | None
+    target: Target, sample: RowSample, adjustment: Adjustment | None
 ) -> Iterator[Gauge | ClassGauges]:
-    """The ways to read one target. With given columns it takes their `baseline`."""
-    design = None if baseline is None else _design_of(baseline)
+    """The ways to read one target."""
+    design = None if adjustment is None else adjustment.design
     if isinstance(target, Survival):
-        yield _event_rate(target, sample, baseline, design)
+        expected = target.expected if adjustment is None else adjustment.expected
+        yield _event_rate(target.events, np.maximum(expected, 1e-9), sample, design)
         return
     given, name = None if design is None else Projection(design, sample.weights), target.name
     if isinstance(target, Quantity):
@@ -140,14 +158,6 @@ def make_gauges(
         yield _share(target, number, sample, given)
 
 
-def _design_of(baseline: Baseline) -> Design:
-    """With the baseline's own prediction, which a straight sum of its terms would miss."""
-    design, predictor = baseline.projection.design, baseline.predictor
-    if isinstance(baseline.likelihood, Logit):
-        return design.plus(standardised(expit(predictor)[None]))
-    return design
-
-
 def _mean(target: Quantity, sample: RowSample, given: Projection | None) -> Gauge:
     subject = f"mean {target.name}" if target.name else "the target's mean"
     values, tamed = target.values, target.without_outliers().values
@@ -164,11 +174,10 @@ def _share(target: Classes, number: int, sample: RowSample, given: Projection | 
 
 
 def _event_rate(
-    target: Survival, sample: RowSample, baseline: Baseline | None, design: Design | None
+    events: np.ndarray, expected: np.ndarray, sample: RowSample, design: Design | None
 ) -> Gauge:
     """Events over those expected, which does not depend on how long the rows were followed."""
-    expected = np.maximum(target.expected if baseline is None else baseline.curvatures, 1e-9)
-    residuals, exposed = target.events - expected, sample.weights * expected
+    residuals, exposed = events - expected, sample.weights * expected
     if design is not None:
         residuals = expected * Projection(design, exposed).residuals(residuals / expected)
     return Gauge("the relative event rate", "ratio", 1, 1, residuals, exposed, sample, design)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -125,8 +126,8 @@ def roundest(lows: np.ndarray, highs: np.ndarray, dtype: np.dtype) -> np.ndarray
         powers = np.floor(np.log10(highs - lows))
         # Dividing by a power of ten gives the nearest float to a decimal, where multiplying fails.
         up, down = 10 ** np.maximum(-powers, 0), 10 ** np.maximum(powers, 0)
-        for multiple in (1, 5, 10):
-            tried = np.floor(highs * up / down / multiple + 1e-5) * multiple * down / up
+        for multiple, slack in product((1, 5, 10), (-1e-5, 1e-5)):  # either may be just off
+            tried = np.floor(highs * up / down / multiple + slack) * multiple * down / up
             seen = tried.astype(dtype)
             best = np.where((lows < seen) & (seen <= highs), tried, best)
     found[is_open] = best
@@ -139,7 +140,7 @@ def _move_to_edges(openings: np.ndarray, are_whole: np.ndarray, bins: Bins, unit
         own = own[: np.isfinite(own[:, 0]).sum()]
         edges, next_middles = _edges_above(bins, at, own[:, 0], unit)
         assert bins.middles is not None
-        inner = slice(0, bins.n_bins[at] - 1)
+        inner = slice(0, max(bins.n_bins[at] - 1, 0))
         if (bins.middles[at, 1:][inner] != bins.edges[at, inner]).any():
             are_whole[at] &= not (edges % 1).any()
             room = 1 if are_whole[at] else _INTO_NEXT_BIN * (next_middles - edges)

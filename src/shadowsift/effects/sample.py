@@ -22,10 +22,13 @@ class RowSample(NamedTuple):
     blocks: dict[str, np.ndarray]  # "groups", and "time" or, if nobody named one, "order"
 
     @classmethod
-    def of(cls, target: Target) -> RowSample:
+    def of(cls, target: Target) -> RowSample | None:
+        """None if no row counts, as in a sample of a target with many gaps."""
         counted = (
             target.counted if target.given is None else target.counted & target.given.is_tested
         )
+        if not counted.any():
+            return None
         rows = weights = originals = counted * 1.0
         clout, sources = None, target.rows.sources
         if target.weights is not None:

@@ -52,9 +52,10 @@ class NumberScale(NamedTuple):
         is_date = self.clock is not None and self.clock.kind == "date"
         if first == last and (value := self.ends[first - 1, 0]) == self.ends[first - 1, 1]:
             label = self._spell_lone(float(value))
+        elif (low, high) == (-np.inf, np.inf):
+            return PRESENT._replace(low=low, high=high)
         elif low == -np.inf:
             label = f"{'before' if is_date else 'under'} {spell(high)}"
-            label = label if high < np.inf else "any value"
         elif high == np.inf:
             label = f"{spell(low)} or {'later' if is_date else 'more'}"
         else:

@@ -30,15 +30,16 @@ class Finding(NamedTuple):
     direction: str
     form: str
     points: Sequence[Point]
+    sides: Sequence[Span] = ()  # of the partner; their phrases follow those of the points
 
-    def spell(self, name: str, kind: str, **others: str) -> str:
+    def spell(self, name: str, kind: str, partner: str) -> str:
         measures = spell_measures([point.mean for point in self.points], kind)
-        phrases = [point.span.phrase for point in self.points]
-        return self.form.format(*measures, name=name, p=phrases, **others)
+        phrases = [point.span.phrase for point in self.points] + [own.phrase for own in self.sides]
+        return self.form.format(*measures, name=name, p=phrases, partner=partner)
 
 
 _mean, _lower, _upper = attrgetter("mean"), attrgetter("lower"), attrgetter("upper")
-_GOES_BACK = 0.2  # of the whole rise
+_GOES_BACK = 0.15  # of the whole rise
 _FROM_TO = "from {0} where {name} is {p[0]}, to {1} where it is {p[1]}"
 _BOTH = "is {0} where {name} is {p[0]}, and {1} where it is {p[1]}"
 _TURN = "{0} where {name} is {p[0]}, against {1} where it is {p[1]} and {2} where it is {p[2]}"
@@ -120,6 +121,8 @@ def with_gap(finding: Finding, gap: Point) -> Finding:
 
 
 def of_spread(ranges: Sequence[Point]) -> Finding:
+    if len(ranges) < 2:
+        return TOO_FEW
     ends = [point._replace(mean=point.deviation) for point in (ranges[0], ranges[-1])]
     return Finding("", "shows no clear change, but the standard deviation goes " + _FROM_TO, ends)
 
@@ -129,10 +132,10 @@ def of_words(high: Point, low: Point) -> Finding:
     return Finding("differs", form, (high, low))
 
 
-def of_pair(corners: Sequence[Point], direction: str) -> Finding:
+def of_pair(corners: Sequence[Point], sides: Sequence[Span], direction: str) -> Finding:
     """Two ranges of the column on one side of its {partner}, and the same on the other."""
     form = (
-        "is {0} where {name} is {p[0]} and {1} where it is {p[1]}, if {partner} is {one}; "
-        "but {2} and {3} if {partner} is {other}"
+        "is {0} where {name} is {p[0]} and {1} where it is {p[1]}, if {partner} is {p[4]}; "
+        "but {2} and {3} if {partner} is {p[5]}"
     )
-    return Finding(direction, form, corners)
+    return Finding(direction, form, corners, sides)

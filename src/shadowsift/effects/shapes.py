@@ -10,7 +10,7 @@ from shadowsift.effects.strength import TINY
 DIRECTIONS = np.array(["rises", "falls", "peaks", "dips", "differs"], object)
 # A turn must gain this chi-square, and on a tall table this share of the whole.
 _TURN, _TURN_SHARE = 7.0, 0.1
-_STEP_SHARE, _STEP_OVER_LINE = 0.85, 10.0  # one cut explains at most 0.8 of a straight line
+_STEP_SHARE, _STEP_OVER_LINE = 0.9, 10.0  # one cut explains at most 0.8 of a straight line
 
 
 class Shapes(NamedTuple):

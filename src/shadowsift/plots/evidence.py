@@ -38,5 +38,5 @@ def plot_evidence(selection: Selection, ax: Canvas = None) -> Axes:
     name_rows(ax, [row.label for row in rows])
     handles = decision_handles(selection.decisions[selection.decisions != "given"])
     handles.append(ax.axvline(line, color=INK, ls="--", lw=1, label=rule))
-    set_title(ax, "What decided each column", handles)
+    set_title(ax, "What decided each column", handles, 2)
     return ax

@@ -37,7 +37,7 @@ def plot_curve(selection: Selection, ax: Canvas = None, title: str = "") -> Axes
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         ax.set_xlim(0.9 * min(counts[0], kept), 1.2 * counts[-1])
     ax.set_xlabel("Columns (log scale)" if is_wide else "Columns")
-    score = score_in_words(selection.curve_score)
+    score = score_in_words(selection.curve_score).partition(" with ")[0]
     ax.set_ylabel(f"Held-out {score}" if selection.fair_curves else f"{score} during the search")
     title = title or f"{class_name(selection.method)}: score against the number of columns"
     set_title(ax, title, handles)

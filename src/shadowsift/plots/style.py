@@ -56,9 +56,12 @@ def _sized(figure: Figure | None, height: float) -> Figure:
     return figure
 
 
-def set_title(ax: Axes, title: str, handles: Sequence[object] = ()) -> None:
-    """The title, and under it the legend, where neither can cover any data."""
-    n_columns = len(handles) if len(handles) <= 4 else 3
+def set_title(ax: Axes, title: str, handles: Sequence[object] = (), most: int = 4) -> None:
+    """The title, and under it the legend, where neither can cover any data.
+
+    The legend has at `most` so many columns.
+    """
+    n_columns = len(handles) if len(handles) <= most else min(most, 3)
     n_lines = -(-len(handles) // max(n_columns, 1))
     ax.set_title(title, loc="left", fontsize=11, pad=8 + 15 * n_lines, **literal())
     if handles:

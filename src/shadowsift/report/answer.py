@@ -20,6 +20,7 @@ _LABELS = {
     "tentative": "Undecided, with too little evidence either way",
 }
 _MOST_NAMED = 3
+_GUESSES = {"ROC AUC": 0.5, "concordance": 0.5, "R²": 0}
 
 
 class Enough(NamedTuple):
@@ -104,12 +105,13 @@ def _scores(step: Selection, n_kept: int) -> str:
         scores["this one" if n_kept == 1 else "these"] = means[at]
     if most > n_kept:
         scores[f"{'all' if counts[-1] == len(step.names) else 'the best'} {most:,}"] = means[-1]
-    if counts[0] == len(step.given):
+    name = score_in_words(step.curve_score)
+    guess = _GUESSES.get(name.partition(" with ")[0])
+    if counts[0] == len(step.given) and (step.given or guess is None or not scores):
         scores["the given columns alone" if step.given else "no column"] = means[0]
     spelled = join_words([f"{_spell(own)} with {what}" for what, own in scores.items()], "and")
-    return (
-        f"On rows that it has not seen, a model's {score_in_words(step.curve_score)} is {spelled}."
-    )
+    scale = "" if guess is None else f" A guess scores {guess:g}, and a perfect model 1."
+    return f"On rows that it has not seen, a model's {name} is {spelled}.{scale}"
 
 
 def _spell(score: float) -> str:

@@ -101,11 +101,7 @@ def _selection_content(
         texts = [_held_out(comparison, method) for method in comparison.selectors]
         figures = [comparison_figure(comparison, "scores")]
         sections.append(Section(question, " ".join([*texts, _guess(comparison)]), figures))
-        if (
-            selection.n_selected > len(selection.given)
-            and len(texts) == 1
-            and not (enough and enough.figure)
-        ):
+        if selection.n_selected > len(selection.given) and len(texts) == 1:
             explanation.append(_verdict(comparison, not selection.selected.all()))
     sections.append(
         Section("Every column", table=_every_column(selection, summary), searchable=True)
@@ -139,7 +135,13 @@ def _every_column(selection: Selection, summary: pd.DataFrame) -> TextTable:
     if selection.effects:
         shown = shown.drop(columns=["partner", "family", "direction"])
         shown.insert(2, "strength", shown.pop("strength").round(4))
-        reasons = reasons.where(summary["effect"] == "", reasons + ". " + summary["effect"])
+        effects, heads = summary["effect"], summary["family"]
+        effects = effects.where(
+            heads == summary["feature"], effects + " Much the same as " + heads + "."
+        )
+        # The calibrated rule's reason for a confirmed column adds little to its effect.
+        is_plain = (summary["decision"] == "confirmed") & (selection.fdr is not None)
+        reasons = reasons.where(effects == "", effects.where(is_plain, reasons + ". " + effects))
     return text_table(_worded(shown.assign(reason=reasons)))
 
 

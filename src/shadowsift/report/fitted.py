@@ -17,7 +17,7 @@ from shadowsift.estimator import named_categories
 from shadowsift.minimal import MinimalSet
 from shadowsift.selection import Selection
 from shadowsift.selection.steps import deciding_steps, is_chain, named_steps, selection_of
-from shadowsift.table import RowValues, Table, TableLike, Target, as_table, as_target
+from shadowsift.table import Table, TableLike, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
 
 MIN_ROWS = 50  # ten to a fold
@@ -31,7 +31,7 @@ class Fitted:
 
     selector: BaseEstimator
     X: TableLike
-    y: RowValues
+    y: Any
     task: str = "auto"
     rows: Mapping[str, Any] = field(default_factory=dict)  # "groups", "time" and "sample_weight"
 

@@ -58,11 +58,11 @@ def _among_blocks(levels: np.ndarray, layer: Layer, scales: np.ndarray) -> float
 
 def _log_p(total: float, variance: float, thirds: np.ndarray) -> float:
     """From the chi-square distribution that has the same second and third cumulants."""
-    if variance <= 1e-12 * total**2 or variance <= 0:
+    if variance <= max(1e-12 * total**2, 1e-100):
         return 0.0
-    degrees = np.clip(8 * variance**3 / max(thirds.sum() ** 2, 1e-300), 1, 1e6)
-    statistic = degrees + total * np.sqrt(2 * degrees / variance)
-    return float(log_chi_square_tail(np.array([statistic]), degrees)[0])
+    degrees = max(8 / max(thirds.sum() / variance**1.5, 1e-3) ** 2, 1)
+    statistic = degrees + total * (2 * degrees / variance) ** 0.5
+    return float(log_chi_square_tail(np.array([statistic]), np.array(degrees))[0])
 
 
 def examine_changes(levels: np.ndarray, outcome: Outcome) -> float:

@@ -14,6 +14,7 @@ from shadowsift.table.table import Clock, Table, level_slots
 
 HOUR, DAY = 3_600, 86_400
 CALENDAR = ("hour", "weekday", "month")
+_CYCLES = 1.25 * DAY * np.array([1, 7, 365])  # within less, a part says no more than the date
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "January February March April May June July August September October November December"
 _ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)[\d.]*(?:Z|[+-][\d:]+)?")
@@ -78,14 +79,18 @@ class Insides:
         return _seconds(moments.tz_convert(zone).tz_localize(None))
 
     def calendar(self, column: int) -> Table:
-        """The parts of `CALENDAR`, and last the date itself."""
+        """The part "date", and those of `CALENDAR` that vary and come round again."""
         seconds = self.seconds(column)
         days, is_gap = seconds // DAY, np.isnan(seconds)
         months = np.where(is_gap, np.nan, days.astype("M8[D]").astype("M8[M]").astype(int) % 12)
-        parts = np.array([seconds // HOUR % 24, (days + 3) % 7, months, seconds])
-        levels = {1: np.array(_WEEKDAYS.split()), 2: np.array(_MONTHS.split())}
-        kinds = np.array([0, 7, 12, 0]), np.full(4, is_gap.any())
-        return Table(parts.T, (*CALENDAR, "date"), *kinds, levels=levels, clocks={3: Clock("date")})
+        parts = np.array([seconds, seconds // HOUR % 24, (days + 3) % 7, months])
+        levels = {2: np.array(_WEEKDAYS.split()), 3: np.array(_MONTHS.split())}
+        kinds = np.array([0, 0, 7, 12]), np.full(4, is_gap.any())
+        table = Table(
+            parts.T, ("date", *CALENDAR), *kinds, levels=levels, clocks={0: Clock("date")}
+        )
+        extents = np.fmax.reduce(parts, axis=1) - np.fmin.reduce(parts, axis=1)
+        return table[:, np.flatnonzero([True, *((extents[1:] > 0) & (extents[0] > _CYCLES))])]
 
     def words(self, column: int) -> Words:
         if column not in self._words:

@@ -31,7 +31,7 @@ def find_openings(block: np.ndarray, openings: np.ndarray, are_whole: np.ndarray
         n, n_distinct, whole = _count_present(ordered), 1, True
         for row in range(n):
             n_distinct += ordered[row] != ordered[max(row - 1, 0)]
-            whole &= ordered[row] == np.floor(ordered[row])
+            whole &= ordered[row] == np.floor(ordered[row]) and abs(ordered[row]) < 1e15
         are_whole[column] = whole
         n_steps, count = min(max(n // _ROWS_PER_CELL, _LEAST_CELLS), MAX_CELLS), 0
         has_few = n_distinct <= max(n_steps, _FEW_VALUES)
