@@ -149,6 +149,8 @@ def intervals(seeds):
             if kind == "given":
                 X["known"], options = x + 0.7 * rng.normal(size=2000), {"given": "known"}
                 y = y + 2 * (X["known"] - X["known"].mean())
+            elif told:  # the interval is for a range's distance from the mean of all rows
+                truth = y.mean()
             elif kind == "rare class":
                 y, truth = rng.random(2000) < 0.03, 0.03
             elif kind == "survival":
@@ -241,7 +243,7 @@ def drift(seeds):
                     X += 2 * np.sin(np.arange(n) / rng.uniform(5, 40, (10, 1)))
                 slopes = np.broadcast_to(factor, n)[told["time"] * (n // (told["time"].max() + 1))]
                 y = y + slopes * X[0] + 0.3 * X[1:].sum(axis=0)
-                selector = quick().fit(X.T, y > 0 if kind == "classes" else y, **told)
+                selector = quick(keep=[0]).fit(X.T, y > 0 if kind == "classes" else y, **told)
                 notes = drift_notes(selector.selection_)
                 noted.append(any(change == "steady" or "x0" in note.columns for note in notes))
             rows[-1][change] = np.mean(noted)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from shadowsift.effects.drift import CHANGES, is_real_change, leave_out
 from shadowsift.effects.gauges import Adjustment, ClassGauges, Gauge, make_gauges
 from shadowsift.effects.grids import make_grids
 from shadowsift.effects.interactions import Interaction, find_interactions
@@ -28,6 +29,7 @@ from shadowsift.wording import join_words
 
 _MOST_PAIRS, _PAIR_CELLS = 16, 2**24  # beyond those that confirmed a column; bytes at a time
 _MATERIAL = 0.15  # of a column's strength; on a tall table nearly all pairs interact a little
+_MOST_STEADY = 24  # leading columns, whose steady effects may explain another's seeming drift
 _MOST_GIVEN_NAMED = 3
 
 
@@ -80,6 +82,7 @@ class _Account:
         """`kinds` is the evidence by which each column of the table was selected."""
         partners = self._choose_partners(columns, kinds)
         profiles = self._profile(columns, partners)
+        _settle_drift(profiles, columns)
         pairings = self._pair(profiles, partners, kinds)
         return [
             Story(self._table.names[at], profiles[at], pairings.get(at), kinds[at] == "spread")
@@ -98,8 +101,10 @@ class _Account:
         """For each column, its parts, the strongest first."""
         paired, found = {*partners, *partners.values()}, defaultdict(list)
         wanted = np.union1d(columns, [*paired]).astype(np.intp)
+        is_series = any(part.rows.periods is not None for part in self._leads.parts.values())
+        traced = paired.union(columns[: _MOST_STEADY * is_series].tolist())
         for grid in make_grids(self._insides, wanted):
-            for profile in make_profiles(grid, self._gauges, len(columns), paired):
+            for profile in make_profiles(grid, self._gauges, traced):
                 found[profile.column].append(profile)
         for column in np.intersect1d(self._insides.candidates(), columns).tolist():
             if self._insides.is_text(column) and (words := self._profile_words(column)):
@@ -145,6 +150,18 @@ class _Account:
             return None
         levels = level_slots(in_detail(self._table, column).column(0, words.rows))
         return profile_words(column, words, levels, gauges)
+
+
+def _settle_drift(profiles: dict[int, list[Profile]], columns: np.ndarray) -> None:
+    """Clear the columns whose change a steady model of the leading ones explains."""
+    traced = [own for column in columns.tolist() for own in profiles[column] if own.source]
+    suspects = [own for own in traced if own.drift in CHANGES]
+    for gauge in dict.fromkeys(own.gauge for own in suspects):
+        patterns = [own.source.pattern() for own in traced[: 2 * _MOST_STEADY] if own.source]
+        rests = leave_out(gauge, patterns)
+        for own in suspects:
+            if own.gauge is gauge and own.source:
+                own.drift *= is_real_change(gauge, rests, own.source.pattern(), len(columns))
 
 
 def _adjustment(target: Target, baseline: Baseline | None) -> Adjustment | None:

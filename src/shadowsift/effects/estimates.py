@@ -96,18 +96,20 @@ def _interval(
 def _between_blocks(sums: np.ndarray, means: np.ndarray, alone: np.ndarray) -> np.ndarray:
     """The squared half-width of each mean's interval, from (columns, slots, blocks, 2).
 
-    The sandwich estimate fails for a range that lies in few blocks. That gets the variance that the
-    blocks show over all ranges.
+    It is that of the distance from the overall mean, since what a block does to all ranges alike
+    is no doubt about their pattern. The sandwich estimate fails for a range that lies in few
+    blocks, so each also gets the variance that the blocks show over all ranges.
     """
-    weights = sums[..., 0]
+    weights, totals = sums[..., 0], sums[..., 0].sum(axis=2, keepdims=True) + 1e-100
+    sizes, total = weights.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True)
     rests = sums[..., 1] - means[..., None] * weights
-    totals = weights.sum(axis=2) + 1e-100
-    lumpiness = np.square(weights / totals[..., None]).sum(axis=2)
-    sandwich = np.square(rests / totals[..., None]).sum(axis=2) / np.maximum(1 - lumpiness, 0.5)
-    sizes, n_blocks = weights.sum(axis=1), np.count_nonzero(weights[0].sum(axis=0))
-    shared = (np.square(rests.sum(axis=1)) / (sizes + TINY)).sum(axis=1)
-    shared = (shared - n_blocks * (alone * totals**2).sum(axis=1) / totals.sum(axis=1)).clip(0)
-    pooled = alone + lumpiness * (shared / totals.sum(axis=1))[:, None]
+    of_blocks = rests.sum(axis=1, keepdims=True)
+    unevenness = np.square(weights / totals - sizes / total).sum(axis=2)
+    sandwich = np.square(rests / totals - of_blocks / total).sum(axis=2)
+    sandwich /= np.maximum(1 - np.square(weights / totals).sum(axis=2), 0.5)
+    n_blocks, noise = np.count_nonzero(sizes[0]), (alone[..., None] * totals**2).sum(axis=1)
+    shared = (of_blocks**2 / (sizes + TINY)).sum(axis=2) - n_blocks * noise / total[:, 0]
+    pooled = alone + unevenness * shared.clip(0) / total[:, 0]
     return np.maximum(sandwich, pooled) * stdtrit(max(n_blocks - 1, 1), _LEVEL) ** 2
 
 

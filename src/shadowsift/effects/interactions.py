@@ -44,14 +44,14 @@ class _Axis:
 
     def __init__(self, profile: Profile) -> None:
         assert profile.source is not None
-        grid, at, slots = profile.source
+        grid, at, slots, _ = profile.source
         self._scale, self._slots = grid.scales[at], slots
         self.is_category = not isinstance(self._scale, NumberScale)
         kept = [slot for slot, own in profile.points.items() if slot and own.span != OTHER_LEVELS]
         kept = sorted(sorted(kept, key=lambda slot: -profile.points[slot].rows)[:MAX_RANGES])
         places = np.full(int(slots.max()) + 1, _SIDE - 1, np.uint8)
         places[[0, *kept]] = np.arange(1 + len(kept))
-        self.codes = places[slots].take(grid.binned.dense_codes(slice(at, at + 1))[0])
+        self.codes = places.take(profile.source.pattern().slots)
         self.spans = [MISSING, *(profile.points[slot].span for slot in kept)]
         self.spans += [OTHER_LEVELS] * (_SIDE - len(self.spans))
 

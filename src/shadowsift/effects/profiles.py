@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from shadowsift.effects import sentences
-from shadowsift.effects.drift import find_drift
+from shadowsift.effects.drift import CHANGES, Pattern, find_drift
 from shadowsift.effects.estimates import Counts, Estimates, estimate
 from shadowsift.effects.gauges import ClassGauges, Gauge, Tally
 from shadowsift.effects.grids import CellGrid
@@ -26,11 +26,16 @@ _MINOR_GAP = 0.1  # of the chi-square of the values
 
 
 class Origin(NamedTuple):
-    """Where a profile came from, for an interaction."""
+    """Where a profile came from, for interactions and drift."""
 
     grid: CellGrid
     at: int
     slots: np.ndarray  # of each code: 0 for a gap, and then its range or level
+    shifts: np.ndarray  # of each slot
+
+    def pattern(self) -> Pattern:
+        codes = self.grid.binned.dense_codes(slice(self.at, self.at + 1))[0]
+        return Pattern(self.slots.take(codes), self.shifts)
 
 
 @dataclass
@@ -46,9 +51,9 @@ class Profile:
 
 
 def make_profiles(
-    grid: CellGrid, gauges: Sequence[Gauge | ClassGauges], n_judged: int, paired: set[int]
+    grid: CellGrid, gauges: Sequence[Gauge | ClassGauges], traced: set[int]
 ) -> Iterator[Profile]:
-    """Only the `paired` columns keep their source."""
+    """Only the `traced` columns, and those that seem to change, keep their source."""
     for gauge, chosen, of_classes in choose_gauges(gauges, grid.binned):
         own = grid.take(chosen)
         counts, is_category = Counts.of(gauge, own.binned), bool(own.binned.is_category[0])
@@ -65,10 +70,11 @@ def make_profiles(
             findings = [*map(sentences.of_levels, points, is_clear.tolist(), strict=True)]
         else:
             findings = _of_numbers(own, slots, found, points, explained.p_value < _CLEAR)
-        drifts = find_drift(counts, slots, n_slots, n_judged)
+        drifts = find_drift(counts, slots, n_slots)
         each = zip(own.columns.tolist(), own.parts, strengths.clip(0, 1).tolist(), strict=True)
         for at, (column, part, strength) in enumerate(each):
-            source = Origin(own, at, slots[at]) if column in paired else None
+            is_traced = column in traced or drifts[at] in CHANGES
+            source = Origin(own, at, slots[at], found.shifts[at]) if is_traced else None
             yield Profile(
                 column, part, gauge, strength, points[at], findings[at], drifts[at], source
             )

@@ -45,13 +45,14 @@ def explain(tally: Tally, sums: np.ndarray, is_ordered: bool, is_ratio: bool) ->
     """
     sizes = np.stack([tally.rows, tally.weights, tally.masses], axis=2)
     weight, total = tally.weights.sum(axis=1) + TINY, tally.squares.sum(axis=1) + TINY
-    between, spent = _between(sizes, sums, is_ratio)
+    by_cell = _between(sizes, sums, is_ratio)
+    between, spent = by_cell.sum(axis=2)
     noise = np.ones(len(weight))  # a count of events varies by as much as is expected
     if not is_ratio:
         has_repeats = weight - spent > 1e-6 * weight
         noise = np.divide(total - between, weight - spent, total / weight, where=has_repeats)
         noise = np.maximum(noise, 1e-12 * total / weight)
-    found = [_in_new_rows(sizes, between, spent, noise, sums.shape[2])]
+    found = [_in_new_rows(sizes, by_cell, noise, sums.shape[2])]
     if is_ordered:
         present, places = tally.rows[:, 1:], np.full(tally.rows.shape, 0.5)
         places[:, 1:] = present.cumsum(axis=1) - present / 2 + 0.5
@@ -60,36 +61,36 @@ def explain(tally: Tally, sums: np.ndarray, is_ordered: bool, is_ratio: bool) ->
         slots = 1 + (places * _COARSE).astype(np.uint8)
         slots[:, 0] = 0
         sizes, sums = (merge(own, slots, _COARSE + 1) for own in (sizes, sums))
-        found.append(_in_new_rows(sizes, *_between(sizes, sums, is_ratio), noise, sums.shape[2]))
+        found.append(_in_new_rows(sizes, _between(sizes, sums, is_ratio), noise, sums.shape[2]))
     explained = np.max([own for own, _ in found], axis=0).clip(0)
     total = explained + weight if is_ratio else total
     return Explained(explained / total, np.min([own for _, own in found], axis=0), noise, total)
 
 
-def _between(sizes: np.ndarray, sums: np.ndarray, is_ratio: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The sum of squares between cells, and how many variances of noise chance would put there."""
+def _between(sizes: np.ndarray, sums: np.ndarray, is_ratio: bool) -> np.ndarray:
+    """(2, columns, codes): each cell's square, and how many variances of noise chance gives it."""
     weights = sizes[..., 1] + TINY
     if is_ratio:  # the deviance, since a square would make too much of one early event
-        events = np.maximum(weights + sums[..., 0], 0)
-        squares = 2 * kl_div(events, weights)
+        squares = 2 * kl_div(np.maximum(weights + sums[..., 0], 0), weights)
     else:
         squares = np.einsum("kco,kco->kc", sums, sums) / weights
-    return (squares * (sizes[..., 0] > 0.5)).sum(axis=1), (sizes[..., 2] / weights).sum(axis=1)
+    return np.array([squares, sizes[..., 2] / weights]) * (sizes[..., 0] > 0.5)
 
 
 def _in_new_rows(
-    sizes: np.ndarray, between: np.ndarray, spent: np.ndarray, noise: np.ndarray, n_outputs: int
+    sizes: np.ndarray, by_cell: np.ndarray, noise: np.ndarray, n_outputs: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the cells would explain, and its p-value."""
-    rows, weights, masses = sizes[..., 0], sizes[..., 1], sizes[..., 2]
-    weight = weights.sum(axis=1) + TINY
-    by_chance = noise * (spent - masses.sum(axis=1) / weight)
-    signal = np.maximum(between - by_chance, 0) / weight
-    seen = signal[:, None] * weights**2 / (masses + TINY) * (1 - 1 / np.maximum(rows, 1))
-    explained = signal * (weights * seen / (seen + noise[:, None] + TINY)).sum(axis=1)
+    rows, weights, (squares, spent) = sizes[..., 0], sizes[..., 1], by_cell
+    weight = weights.sum(axis=1, keepdims=True) + TINY
+    by_chance = noise[:, None] * spent * (1 - weights / weight)
+    gains, chance = squares - by_chance, by_chance.sum(axis=1)
+    signal = np.maximum(gains.sum(axis=1, keepdims=True), 0) / weight
+    seen = signal * weights / np.maximum(spent, 1e-100) * (1 - 1 / np.maximum(rows, 1))
+    explained = (gains * (seen / (seen + noise[:, None] + TINY))).sum(axis=1)
     degrees = np.maximum((rows > 0.5).sum(axis=1) - 1, 1) * max(n_outputs - 1, 1)
-    statistic = np.divide(between, by_chance, out=np.zeros(len(noise)), where=by_chance > TINY)
-    return explained, chdtrc(degrees, degrees * statistic)
+    ratio = np.divide(squares.sum(axis=1), chance, out=np.zeros(len(noise)), where=chance > 1e-200)
+    return explained, chdtrc(degrees, degrees * ratio)
 
 
 def _along(
