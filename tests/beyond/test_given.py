@@ -229,7 +229,7 @@ def test_given_columns_stay_in_the_output_and_the_report(cohort, target):
     selector = pickle.loads(pickle.dumps(chain[-1]))
     assert selector.transform(X).columns.tolist() == ["gene0", "age"]
     assert selector.selection_.given == clone(selector).given == ["age"]
-    assert "1 of 12 other columns is confirmed" in render_report(selector)
+    assert "1 of 12 other columns is related to the target beyond" in render_report(selector)
 
 
 def test_the_minimal_set_adds_only_what_tells_more(target):

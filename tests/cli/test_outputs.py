@@ -220,3 +220,17 @@ def test_a_scoring_that_cannot_be_used_is_named(shadowsift, sales):
     assert "Add --report" in shadowsift(f"{command} r2").error
     assert "Did you mean 'r2'" in shadowsift(f"{command} R2 --report page.html").error
     assert "cannot score a regression" in shadowsift(f"{command} roc_auc --report page.html").err
+
+
+def test_effects_reach_the_terminal_the_json_and_the_report(shadowsift, sales):
+    result = shadowsift("select sales.csv -t price --save s.json --report page.html")
+    saved = json.loads(Path("s.json").read_text(encoding="utf-8"))
+    first = saved["features"][0]
+    assert first["effect"].startswith("Mean price")
+    assert f"- {first['effect']}" in result.out
+    towns = {row["range"]: row["mean"] for row in saved["effects"] if row["feature"] == "town"}
+    assert towns == pytest.approx(sales.groupby("town")["price"].mean().to_dict())
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert (
+        page.index("related to price") < page.index("2 columns are enough") < page.index("<article")
+    )

@@ -59,7 +59,7 @@ def test_categories_follow_the_textbook_formulas():
     counts = pd.crosstab(X["a"], X["b"]).to_numpy()
     n, free = counts.sum(), np.array(counts.shape) - 1
     phi_square = stats.chi2_contingency(counts).statistic / n - free.prod() / (n - 1)
-    assert_allclose(found[0, 1], np.sqrt(phi_square / min(free - free**2 / (n - 1))))
+    assert_allclose(found[0, 1], np.sqrt(phi_square / (min(free) - free.prod() / (n - 1))))
 
     x = X.dropna(subset=["a", "x"]).groupby("a")["x"]
     within = ((x.obj - x.transform("mean")) ** 2).sum() / (len(x.obj) - 4)

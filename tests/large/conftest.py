@@ -73,3 +73,18 @@ def select(capsys):
         return json.loads(output), messages
 
     return command
+
+
+@pytest.fixture
+def assert_same_verdicts():
+    """For summaries. Bins cut a number's ranges elsewhere, so its effect is only much the same."""
+
+    def compare(found, expected, **closeness):
+        found, expected = (own.set_index("feature").sort_index() for own in (found, expected))
+        if "effect" in expected:
+            strengths = [own.pop("strength").to_numpy(float) for own in (found, expected)]
+            np.testing.assert_allclose(*strengths, atol=0.02)
+            del found["effect"], expected["effect"]
+        pd.testing.assert_frame_equal(found, expected, **closeness)
+
+    return compare

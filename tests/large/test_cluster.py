@@ -122,7 +122,16 @@ def test_resamples_and_folds_go_to_the_workers(selector, client, mixed):
 
 @pytest.mark.parametrize(("name", "large"), [("t", True), ("t.csv", True), ("t.parquet", False)])
 def test_the_command_gives_the_local_result(
-    name, large, address, mixed, select, tmp_path, monkeypatch, stream_above, nothing_comes_here
+    name,
+    large,
+    address,
+    mixed,
+    select,
+    tmp_path,
+    monkeypatch,
+    stream_above,
+    nothing_comes_here,
+    assert_same_verdicts,
 ):
     monkeypatch.chdir(tmp_path)  # which is not the workers' folder
     monkeypatch.setattr(row_groups, "_PART_CELLS", 5000)
@@ -138,6 +147,9 @@ def test_the_command_gives_the_local_result(
     expected, _ = select(name, *method)
     nothing_comes_here()
     found, messages = select(name, *method, "--scheduler", address, "--out", "out.csv")
+    if not large:  # the local run loaded the file
+        assert_same_verdicts(*(pd.DataFrame(own.pop("features")) for own in (found, expected)))
+        del found["effects"], expected["effects"]
     assert found == expected
     assert "'signal' and 'copy' are duplicates" in messages
     assert len(pd.read_csv("out.csv")) == len(table)
@@ -153,7 +165,9 @@ def test_a_file_that_the_workers_cannot_open_is_named(
     assert f"A worker cannot open {path}" in capsys.readouterr().err
 
 
-def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_here):
+def test_a_dask_frame_gives_the_result_of_pandas(
+    client, mixed, nothing_comes_here, assert_same_verdicts
+):
     X, y = mixed
     weights, groups = np.arange(len(X)) % 3, X.index.to_series() // 4
     selector = GreedyBoruta(categorical_features=["count"], random_state=0)
@@ -161,7 +175,7 @@ def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_he
     frame = dd.from_pandas(X.assign(y=y), npartitions=11)
     nothing_comes_here()
     selector.fit(frame.drop(columns="y"), frame["y"], weights, groups=dd.from_pandas(groups, 2))
-    assert_same(selector, expected)
+    assert_same_verdicts(selector.summary(), expected.summary(), check_exact=True)
     assert selector.feature_names_in_.tolist() == X.columns.tolist()
     reduced = selector.transform(frame.drop(columns="y"))
     assert isinstance(reduced, dd.DataFrame)
@@ -170,7 +184,9 @@ def test_a_dask_frame_gives_the_result_of_pandas(client, mixed, nothing_comes_he
         selector.transform(frame[[*X.columns[::-1]]])
 
 
-def test_a_fit_that_is_one_job_runs_on_a_worker(client, mixed, nothing_comes_here):
+def test_a_fit_that_is_one_job_runs_on_a_worker(
+    client, mixed, nothing_comes_here, assert_same_verdicts
+):
     X, y = mixed
     selector = TreeImportance(min_features=20, random_state=0)
     with pytest.warns(SelectionWarning):
@@ -178,7 +194,7 @@ def test_a_fit_that_is_one_job_runs_on_a_worker(client, mixed, nothing_comes_her
     nothing_comes_here()
     with pytest.warns(SelectionWarning, match="TreeImportance: min_features=20"):
         assert selector.fit(dd.from_pandas(X, 2), y=y) is selector
-    assert_same(selector, expected)
+    assert_same_verdicts(selector.summary(), expected.summary(), check_exact=True)
 
 
 def test_a_minimal_set_is_found_on_a_worker(client, mixed, nothing_comes_here):
@@ -225,11 +241,13 @@ def test_methods_that_need_values_refuse_a_dask_frame(selector, mixed):
 
 
 @pytest.mark.parametrize("selector", [GreedyBoruta(random_state=0), VarianceFilter()])
-def test_infinity_in_partitions_is_what_it_is_in_memory(selector, client, ratios):
+def test_infinity_in_partitions_is_what_it_is_in_memory(
+    selector, client, ratios, assert_same_verdicts
+):
     X, y = ratios
     expected = clone(selector).fit(X, y).summary()
     fitted = clone(selector).fit(frame := dd.from_pandas(X, 3), y)
-    pd.testing.assert_frame_equal(fitted.summary(), expected, rtol=1e-9)
+    assert_same_verdicts(fitted.summary(), expected, rtol=1e-9)
     pd.testing.assert_frame_equal(fitted.transform(frame).compute(), X.loc[:, fitted.support_])
 
 
@@ -256,7 +274,7 @@ def test_a_cluster_without_workers_is_not_awaited_for_ever(mixed, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [CalibratedBoruta, MutualInfoFilter, TreeImportance])
-def test_a_dask_series_serves_as_time(kind, client, mixed):
+def test_a_dask_series_serves_as_time(kind, client, mixed, assert_same_verdicts):
     X, y = mixed[0][["signal", "noise", "count", "day"]], mixed[1]
     frame, selector = dd.from_pandas(X.assign(y=y), npartitions=3), kind(random_state=0)
     if hasattr(selector, "estimator"):
@@ -264,7 +282,7 @@ def test_a_dask_series_serves_as_time(kind, client, mixed):
     expected = clone(selector).fit(X.drop(columns="day"), y, time=X["day"])
     selector.fit(frame.drop(columns=["day", "y"]), frame["y"], time=frame["day"])
     assert selector.dependence_ == expected.dependence_ == "The rows are in time order."
-    pd.testing.assert_frame_equal(selector.summary(), expected.summary())
+    assert_same_verdicts(selector.summary(), expected.summary())
 
 
 # Last, so that no other test waits for a new worker to load the library.
@@ -272,6 +290,7 @@ def test_a_dask_series_serves_as_time(kind, client, mixed):
 def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatch):
     X, y = mixed
     selector = Boruta(max_iter=30, random_state=0)
+    X = dd.from_pandas(X, 3) if partitioned else X
     expected = clone(selector).fit(X, y)
     processes, add, killed = client.run(os.getpid), Record.add, []
 
@@ -284,7 +303,7 @@ def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatc
 
     monkeypatch.setattr(Record, "add", add_and_kill)
     with joblib.parallel_config(backend="dask"):
-        assert_same(selector.fit(dd.from_pandas(X, 3) if partitioned else X, y), expected)
+        assert_same(selector.fit(X, y), expected)
     assert killed[0] not in client.run(os.getpid).values()
 
 

@@ -117,7 +117,9 @@ def test_merged_surveys_measure_infinity_as_memory_does(values, cuts):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", ["table.parquet", "table.csv"])
-def test_infinity_in_a_streamed_file_is_what_it_is_in_memory(name, ratios, tmp_path, monkeypatch):
+def test_infinity_in_a_streamed_file_is_what_it_is_in_memory(
+    name, ratios, tmp_path, monkeypatch, assert_same_verdicts
+):
     monkeypatch.setattr(delimited, "BLOCK_LENGTH", 2**16)
     monkeypatch.setattr(pieces, "_MIN_GROUP_WIDTH", 3)
     monkeypatch.setattr(pieces, "_GROUP_CELLS", 1)
@@ -139,7 +141,7 @@ def test_infinity_in_a_streamed_file_is_what_it_is_in_memory(name, ratios, tmp_p
         )
         assert {*found["feature"][found["selected"]]} >= {"ratio", "other"}
         closeness = {"atol": 0.02} if "correlation" in methods else {"rtol": 1e-9}
-        pd.testing.assert_frame_equal(found, expected, **closeness)
+        assert_same_verdicts(found, expected, **closeness)
 
 
 def test_the_sample_is_even_and_does_not_depend_on_the_pieces():
@@ -174,23 +176,23 @@ def test_rare_values_and_tails_outside_the_sample_get_bins(tmp_path, stream_abov
     [CalibratedBoruta(), GreedyBoruta(), Boruta(max_iter=12), TreeImportance()],
     ids=lambda selector: type(selector).__name__,
 )
-def test_forest_methods_agree_with_memory(selector, mixed, tmp_path):
+def test_forest_methods_agree_with_memory(selector, mixed, tmp_path, assert_same_verdicts):
     X, y = mixed
     expected = selector.set_params(random_state=0).fit(X, y).summary()
     found = selector.fit(binned_frame(X.assign(y=y), tmp_path), y).summary()
-    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    assert_same_verdicts(found, expected, check_exact=True)
 
 
 @pytest.mark.parametrize(
     "methods", ["variance", "mutual-info", "chi2", "mrmr", "variance,mutual-info,greedy"]
 )
-def test_filters_and_chains_agree_with_memory(methods, mixed, tmp_path):
+def test_filters_and_chains_agree_with_memory(methods, mixed, tmp_path, assert_same_verdicts):
     X, y = mixed
     found, expected = (
         chains.summarize(chains.fit_selector(chains.build_selector(methods), table, y))
         for table in (binned_frame(X.assign(y=y), tmp_path), X)
     )
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+    assert_same_verdicts(found, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
@@ -248,3 +250,21 @@ def test_a_table_that_changes_between_the_passes_is_refused():
     for changed in (values[1:], np.append(values, 1)):
         with pytest.raises(ValueError, match="changed while"):
             codes.fill(0, [([pa.array(changed)], changed)])
+
+
+def test_a_streamed_table_is_looked_into_and_its_effects_agree_with_a_group_by(mixed, tmp_path):
+    rng, (X, _) = np.random.default_rng(2), mixed
+    is_late = rng.random(len(X)) < 0.3
+    notes = [f"call number {at} was {'late' if own else 'fine'}" for at, own in enumerate(is_late)]
+    X = X[["signal", "day", "town", "colour"]].assign(note=notes)
+    y = X["signal"] + (X["day"].dt.weekday == 5) + (X["town"] == "town 2") + is_late
+    y = (y + (X["colour"] == "blå")).rename("y")
+    tables = binned_frame(X.assign(y=y), tmp_path), X
+    found, expected = (CalibratedBoruta(random_state=0).fit(own, y).effects() for own in tables)
+    assert set(found["part"]) == {"", "weekday", "words"}
+    others = (own.query("feature != 'signal'").reset_index(drop=True) for own in (found, expected))
+    pd.testing.assert_frame_equal(*others)
+    for own in found.query("feature == 'signal'").itertuples():
+        values = y[X["signal"].between(own.low, own.high, "left")]
+        assert own.rows == pytest.approx(len(values), abs=2)
+        assert own.mean == pytest.approx(values.mean(), abs=0.02)

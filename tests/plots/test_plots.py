@@ -14,6 +14,7 @@ from shadowsift.chains import build_selector, fit_selector
 from shadowsift.datasets import make_drivers
 from shadowsift.methods import METHODS
 from shadowsift.plots import plot_selector
+from shadowsift.plots.colours import LOOKS
 from shadowsift.plots.rows import MAX_ROWS, choose_rows
 from shadowsift.plots.selectors import plot_kinds
 from shadowsift.plots.style import shorten
@@ -27,7 +28,7 @@ X = X.rename(columns={"x1": BAD_MATH, "x3": "a long name, " * 20 + "part 3"})
 QUICK = {"forward": {"cv": 2}, "rfe": {"cv": 2}, "stability": {"n_resamples": 5}}
 
 
-def assert_legible(ax):
+def assert_legible(ax, least_width=0.35):
     """Draw it: all text lies inside the figure, and no two row labels touch."""
     FigureCanvasAgg(ax.figure).draw()
     page = ax.figure.bbox.padded(1)
@@ -37,7 +38,7 @@ def assert_legible(ax):
     ]:
         assert page.x0 <= box.x0 < box.x1 <= page.x1
         assert page.y0 <= box.y0 < box.y1 <= page.y1
-    assert ax.get_position().width > 0.35
+    assert ax.get_position().width > least_width
     boxes = [label.get_window_extent() for label in ax.get_yticklabels() if label.get_text()]
     assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
 
@@ -51,8 +52,9 @@ def test_every_picture_of_every_method_is_legible(method):
     selector = fit_selector(build_selector(method, QUICK.get(method)), X, y)
     for kind in plot_kinds(selection_of(selector)):
         ax = plot_selector(selector, Figure(), kind)
-        assert_legible(ax)
-        assert kind not in ("importance", "scores") or BAD_MATH in labels(ax)
+        for panel in ax.figure.axes:
+            assert_legible(panel, 0.35 if len(ax.figure.axes) == 1 else 0.2)
+        assert kind not in ("evidence", "importance", "scores") or BAD_MATH in labels(ax)
 
 
 def test_plot_makes_its_own_axes_or_uses_the_given_ones():
@@ -68,7 +70,7 @@ def test_plot_makes_its_own_axes_or_uses_the_given_ones():
     assert selector.plot().figure is plt.gcf()
     plt.close("all")
     assert dict(mpl.rcParams) == settings
-    with pytest.raises(ValueError, match="'importance' or 'decisions'"):
+    with pytest.raises(ValueError, match="'importance' or 'evidence' or 'decisions'"):
         selector.plot(kind="boxes")
     with pytest.raises(NotFittedError):
         plot_selector(GreedyBoruta())
@@ -145,3 +147,18 @@ def test_decisions_on_axes_that_share_a_scale():
     selector = GreedyBoruta(random_state=0).fit(X, X[:, 0] > 0)
     for ax in Figure().subplots(1, 2, sharey=True):
         assert selector.plot(ax, kind="decisions").get_yscale() == "symlog"
+
+
+@pytest.mark.parametrize("method", ["calibrated", "greedy", "boruta"])
+def test_the_evidence_lies_on_the_side_of_each_decision(method):
+    rng = np.random.default_rng(0)
+    faint = rng.normal(size=(600, 60))
+    target = faint[:, :20] @ np.linspace(0, 0.5, 20) + rng.normal(size=600)
+    selector = fit_selector(build_selector(method), faint, target)
+    ax = selector.plot(Figure(), "evidence")
+    marks = [ax.transData.transform(own.get_xydata())[:, 0] for own in ax.lines[:-1]]
+    line = ax.transData.transform([ax.lines[-1].get_xdata()[0], 0])[0]
+    by_colour = {own.get_color(): [] for own in ax.lines}
+    for own, places in zip(ax.lines, marks, strict=False):
+        by_colour[own.get_color()].extend(places)
+    assert max(by_colour[LOOKS["rejected"][0]]) < line < min(by_colour[LOOKS["confirmed"][0]])

@@ -11,10 +11,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from shadowsift import ChiSquareFilter, GreedyBoruta, VarianceFilter, compare
+from shadowsift import CalibratedBoruta, ChiSquareFilter, GreedyBoruta, VarianceFilter, compare
 from shadowsift.chains import build_selector, fit_selector
 from shadowsift.datasets import make_drivers
+from shadowsift.methods import METHODS
 from shadowsift.report import render_report, write_report
+from shadowsift.report.paper import describe_methods
 from shadowsift.selection.steps import selection_of
 
 NAMES = {
@@ -70,7 +72,65 @@ def test_the_page_is_self_contained_and_names_stay_text(method, comparison, tmp_
     assert len(ids) == len(set(ids))
     assert {link.removeprefix("#") for link in links} <= {*ids, "data:,"}
     assert "http" not in source.replace("http-equiv", "")
-    assert source.index('headline">') < source.index("say much the same") < source.index("<svg")
+
+
+def test_the_page_gives_its_answers_in_order(tmp_path):
+    leaky = X.assign(leak=y, again=y)
+    selector = CalibratedBoruta(random_state=0).fit(leaky, y)
+    write_report(tmp_path / "r.html", selector, leaky, pd.Series(y, name="fate"))
+    source = (tmp_path / "r.html").read_text(encoding="utf-8")
+    parts = [
+        f"{selector.n_features_} of 22 columns are related to fate.",
+        "read <a href",
+        "1 column is enough to predict it.",
+        "<svg",
+        "How the leading columns matter",
+        "Columns that say the same",
+        "Likely leaks",
+        "Duplicate columns",
+        "What decided each column",
+        "Every column<",
+        "false discovery rate of 0.05 [3]",
+        "Benjamini Y, Hochberg Y (1995)",
+    ]
+    places = [source.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_levels_and_targets_stay_text(tmp_path):
+    codes = np.arange(400) * 7 % 11 % 4
+    frame = pd.DataFrame({"{name}": np.array([*NAMES.values()])[codes]})
+    target = pd.Series(np.where(codes > 1, NAMES["x2"], "{0}"), name=NAMES["x1"])
+    selector = ChiSquareFilter(time_ordered=False).fit(frame, target)
+    write_report(tmp_path / "r.html", selector, frame, target)
+    page = Page((tmp_path / "r.html").read_text(encoding="utf-8"))
+    assert set(NAMES.values()) <= set(page.texts)
+    assert "img" not in page.tags
+    assert page.tags.count("script") == 2
+    assert selector.selection_.effects is None
+
+    shown = GreedyBoruta(random_state=0).fit(frame, target)._repr_mimebundle_()["text/html"]
+    assert "Selected 1 of 1 column." in shown
+    assert any(f"with {NAMES['x1']} = {{0}} goes from 0%" in text for text in Page(shown).texts)
+    assert "Selected" not in GreedyBoruta()._repr_html_()
+
+
+def test_the_fewest_columns_need_the_rows_of_the_fit(tmp_path):
+    path, groups = tmp_path / "r.html", np.arange(len(X)) % 50
+    selector = GreedyBoruta(random_state=0).fit(X, y, groups=groups)
+    for options, words in [({}, "The fit had groups."), ({"groups": groups}, "are enough to")]:
+        write_report(path, selector, X, y, **options)
+        assert words in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("quick_defaults")
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_a_paragraph_whose_references_are_listed(method):
+    selector = fit_selector(build_selector(method), X.iloc[:200, :4], y[:200])
+    parameters = [selector.get_params()]
+    text, references = describe_methods(selector.selection_, parameters, None)
+    assert len(text.split(". ")) > 1
+    assert {*re.findall(r"\[(\w+)\]", text)} == {str(at + 1) for at in range(len(references))}
 
 
 def test_the_answer_comes_first_and_the_page_is_the_same_each_time():

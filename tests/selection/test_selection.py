@@ -66,7 +66,7 @@ def test_a_later_version_is_refused_and_a_missing_field_has_its_default():
 def test_joblib_writes_the_record_of_rounds_once():
     selector = ss.CalibratedBoruta(random_state=0).fit(np.tile(X, 50), Y)
     joblib.dump(selector, stream := io.BytesIO())
-    assert 1 < stream.tell() / selector.importance_history_.nbytes < 1.5
+    assert stream.getvalue().count(selector.importance_history_.tobytes()) == 1
 
 
 def test_no_attribute_outlasts_its_fit():

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.effects import Leads, with_effects
+from shadowsift.effects import Leads, with_effects, with_effects_later
 from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
 from shadowsift.runtime import limits
@@ -32,7 +32,7 @@ from shadowsift.table.dependence import examine_rows
 from shadowsift.trees.forest import count_jobs
 
 type Turn = tuple[ForestImportance | ModelImportance, NullSampler]
-type Setup = tuple[list[Turn], Rule, Leads]
+type Setup = tuple[list[Turn], Rule, Leads | Target]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
 
 
@@ -42,10 +42,12 @@ class _Prepared(NamedTuple):
     side_by_side: bool
     dependence: str
     table: Table
-    leads: Leads
+    leads: Leads | Target  # the published rules have only their examined target
 
 
 def _explain(selection: Selection, partners: dict[int, int] | None, own: _Prepared) -> Selection:
+    if isinstance(own.leads, Target):
+        return with_effects_later(selection, own.table, own.leads)
     return with_effects(selection, own.table, replace(own.leads, partners=partners))
 
 
@@ -130,7 +132,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
         importance = source.prepare(table, target, seed, threads)
         turns: list[Turn] = [(importance, ShuffledApart(importance.target))]
-        return turns, self._make_rule(table.n_columns), Leads(target.parts)
+        return turns, self._make_rule(table.n_columns), target
 
     def _partners(self, rule: Any, selection: Selection) -> dict[int, int] | None:
         """For `Leads`, if the rule has tested pairs."""

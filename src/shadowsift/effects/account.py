@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,13 @@ from shadowsift.effects.stories import Pairing, Story
 from shadowsift.effects.words import profile_words
 from shadowsift.runtime.threads import spans
 from shadowsift.selection import Selection
-from shadowsift.selection.effects import COLUMN_FIELDS, RANGE_FIELDS, Effects, as_arrays
+from shadowsift.selection.effects import (
+    COLUMN_FIELDS,
+    RANGE_FIELDS,
+    DeferredEffects,
+    Effects,
+    as_arrays,
+)
 from shadowsift.stats.association.families import find_families
 from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.outcome import Outcome
@@ -30,6 +37,7 @@ from shadowsift.wording import join_words
 _MOST_PAIRS, _PAIR_CELLS = 16, 2**24  # beyond those that confirmed a column; bytes at a time
 _MATERIAL = 0.15  # of a column's strength; on a tall table nearly all pairs interact a little
 _MOST_STEADY = 24  # leading columns, whose steady effects may explain another's seeming drift
+_MOST_CELLS_KEPT = 2**21  # 16 MB
 _MOST_GIVEN_NAMED = 3
 
 
@@ -44,29 +52,43 @@ class Leads:
 
 
 def with_effects(selection: Selection, table: Table, known: Target | Leads) -> Selection:
-    """Columns of one rank then go by strength. It reads cells, so call it where the table is."""
+    """It reads cells, so call it where the table is."""
     leads = known if isinstance(known, Leads) else Leads(known.parts)
-    order, names = selection.order.copy(), selection.names
-    is_told = (selection.selected & (selection.decisions != "given"))[order]
-    columns, kinds = order[is_told], selection.evidence.get("evidence", np.full(len(names), ""))
+    kinds = selection.evidence.get("evidence", np.full(table.n_columns, ""))
+    effects = _find_effects(table, leads, _told(selection), kinds, selection.given)
+    return replace(selection, effects=effects)
+
+
+def with_effects_later(selection: Selection, table: Table, target: Target) -> Selection:
+    """For a method so quick that on a small table the effects would take as long as it does."""
+    columns = _told(selection)
+    if table.is_binned or not 0 < len(columns) * table.n_rows <= _MOST_CELLS_KEPT:
+        return with_effects(selection, table, target)
+    kept, kinds = np.sort(columns), np.full(len(columns), "")
+    places, leads = np.searchsorted(kept, columns), Leads(target.parts)
+    find = partial(_find_effects, table[:, kept], leads, places, kinds, [])
+    return replace(selection, effects=DeferredEffects(find))
+
+
+def _told(selection: Selection) -> np.ndarray:
+    return selection.order[(selection.selected & (selection.decisions != "given"))[selection.order]]
+
+
+def _find_effects(
+    table: Table, leads: Leads, columns: np.ndarray, kinds: np.ndarray, given: list[str]
+) -> Effects:
     stories = _Account(table, leads).tell(columns, kinds) if len(columns) else []
-    weakness, heads = -np.round([story.strength for story in stories], 9), columns.copy()
-    by_strength = np.argsort(weakness, kind="stable")
+    by_strength = np.argsort(-np.round([story.strength for story in stories], 9), kind="stable")
+    heads = columns.copy()
     heads[by_strength] = find_families(table, columns[by_strength])
-    given = selection.given if len(selection.given) <= _MOST_GIVEN_NAMED else ["the given columns"]
-    opening = f"allowing for {join_words(given, 'and')}, " if given else ""
+    named = given if len(given) <= _MOST_GIVEN_NAMED else ["the given columns"]
+    opening = f"allowing for {join_words(named, 'and')}, " if given else ""
     told = [
         (own.name, own.direction, own.strength, own.sentence(opening), own.partner, head, own.drift)
-        for own, head in zip(stories, names[heads], strict=True)
+        for own, head in zip(stories, [table.names[at] for at in heads.tolist()], strict=True)
     ]
     ranges = [record for story in stories for record in story.ranges()]
-    effects = Effects(
-        columns=as_arrays(COLUMN_FIELDS, told), ranges=as_arrays(RANGE_FIELDS, ranges)
-    )
-    # Only neighbours of one rank change places, so the method's own order stands.
-    runs = np.cumsum(np.diff(selection.ranks[columns], prepend=0) != 0)
-    order[is_told] = columns[np.lexsort((weakness, runs))]
-    return replace(selection, order=order, effects=effects)
+    return {"columns": as_arrays(COLUMN_FIELDS, told), "ranges": as_arrays(RANGE_FIELDS, ranges)}
 
 
 class _Account:
@@ -122,16 +144,18 @@ class _Account:
             return next(own for own in profiles[column] if own.part in ("", "date"))
 
         pairs = [(whole(column), whole(partner)) for column, partner in partners.items()]
+        is_sure = [kinds[column] == "pair" for column in partners]
+        least = np.where(
+            is_sure, -np.inf, [_MATERIAL * profiles[at][0].strength for at in partners]
+        )
         found: dict[int, Interaction] = {}
         for span in spans(len(pairs), _PAIR_CELLS // self._table.n_rows):
-            found |= {
-                span.start + at: own for at, own in find_interactions(pairs[span], self._gauges)
-            }
+            some = find_interactions(pairs[span], least[span], self._gauges)
+            found |= {span.start + at: own for at, own in some}
         return {
             own.column: Pairing(self._table.names[other.column], own.part, found.get(at))
             for at, (own, other) in enumerate(pairs)
-            if kinds[own.column] == "pair"
-            or (at in found and found[at].share > _MATERIAL * profiles[own.column][0].strength)
+            if is_sure[at] or at in found
         }
 
     def _make_gauges(self, rows: np.ndarray | None) -> list[Gauge | ClassGauges]:

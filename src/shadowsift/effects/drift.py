@@ -16,7 +16,7 @@ CHANGES = ("fades", "reverses")
 _NEW, _SELDOM = 0.5, 0.02  # the share of late rows in cells that have hardly an early one
 _FADED, _REVERSED = 0.5, -0.25  # of the early slope
 _SUSPECT, _FALSE_NOTES = 0.05, 0.01  # for one column, and for a whole steady table
-_MOST_LIKENESS = 0.8  # of neighbouring stretches; a steady fading looks like more
+_MOST_LIKENESS = 0.8  # of neighbouring stretches
 _FIT_ROWS = 2**14  # ample for some dozens of slopes
 
 
@@ -80,10 +80,13 @@ def _compare(sums: np.ndarray, pattern: np.ndarray) -> tuple[np.ndarray, np.ndar
     late, late_pulls = _slope(sums[:, :, -N_LATE:], pattern)
     variance, doubt, likeness = np.zeros((3, len(sums)))
     for pulls in (early_pulls, late_pulls):
-        own, count = np.square(pulls).sum(axis=1) + 1e-12, pulls.shape[1]
-        variance += own
-        doubt += own**2 / (count - 1)
-        likeness += ((pulls[:, 1:] * pulls[:, :-1]).sum(axis=1) / own * count + 1) / N_STRETCHES
+        count = pulls.shape[1]
+        line = np.linspace(-1, 1, count)  # a steady fading is no noise
+        pulls = pulls - np.outer(pulls @ line, line) / (line @ line)
+        own = np.square(pulls).sum(axis=1) + 1e-12
+        likeness += ((pulls[:, 1:] * pulls[:, :-1]).sum(axis=1) / own * count + 2) / N_STRETCHES
+        own *= (count - 1) / (count - 2)
+        variance, doubt = variance + own, doubt + own**2 / (count - 2)
     likeness = likeness.clip(0, _MOST_LIKENESS)
     error = np.sqrt(variance * (1 + likeness) / (1 - likeness))
     return early, late, stdtr(variance**2 / doubt, (late - early) / error)

@@ -68,9 +68,11 @@ class _Axis:
 
 
 def find_interactions(
-    pairs: Sequence[tuple[Profile, Profile]], gauges: Sequence[Gauge | ClassGauges]
+    pairs: Sequence[tuple[Profile, Profile]],
+    least: np.ndarray,
+    gauges: Sequence[Gauge | ClassGauges],
 ) -> Iterator[tuple[int, Interaction]]:
-    """With its place in `pairs`. A pair is left out unless four corners have ten rows each."""
+    """Those that explain the `least` share and have ten rows in each corner, with their places."""
     by_column = {profile.column: _Axis(profile) for pair in pairs for profile in pair}
     axes = [(by_column[own.column], by_column[other.column]) for own, other in pairs]
     codes = np.array([own.codes * np.uint8(_SIDE) + other.codes for own, other in axes])
@@ -82,12 +84,14 @@ def find_interactions(
         cells = Tally(*(own.reshape(-1, _SIDE, _SIDE) for own in counts.tally))
         shares = _beyond_sum(cells, explained.noise) / explained.total
         shares *= np.fmin(of_classes / (explained.share + TINY), 1)  # of all classes' variance
+        if not (is_material := shares > least[chosen]).any():
+            continue
         kinds = np.array([[axis.is_category for axis in axes[at]] for at in chosen], np.intp)
         ways, is_found = _best_halves(cells, _HALVES[kinds[:, 0]], _HALVES[kinds[:, 1]])
         rows, sides = (_sides(_HALVES[kinds[:, at], ways[at]]) for at in (0, 1))
         corners = _estimate(counts, rows, sides, 2, explained.noise)
         ranges = _estimate(counts, np.tile(_PLACES, (len(rows), 1)), sides, _SIDE, explained.noise)
-        for at in np.flatnonzero(is_found).tolist():
+        for at in np.flatnonzero(is_found & is_material).tolist():
             own, other = axes[chosen[at]]
             yield (
                 int(chosen[at]),

@@ -17,7 +17,7 @@ from shadowsift.table.inside import Words
 from shadowsift.wording import quote
 
 _EACH_WAY = 5  # words that are shown
-_FOLDS, _STEPS, _DAMPING = 3, 20, 5.0  # a word of 25 rows is believed by half
+_FOLDS, _STEPS, _DAMPING = 3, 15, 5.0  # a word of 25 rows is believed by half
 
 
 def profile_words(
@@ -60,10 +60,12 @@ def _held_out_share(present: sparse.csr_array, folds: np.ndarray, gauge: Gauge) 
     targets = gauge.sample.weights * gauge.residuals / (weights + 1e-9)
     present = sparse.hstack([present, np.ones((len(folds), 1))], format="csr", dtype=np.float64)
     fitted, roots = np.zeros(len(folds)), np.sqrt(weights / weights.mean())
+    weighted = sparse.diags_array(roots) @ present
     for fold in range(_FOLDS):
-        known = roots * (folds != fold)
-        slopes = lsqr(present * known[:, None], targets * known, _DAMPING, iter_lim=_STEPS)[0]
-        fitted[folds == fold] = (present @ slopes)[folds == fold]
+        known = folds != fold
+        if known.any():
+            slopes = lsqr(weighted[known], (targets * roots)[known], _DAMPING, iter_lim=_STEPS)[0]
+            fitted[~known] = (present @ slopes)[~known]
     fitted -= np.average(fitted, weights=weights)
     gained = max(weights @ (fitted * targets), 0) ** 2 / (weights @ fitted**2 + TINY)
     total = gained + weights.sum() if gauge.kind == "ratio" else weights @ targets**2 + TINY

@@ -7,7 +7,7 @@ import numpy as np
 
 from shadowsift.boruta.importance import ImportanceSource
 from shadowsift.boruta.rounds import Game
-from shadowsift.effects import with_effects
+from shadowsift.effects import with_effects_later
 from shadowsift.estimator import Fittable, Randomness, with_parameters
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.runtime.executor import Executor
@@ -85,4 +85,4 @@ class TreeImportance(ModelSelector):
             threshold = float(scores[selected].min())
             words = f"among the {count} most important", f"not among the {count} most important"
         found = self._selection(selected, scores, np.where(selected, *words), threshold=threshold)
-        return with_effects(found, table, target)
+        return with_effects_later(found, table, target)

@@ -1,6 +1,5 @@
 """The Boruta classes: importance against the shadows, and decisions by round."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ def plot_importance(selection: Selection, ax: Canvas = None) -> Axes:
     A pooled row's box is over its columns' mean importances.
     """
     assert selection.rounds is not None
-    rows = choose_rows(replace(selection, order=np.lexsort((-selection.scores, selection.ranks))))
+    rows = choose_rows(selection)
     ax = prepare_axes(ax, height_for(len(rows) + 2))
     history, shadows = selection.rounds["importance_history"], selection.rounds["shadow_history"]
     samples = []

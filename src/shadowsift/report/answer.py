@@ -47,7 +47,8 @@ def headline(selection: Selection, target: str) -> str:
 
 
 def name_lists(selection: Selection) -> list[NameList]:
-    names, decisions = selection.names[selection.order], selection.decisions[selection.order]
+    order = selection.listing
+    names, decisions = selection.names[order], selection.decisions[order]
     lists = [(label, kind, names[decisions == kind].tolist()) for kind, label in _LABELS.items()]
     return [own for own in lists if own[2]]
 

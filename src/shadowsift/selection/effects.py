@@ -1,7 +1,7 @@
 """The stored effects of a selection, as plain arrays. None is of fewer than ten rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +26,30 @@ MISSING_LABEL, OTHERS_LABEL = "(missing)", "(other levels)"
 _SHOWN = ["range", "rows", "mean", "lower", "upper", "measure", "low", "high"]
 
 
-class Effects(TypedDict):
-    """Columns go by name, so that a chain can pass them on."""
+# "columns" has the `COLUMN_FIELDS` of each column that the method selected, and "ranges" the
+# `RANGE_FIELDS` of their ranges and levels. Columns go by name, so that a chain can pass them on.
+type Effects = Mapping[str, dict[str, np.ndarray]]
 
-    columns: dict[str, np.ndarray]  # `COLUMN_FIELDS`, for each column that the method selected
-    ranges: dict[str, np.ndarray]  # `RANGE_FIELDS`, for each of their ranges and levels
+
+class DeferredEffects(Mapping[str, dict[str, np.ndarray]]):
+    """Worked out when first read, copied or pickled. Only until then does `find` hold any rows."""
+
+    def __init__(self, find: Callable[[], Effects]) -> None:
+        self._found: Effects | Callable[[], Effects] = find
+
+    def __getitem__(self, key: str) -> dict[str, np.ndarray]:
+        found = self._found
+        self._found = found = found() if callable(found) else found
+        return found[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("columns", "ranges"))
+
+    def __len__(self) -> int:
+        return 2
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ({**self},)
 
 
 def as_arrays(fields: Mapping[str, Any], records: Sequence[Sequence[Any]]) -> dict[str, np.ndarray]:

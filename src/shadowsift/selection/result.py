@@ -72,7 +72,7 @@ class Selection(metaclass=PickledByPublicName):
         The name of the score in `curve`.
     steps : dict of Selection
         Of a chain, each step that was given any column.
-    effects : dict or None
+    effects : mapping or None
         What `summary()` and `effects()` say of the selected columns; None for the filters.
 
     Examples
@@ -137,6 +137,17 @@ class Selection(metaclass=PickledByPublicName):
                 return {name: step.curve} if is_fair and step.curve else {}
         return {}
 
+    @property
+    def listing(self) -> np.ndarray:
+        """`order` as `summary()` has it: neighbours of one rank go by their strength."""
+        if self.effects is None:
+            return self.order
+        strengths = by_column(self.effects, self.names, self.selected)["strength"][self.order]
+        order, is_told = self.order.copy(), ~np.isnan(strengths)
+        runs = np.cumsum(np.diff(self.ranks[order[is_told]], prepend=0) != 0)
+        order[is_told] = order[is_told][np.lexsort((-strengths[is_told].round(9), runs))]
+        return order
+
     def summary(self) -> pd.DataFrame:
         """A row for each column, best first, with the decision, its evidence and its effect."""
         columns = {
@@ -155,7 +166,7 @@ class Selection(metaclass=PickledByPublicName):
                     found["partner"] == "", columns["partner"], found["partner"]
                 )
             columns |= {name: found[name] for name in _EFFECT_COLUMNS}
-        return pd.DataFrame(columns).iloc[self.order].reset_index(drop=True)
+        return pd.DataFrame(columns).iloc[self.listing].reset_index(drop=True)
 
     def ranges(self, by_partner: bool = False) -> pd.DataFrame:
         """What a selector's `effects()` gives."""
@@ -165,7 +176,7 @@ class Selection(metaclass=PickledByPublicName):
                 "columns, and release 0.1.0 recorded none. Fit any other selector, such as "
                 "CalibratedBoruta, or give write_report the X and y."
             )
-        best = self.names[self.order[: self.n_selected]]
+        best = self.names[self.listing[: self.n_selected]]
         return shown_ranges(ranges_of(self.effects, best), by_partner)
 
     def __repr__(self) -> str:

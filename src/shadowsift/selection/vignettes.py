@@ -30,7 +30,7 @@ def make_vignettes(
     if selection.effects is None:
         return {}
     told = pd.DataFrame(by_column(selection.effects, selection.names, selection.selected))
-    told = told.iloc[selection.order[: selection.n_selected]].set_index("feature")
+    told = told.iloc[selection.listing[: selection.n_selected]].set_index("feature")
     ranges = ranges_of(selection.effects, told.index.to_numpy())
     has_picture = ranges["feature"][(ranges["partner_range"] != "") | (not paired)].unique()
     told = told[told.index.isin(has_picture)]
