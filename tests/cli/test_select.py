@@ -39,6 +39,9 @@ def test_json_holds_the_librarys_answer(shadowsift):
     features = pd.DataFrame(document.pop("features"))
     pd.testing.assert_frame_equal(features, selector.summary(), check_dtype=False)
     assert document.pop("parameters")["fdr"] == 0.1
+    for key, by_partner in (("effects", False), ("interactions", True)):
+        means = [row["mean"] for row in document.pop(key)]
+        assert means == selector.effects(by_partner)["mean"].tolist()
     assert document == {
         "format": 1,
         "method": "calibrated",

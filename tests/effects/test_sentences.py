@@ -99,7 +99,8 @@ def test_the_page_agrees_with_a_group_by(shape, fit, rows_of):
 
 def test_a_step_is_placed_where_it_is(fit):
     assert re.fullmatch(
-        r"The share with y = 1 jumps from \d\d% where x is under 4, to \d\d% where it is 4 or more\.",
+        r"The share with y = 1 jumps from \d\d% where x is under 4, "
+        r"to \d\d% where it is 4 or more\.",
         fit(*make("stepped", "classification")).summary()["effect"][0],
     )
 

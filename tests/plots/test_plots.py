@@ -99,8 +99,8 @@ def test_decisions_add_up_in_every_round(method):
 
 def test_the_calibrated_picture_names_the_evidence():
     selector = CalibratedBoruta(random_state=0).fit(X, y)
-    remarks = [text.get_text() for text in selector.plot(Figure()).texts]
-    confirmed = selector.summary().query("selected")
+    remarks = [text.get_text() for text in selector.plot(Figure(), "importance").texts]
+    confirmed = selector.summary().query("selected").sort_values("p_value")
     expected = [f"q = {row.q_value:.2g} ({row.evidence})" for row in confirmed.itertuples()]
     assert remarks[: len(expected)] == expected
     assert len(expected) >= 8

@@ -215,7 +215,7 @@ READER = """<iframe src="r.html" width="1000" onload="read(this.contentDocument)
   seen.found = names(); seen.status = page.querySelector("[role=status]").textContent;
   document.querySelector("iframe").width = 360;  // a phone
   seen.overflow = page.documentElement.scrollWidth - page.documentElement.clientWidth;
-  seen.picture = page.querySelector("svg").getBoundingClientRect().width;
+  seen.picture = page.querySelector("figure").getBoundingClientRect().width;
   document.querySelector("pre").textContent = JSON.stringify(seen);
 }</script>"""
 

@@ -1,5 +1,6 @@
 """A fit's whole result is one plain, versioned `Selection`."""
 
+import copy
 import io
 import pickle
 
@@ -32,6 +33,7 @@ def leaves(value):
 def test_a_fit_leaves_plain_data_and_nothing_private(method):
     selector = build_selector(method).fit(X, Y)
     assert not [name for name in vars(selector) if name.startswith("_")]
+    selector = copy.deepcopy(selector)  # which works out any effects that were put off
     state = selector.selection_.__getstate__()
     assert (state["version"], state["method"]) == (1, method)
     assert all(isinstance(leaf, np.ndarray | str | int | float | None) for leaf in leaves(state))

@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from shadowsift.effects.scales import OTHER_LEVELS, PRESENT, Span
+from shadowsift.selection.effects import ALL_LEVELS_DRAWN, LEVELS_AT_EACH_END
 from shadowsift.wording import spell_measures
 
 
@@ -101,10 +102,13 @@ def of_levels(by_slot: dict[int, Point], is_clear: bool) -> Finding:
 
 
 def _of_extremes(points: Sequence[Point], direction: str) -> Finding:
-    """By their intervals, since the highest of many means is mostly that of a small level."""
-    high = max(points, key=_lower)
-    low = min((point for point in points if point is not high), key=_upper)
-    low, high = sorted([low, high], key=_mean)
+    """The first and the last of their picture."""
+    drawn = points
+    if len(points) > ALL_LEVELS_DRAWN:
+        by_lower = sorted(points, key=_lower, reverse=True)
+        lowest = sorted(by_lower[LEVELS_AT_EACH_END:], key=_upper)[:LEVELS_AT_EACH_END]
+        drawn = by_lower[:LEVELS_AT_EACH_END] + lowest
+    low, *_, high = sorted(drawn, key=_mean)
     if not direction:
         return Finding("", "shows no clear change: it " + _BOTH, (low, high))
     return Finding(direction, _BOTH if len(points) == 2 else "goes " + _FROM_TO, (low, high))

@@ -138,7 +138,7 @@ def write_report(
         if "notes" not in options:
             options["notes"] = find_notes(table, y, selected, task)
         target = (
-            ", ".join(map(str, getattr(y, "columns", ())))
+            (" until " if task == "survival" else ", ").join(map(str, getattr(y, "columns", ())))
             if is_into_dataframe(y)
             else getattr(y, "name", None)
         )

@@ -23,6 +23,9 @@ RANGE_FIELDS = (
     | dict.fromkeys(("mean", "lower", "upper"), float)
 )
 MISSING_LABEL, OTHERS_LABEL = "(missing)", "(other levels)"
+# A picture has all levels up to the first number, and else the second from each end. Those go by
+# their intervals, since the highest of many means is mostly that of a small level.
+ALL_LEVELS_DRAWN, LEVELS_AT_EACH_END = 12, 5
 _SHOWN = ["range", "rows", "mean", "lower", "upper", "measure", "low", "high"]
 
 

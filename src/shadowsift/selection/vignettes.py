@@ -6,10 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shadowsift.selection.effects import MISSING_LABEL, OTHERS_LABEL, by_column, ranges_of
+from shadowsift.selection.effects import (
+    ALL_LEVELS_DRAWN,
+    LEVELS_AT_EACH_END,
+    MISSING_LABEL,
+    OTHERS_LABEL,
+    by_column,
+    ranges_of,
+)
 from shadowsift.selection.result import Selection
 
-_MAX_LEVELS = 10  # of more, the highest and the lowest are shown
 _IN_ORDER = ("weekday", "month")
 
 
@@ -58,9 +64,8 @@ def _of_column(ranges: pd.DataFrame, partner: str) -> list[Vignette]:
 
 
 def _extreme_levels(levels: pd.DataFrame) -> pd.DataFrame:
-    """By their intervals, as the sentence chooses them."""
-    if len(levels) <= _MAX_LEVELS + 2:
+    if len(levels) <= ALL_LEVELS_DRAWN:
         return levels
     named = levels[levels["range"] != OTHERS_LABEL]
-    highest = named.nlargest(_MAX_LEVELS // 2, "lower")
-    return pd.concat([highest, named.drop(highest.index).nsmallest(_MAX_LEVELS // 2, "upper")])
+    highest = named.nlargest(LEVELS_AT_EACH_END, "lower")
+    return pd.concat([highest, named.drop(highest.index).nsmallest(LEVELS_AT_EACH_END, "upper")])
