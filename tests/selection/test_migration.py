@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("quick_defaults")
 
 STORED = Path(__file__).parent.parent / "boruta" / "selectors-0.1.pickle"
 FIRST_PLOTS = {"rfe": "curve", "forward": "curve", "l1": "path"}
-FIRST_PLOTS |= dict.fromkeys(["calibrated", "greedy", "boruta"], "importance")
+FIRST_PLOTS |= {"calibrated": "evidence", "greedy": "importance", "boruta": "importance"}
 RELEASED = [*FIRST_PLOTS, "variance", "mutual-info", "chi2", "correlation", "mrmr"]
 RELEASED += ["stability", "tree", "permutation"]
 
