@@ -15,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from harness import print_machine, timed
 from scipy.signal import lfilter
 from scipy.stats import f_oneway
 from sklearn.linear_model import LinearRegression
@@ -52,25 +53,35 @@ def cost(seeds):
         X = rng.normal(size=shape)
         tables["{:,} x {:,}".format(*shape)] = X, X[:, :10].sum(axis=1) + rng.normal(size=len(X))
 
-    def timed(*arguments, real=base.with_effects):
+    def clocked(*arguments, real=base.with_effects):
         start = time.perf_counter()
         found = real(*arguments)
         spent.append(time.perf_counter() - start)
         return found
 
     for name, (X, y) in tables.items():
-        rows.append({"table": name})
-        for kind in (ss.CalibratedBoruta, ss.GreedyBoruta):
-            spent.clear()
-            rests = []
-            with mock.patch.object(base, "with_effects", timed):
-                for _ in range(5):
-                    start = time.perf_counter()
-                    n_selected = kind(random_state=0).fit(X, y).n_features_
-                    rests.append(time.perf_counter() - start - spent[-1])
-            found = {"kept": n_selected, "rest": min(rests), "effects": min(spent)}
-            found["share"] = min(spent) / min(rests)
-            rows[-1] |= {f"{kind.__name__[0]} {key}": value for key, value in found.items()}
+        rests, later = [], []
+        spent.clear()
+        with mock.patch.object(base, "with_effects", clocked):
+            for _ in range(5):
+                selector, seconds = timed(partial(ss.CalibratedBoruta(random_state=0).fit, X, y))
+                rests.append(seconds - spent[-1])
+        rows.append({"table": name, "kept": selector.n_features_, "rest": min(rests)})
+        rows[-1] |= {"effects": min(spent), "share": min(spent) / min(rests)}
+        spent.clear()
+        rests.clear()
+        with mock.patch.object(
+            base, "with_effects_later", partial(clocked, real=base.with_effects_later)
+        ):
+            for _ in range(5):
+                selector, seconds = timed(partial(ss.GreedyBoruta(random_state=0).fit, X, y))
+                rests.append(seconds - spent[-1])
+                later.append(timed(selector.effects)[1])
+        rows[-1] |= {
+            "Greedy": min(rests),
+            "its share": min(spent) / min(rests),
+            "first read": min(later),
+        }
     show(rows)
 
 
@@ -92,9 +103,7 @@ def report(seeds):
             }
             rows.append({"table": name})
             for label, job in jobs.items():
-                start = time.perf_counter()
-                job()
-                rows[-1][label] = time.perf_counter() - start
+                rows[-1][label] = timed(job)[1]
     show(rows[1:])  # the first warms up
 
 
@@ -270,5 +279,6 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=1000, help="0 to 999 served for tuning")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    print_machine()
     for name in options.jobs:
         jobs[name](range(options.first, options.first + options.runs))

@@ -91,7 +91,7 @@ def test_levels_of_two_rows_each_are_found_where_bins_lose_them(fit, rng):
     told = selector.summary().iloc[0]
     assert selector.support_.tolist() == [True, False]
     assert told["evidence"] == "levels"
-    assert "levels of x0 that each have under ten rows" in told["effect"]
+    assert "levels of x0, each of too few rows to be shown" in told["effect"]
 
 
 def outcome_of(y, **rows):
@@ -151,3 +151,20 @@ def test_parts_of_noise_are_seldom_confirmed(rows, fit, rng):
         y = rng.normal(size=N_ROWS) + bool(told) * rng.normal(size=100)[subjects]
         n_picks += (fit(X, y > 1, keep="when", **told).q_values_ <= 0.05).any()
     assert n_picks <= 4
+
+
+@pytest.mark.parametrize("cause", ["gaps", "trend", "step"])
+def test_a_calendar_that_only_mirrors_the_date_is_not_named(cause, fit, rng):
+    days = rng.uniform(0, 20 if cause == "step" else 540, N_ROWS)
+    when = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"))
+    y = {"gaps": 2 * (rng.random(N_ROWS) < 0.2), "trend": days / 100, "step": 2 * (days > 9)}[cause]
+    X = when.mask((y > 1) & (cause == "gaps")).to_frame("when")
+    assert set(fit(X, y + rng.normal(size=N_ROWS)).effects()["part"]) == {"date"}
+
+
+def test_the_parts_of_a_date_add_up(fit, rng):
+    when = moments(rng)
+    parts = 2.0 * (when.dt.weekday > 4) + 1.5 * (when.dt.month > 9)
+    told = fit(when.to_frame("when"), parts + rng.normal(size=N_ROWS)).summary().iloc[0]
+    assert told["effect"].endswith("; it also differs with the month.")
+    assert told["strength"] == pytest.approx(parts.var() / (parts.var() + 1), abs=0.05)

@@ -159,3 +159,32 @@ def test_infinity_and_times_are_spelled_as_such(fit):
 )
 def test_numbers_have_the_digits_that_tell_them_apart(values, kind, expected):
     assert spell_measures(values, kind) == expected
+
+
+def test_long_integers_times_of_day_and_ordered_levels_keep_their_own_values(fit):
+    rng = np.random.default_rng(5)
+    grade = rng.integers(3, size=3000)
+    X = pd.DataFrame(
+        {
+            "serial": 10**18 + 777 + rng.integers(2000, size=3000),
+            "clock": pd.to_datetime(rng.integers(86_400, size=3000), unit="s").time,
+            "grade": pd.Categorical.from_codes(grade, ["low", "mid", "high"], ordered=True),
+        }
+    )
+    y = 3 * (X["serial"] >= 10**18 + 2000) + 3 * (X["clock"].astype(str) >= "18") + grade
+    selector = fit(X, y + 0.1 * rng.normal(size=3000))
+    told = selector.summary().set_index("feature")["effect"]
+    assert "serial is under 1,000,000,000,000,002,000," in told["serial"]
+    assert "clock is before 18:00," in told["clock"]
+    assert re.search(r"rises from .* grade is low, .* it is high", told["grade"])
+    levels = selector.effects().query("feature == 'grade'")["range"]
+    assert levels.tolist() == ["low", "mid", "high"]
+
+
+def test_a_small_end_that_goes_far_back_is_named(fit):
+    rng = np.random.default_rng(6)
+    x = np.append(np.zeros(25), rng.integers(1, 9, size=10_000))
+    y = np.where(x > 0, x, 9 + 4 * rng.normal(size=len(x))) + rng.normal(size=len(x))
+    order = rng.permutation(len(x))
+    effect = fit(x[order, None], y[order]).summary()["effect"][0]
+    assert re.search(r"rises from 1\.0 .*, but is \d+\.\d where it is 0\.$", effect)

@@ -12,6 +12,7 @@ from sklearn.preprocessing import TargetEncoder
 from shadowsift import CorrelationFilter, GreedyBoruta, MinimalSet
 from shadowsift.chains import build_selector, fit_selector, summarize
 from shadowsift.evaluation import find_notes
+from shadowsift.report import render_report
 
 
 @pytest.fixture
@@ -116,3 +117,23 @@ def test_a_chain_keeps_the_effects_of_what_is_left(relatives):
         told.loc["months", "effect"] == chain[0].summary().set_index("feature")["effect"]["months"]
     )
     assert told["family"]["months"] == told["family"]["cubed"] in ("months", "cubed")
+
+
+@pytest.mark.parametrize("tie", [0, 1])
+def test_effects_that_add_up_have_no_partner_beside_a_skewed_column(tie, fit, rng):
+    for _ in range(4):
+        kind = rng.integers(8, size=10_000)
+        x = rng.lognormal(0, 1.5, 10_000) * (1 + tie * kind / 8)
+        X, y = (
+            pd.DataFrame({"x": x, "kind": kind.astype(str)}),
+            x + kind / 2 + rng.normal(size=10_000),
+        )
+        assert fit(X, y).summary()["partner"].tolist() == ["", ""]
+
+
+def test_what_a_category_determines_is_not_called_alike(relatives, fit):
+    selector = fit(*relatives)
+    assert {"town", "region", "climate", "height", "age"} <= {*selector.selection_.leading}
+    assert "decade" not in selector.selection_.leading
+    assert "'town' largely determines 'region', " in find_notes(*relatives, selector)[0].text
+    assert "Largely determined by town." in render_report(selector)

@@ -241,7 +241,7 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
     if len(shown) < len(summary):
         show(f"... and {_tally(summary[len(shown) :], 'more ')} (--all lists them)")
     show()
-    _show_effects(summary, show_all)
+    _show_effects(summary, None if show_all else selection.leading[:_MOST_TOLD])
     n_selected = int(summary["selected"].sum())
     show(f"Selected {n_selected:,} of {count_of(len(summary), 'column')}: {_tally(summary)}.")
     for name, step in selection.by_step.items():
@@ -254,11 +254,11 @@ def _show_selection(selection: Selection, show_all: bool) -> None:
             )
 
 
-def _show_effects(summary: pd.DataFrame, show_all: bool) -> None:
-    """Below the table, where a sentence is not cut. One column speaks for its family."""
+def _show_effects(summary: pd.DataFrame, names: list[str] | None) -> None:
+    """Below the table, where a sentence is not cut."""
     told = summary[summary["effect"] != ""] if "effect" in summary else summary[:0]
     if len(told):
-        shown = told if show_all else told.drop_duplicates("family")[:_MOST_TOLD]
+        shown = told if names is None else told[told["feature"].isin(names)]
         for sentence in shown["effect"]:
             show(f"- {sentence}")
         if len(shown) < len(told):

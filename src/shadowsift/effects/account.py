@@ -12,6 +12,7 @@ from shadowsift.effects.gauges import Adjustment, ClassGauges, Gauge, make_gauge
 from shadowsift.effects.grids import make_grids
 from shadowsift.effects.interactions import Interaction, find_interactions
 from shadowsift.effects.partners import find_partners
+from shadowsift.effects.parts import by_merit
 from shadowsift.effects.profiles import Profile, make_profiles
 from shadowsift.effects.sample import RowSample
 from shadowsift.effects.stories import Pairing, Story
@@ -79,13 +80,14 @@ def _find_effects(
 ) -> Effects:
     stories = _Account(table, leads).tell(columns, kinds) if len(columns) else []
     by_strength = np.argsort(-np.round([story.strength for story in stories], 9), kind="stable")
-    heads = columns.copy()
-    heads[by_strength] = find_families(table, columns[by_strength])
+    places = np.argsort(by_strength)
+    heads, are_loose = (own[places] for own in find_families(table, columns[by_strength]))
     named = given if len(given) <= _MOST_GIVEN_NAMED else ["the given columns"]
     opening = f"allowing for {join_words(named, 'and')}, " if given else ""
+    families = zip([table.names[at] for at in heads.tolist()], are_loose.tolist(), strict=True)
     told = [
-        (own.name, own.direction, own.strength, own.sentence(opening), own.partner, head, own.drift)
-        for own, head in zip(stories, [table.names[at] for at in heads.tolist()], strict=True)
+        (own.name, own.direction, own.strength, own.sentence(opening), own.partner, *kin, own.drift)
+        for own, kin in zip(stories, families, strict=True)
     ]
     ranges = [record for story in stories for record in story.ranges()]
     return {"columns": as_arrays(COLUMN_FIELDS, told), "ranges": as_arrays(RANGE_FIELDS, ranges)}
@@ -120,7 +122,7 @@ class _Account:
         return {column: partners[column] for column in chosen}
 
     def _profile(self, columns: np.ndarray, partners: dict[int, int]) -> dict[int, list[Profile]]:
-        """For each column, its parts, the strongest first."""
+        """For each column, its parts, the leading one first."""
         paired, found = {*partners, *partners.values()}, defaultdict(list)
         wanted = np.union1d(columns, [*paired]).astype(np.intp)
         is_series = any(part.rows.periods is not None for part in self._leads.parts.values())
@@ -131,9 +133,7 @@ class _Account:
         for column in np.intersect1d(self._insides.candidates(), columns).tolist():
             if self._insides.is_text(column) and (words := self._profile_words(column)):
                 found[column].append(words)
-        for own in found.values():
-            own.sort(key=lambda profile: -profile.strength)
-        return found
+        return {column: by_merit(own) for column, own in found.items()}
 
     def _pair(
         self, profiles: dict[int, list[Profile]], partners: dict[int, int], kinds: np.ndarray
@@ -141,7 +141,7 @@ class _Account:
         """For each column whose partner is worth naming."""
 
         def whole(column: int) -> Profile:
-            return next(own for own in profiles[column] if own.part in ("", "date"))
+            return next(own for own in profiles[column] if own.is_whole)
 
         pairs = [(whole(column), whole(partner)) for column, partner in partners.items()]
         is_sure = [kinds[column] == "pair" for column in partners]

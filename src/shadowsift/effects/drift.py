@@ -52,6 +52,7 @@ def leave_out(gauge: Gauge, patterns: Sequence[Pattern]) -> np.ndarray:
     roots = np.sqrt(gauge.exposed[rows])
     design = np.array([np.ones(len(rows)), *(own.shifts[own.slots[rows]] for own in patterns)])
     slopes = np.linalg.lstsq((design * roots).T, targets[rows] * roots)[0]
+    targets -= slopes[0]
     for slope, own in zip(slopes[1:], patterns, strict=True):
         targets -= (slope * own.shifts)[own.slots]
     return gauge.exposed * targets

@@ -1,6 +1,6 @@
 """Cut columns into cells that a reader can name: levels, or fine ranges between round numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.effects.kernels.cells import MAX_CELLS, find_ends, find_openings
-from shadowsift.effects.scales import LevelScale, NumberScale, Scale
+from shadowsift.effects.scales import PLAIN, LevelScale, NumberScale, Scale
 from shadowsift.runtime.threads import spans
 from shadowsift.table import BinnedTable, Table
 from shadowsift.table.binned import MAX_BINS
@@ -20,6 +20,7 @@ from shadowsift.table.table import level_slots
 
 _BATCH_CELLS, _BATCH_COLUMNS = 2**20, 512  # a few megabytes of values, and of sums
 _MOST_CUTS = 2 * MAX_CELLS
+_ROUND_ORIGIN = 10**15  # floats hold smaller whole numbers exactly
 _LEAST_UNITS = 50  # days or hours that a time must span to be counted in them
 _INTO_NEXT_BIN = 0.1  # of the way to its middle; a cut there misplaces next to no row
 
@@ -30,7 +31,7 @@ class CellGrid(NamedTuple):
     columns: np.ndarray  # the table's column for each
     parts: list[str]  # empty for a whole column
     binned: BinnedTable
-    scales: list[Scale]
+    scales: Sequence[Scale]
 
     def take(self, chosen: np.ndarray) -> CellGrid:
         if len(chosen) == len(self.columns):
@@ -42,9 +43,12 @@ class CellGrid(NamedTuple):
 def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[CellGrid]:
     """For each of the `columns`, or for the parts of a date."""
     table = insides.table
-    special = np.intersect1d(insides.candidates(), columns).tolist()
-    apart = [at for at in special if at in table.clocks or table.n_levels[at] > MAX_BINS]
-    for column in sorted({*apart, *filter(insides.is_date, special)}):
+    special = np.union1d(insides.candidates(), [*table.units]).astype(np.intp)
+    for column in np.intersect1d(special, columns).tolist():
+        if not (
+            column in table.units or table.n_levels[column] > MAX_BINS or insides.is_date(column)
+        ):
+            continue
         is_date, columns = insides.is_date(column), columns[columns != column]
         own = insides.calendar(column) if is_date else in_detail(table, column)
         for at, part in enumerate(own.names if is_date else [""]):
@@ -58,8 +62,14 @@ def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[CellGrid]:
             yield CellGrid(batch, [""] * len(batch), *_cut(table.with_numbers(batch), table, batch))
 
 
-def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, list[Scale]]:
+def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, Sequence[Scale]]:
     """`part` holds these `columns` of the table, or what is inside them."""
+    if (ranks := part.units.get(0, PLAIN).ranks) is not None and len(ranks) <= MAX_BINS:
+        values = np.append(np.nan, ranks)[level_slots(part.values)]
+        binned, (scale,) = _cut_numbers(
+            replace(part, values=values, n_levels=0 * part.n_levels), None
+        )
+        return binned, [scale._replace(names=part.level_names(0)[np.argsort(ranks)])]
     if not part.is_category[0]:
         is_coarse = table.is_binned and table.values.details[columns[0]] is None
         return _cut_numbers(part, table.values.bins.take(columns) if is_coarse else None)
@@ -70,17 +80,11 @@ def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, l
     return binned, [LevelScale(part.level_names(at)) for at in places.tolist()]
 
 
-def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[Scale]]:
-    """Of a `streamed` table, the values are the middles of those bins."""
-    units = {at: 1 / own.scale for at, own in part.stand_ins.items()}
+def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[NumberScale]]:
+    """Of a `streamed` table, the values are the middles of those bins. A unit has a part alone."""
+    unit, size = part.units.get(0, PLAIN), _size_of_step(part)
     values = part.values if part.is_sparse else by_column(part).T
-    unit = 1
-    if part.clocks:
-        extent = np.nan_to_num(np.fmax.reduce(values[:, 0]) - np.fmin.reduce(values[:, 0]))
-        unit = units[0] = next(
-            size for size in (DAY, HOUR, 1) if extent >= _LEAST_UNITS * size or _divides(size, part)
-        )
-    numbers = replace(part, values=values if unit == 1 else values / unit, stand_ins={}, levels={})
+    numbers = replace(part, values=values if size == 1 else values / size, stand_ins={}, levels={})
     ordered = sorted_values(numbers)
     openings = np.full((len(ordered), _MOST_CUTS, 2), np.inf)
     are_whole = np.empty(len(ordered), bool)
@@ -88,33 +92,37 @@ def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[
     n_cuts = np.isfinite(openings[..., 0]).sum(axis=1)
     openings = openings[:, : n_cuts.max() + 1]
     if streamed is not None:
-        _move_to_edges(openings, are_whole, streamed, unit)
-    cuts = roundest(openings[..., 0], openings[..., 1], ordered.dtype)
+        _move_to_edges(openings, are_whole, streamed, size)
+    shift = unit.origin % _ROUND_ORIGIN  # so that the cuts are round in the column's own numbers
+    cuts = roundest(openings[..., 0] + shift, openings[..., 1] + shift, ordered.dtype) - shift
     exact = cuts.astype(ordered.dtype)
     ends = np.full((*cuts.shape, 2), np.nan)
     find_ends(ordered, exact, ends)
     if streamed is not None:  # a bin may hold more than its middle
         for at, own in enumerate(ends):
-            own[:, 1] = _edges_above(streamed, at, own[:, 1], unit)[0]
+            own[:, 1] = _edges_above(streamed, at, own[:, 1], size)[0]
     edges = np.full((len(cuts), MAX_BINS + 1), np.inf, ordered.dtype)
     edges[:, : cuts.shape[1]] = np.where(cuts < np.inf, np.nextafter(exact, -np.inf), np.inf)
     binned = Bins((n_cuts + 1).astype(np.int32), edges, None, {}, {}).transform(numbers)
-    scales: list[Scale] = [
-        NumberScale(
-            [-np.inf, *own],
-            ends[at],
-            is_whole,
-            part.clocks.get(at),
-            units.get(at, 1),
-            part.stand_ins.get(at),
-        )
-        for at, (own, is_whole) in enumerate(zip(cuts.tolist(), are_whole.tolist(), strict=True))
-    ]
+    scales = []
+    for at, (own, is_whole) in enumerate(zip(cuts.tolist(), are_whole.tolist(), strict=True)):
+        stand_ins = part.stand_ins.get(at)
+        factor = size / (stand_ins.scale if stand_ins else 1)
+        scales.append(NumberScale([-np.inf, *own], ends[at], is_whole, unit, factor, stand_ins))
     return binned, scales
 
 
-def _divides(size: int, part: Table) -> bool:
-    return size == 1 or not np.nan_to_num(part.column(0) % size).any()
+def _size_of_step(part: Table) -> int:
+    """In seconds: the days or hours in which a time is cut. 1 for any other column."""
+    kind = part.units.get(0, PLAIN).kind
+    if kind not in ("date", "duration"):
+        return HOUR if kind == "time" else 1
+    seconds = part.column(0)
+    extent = np.fmax.reduce(seconds) - np.fmin.reduce(seconds)
+    for size in (DAY, HOUR):
+        if extent >= _LEAST_UNITS * size or not np.nan_to_num(seconds % size).any():
+            return size
+    return 1
 
 
 def roundest(lows: np.ndarray, highs: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -134,11 +142,11 @@ def roundest(lows: np.ndarray, highs: np.ndarray, dtype: np.dtype) -> np.ndarray
     return found
 
 
-def _move_to_edges(openings: np.ndarray, are_whole: np.ndarray, bins: Bins, unit: int) -> None:
+def _move_to_edges(openings: np.ndarray, are_whole: np.ndarray, bins: Bins, size: int) -> None:
     """A bin's rows cannot be told apart, so a cut must follow its edge closely."""
     for at, own in enumerate(openings):
         own = own[: np.isfinite(own[:, 0]).sum()]
-        edges, next_middles = _edges_above(bins, at, own[:, 0], unit)
+        edges, next_middles = _edges_above(bins, at, own[:, 0], size)
         assert bins.middles is not None
         inner = slice(0, max(bins.n_bins[at] - 1, 0))
         if (bins.middles[at, 1:][inner] != bins.edges[at, inner]).any():
@@ -147,10 +155,10 @@ def _move_to_edges(openings: np.ndarray, are_whole: np.ndarray, bins: Bins, unit
             own[:, 0], own[:, 1] = edges, np.maximum(edges + room, np.nextafter(edges, np.inf))
 
 
-def _edges_above(bins: Bins, at: int, middles: np.ndarray, unit: int) -> np.ndarray:
+def _edges_above(bins: Bins, at: int, middles: np.ndarray, size: int) -> np.ndarray:
     """For the bins with these `middles`: their edges, and the middles of the next ones."""
     assert bins.middles is not None
-    known = bins.middles[at, 1 : bins.n_bins[at] + 1] / unit
-    edges = np.append(bins.edges[at, : len(known) - 1] / unit, known[-1:])
+    known = bins.middles[at, 1 : bins.n_bins[at] + 1] / size
+    edges = np.append(bins.edges[at, : len(known) - 1] / size, known[-1:])
     places = np.searchsorted(known, middles).clip(0, len(known))
     return np.array([np.append(edges, np.nan)[places], np.append(known, [np.nan] * 2)[places + 1]])

@@ -18,6 +18,7 @@ from shadowsift.table import BinnedTable
 _SIDE = MAX_RANGES + 2  # a gap, the ranges or the commonest levels, and the rest; 14² fit a byte
 _SWEEPS = 8  # of alternating means, for the additive fit
 _LEAST_CELL = 3  # rows; one rare event alone would outweigh the rest
+_ERRORS = 4  # by which a share must pass; a sum of a few squares has a long tail
 _PLACES = np.arange(_SIDE)
 _ALONE = np.eye(_SIDE, dtype=bool)
 _UP_TO = (_PLACES[:, None] >= _PLACES) & (_PLACES > 0)
@@ -82,9 +83,10 @@ def find_interactions(
         counts = Counts.of(gauge, crossed.take(chosen))
         explained = explain_gauge(gauge, counts.tally, counts.binned)
         cells = Tally(*(own.reshape(-1, _SIDE, _SIDE) for own in counts.tally))
-        shares = _beyond_sum(cells, explained.noise) / explained.total
-        shares *= np.fmin(of_classes / (explained.share + TINY), 1)  # of all classes' variance
-        if not (is_material := shares > least[chosen]).any():
+        shares, errors = np.array(_beyond_sum(cells, gauge.kind == "ratio")) / explained.total
+        of_all = np.fmin(of_classes / (explained.share + TINY), 1)  # the variance of all classes
+        shares, errors = shares * of_all, errors * of_all
+        if not (is_material := shares - _ERRORS * errors > least[chosen]).any():
             continue
         kinds = np.array([[axis.is_category for axis in axes[at]] for at in chosen], np.intp)
         ways, is_found = _best_halves(cells, _HALVES[kinds[:, 0]], _HALVES[kinds[:, 1]])
@@ -105,18 +107,23 @@ def find_interactions(
             )
 
 
-def _beyond_sum(cells: Tally, noise: np.ndarray) -> np.ndarray:
-    """The sum of squares between the cells that an additive fit leaves, less chance."""
-    weights, rests = cells.weights, cells.sums.copy()
+def _beyond_sum(cells: Tally, is_ratio: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of squares between the cells that an additive fit leaves, less chance; its error.
+
+    Each cell has its own noise, since the open end of a skewed column holds most of it.
+    """
+    weights, rests = cells.weights + TINY, cells.sums.copy()
     for axis in (2, 1) * _SWEEPS:
-        rests -= weights * (
-            rests.sum(axis, keepdims=True) / (weights.sum(axis, keepdims=True) + TINY)
-        )
+        rests -= weights * (rests.sum(axis, keepdims=True) / weights.sum(axis, keepdims=True))
     is_filled = cells.rows > _LEAST_CELL - 0.5
-    n_fitted = is_filled.any(axis=1).sum(axis=1) + is_filled.any(axis=2).sum(axis=1) - 1
-    spent = (is_filled * cells.masses / (weights + TINY)).sum(axis=(1, 2))
-    by_chance = noise * spent * (1 - n_fitted / np.maximum(is_filled.sum(axis=(1, 2)), 1))
-    return (is_filled * rests**2 / (weights + TINY)).sum(axis=(1, 2)) - by_chance
+    by_chance = is_filled * cells.masses / weights
+    if not is_ratio:
+        within = (cells.squares - is_filled * cells.sums**2 / weights) / weights
+        by_chance *= within * cells.rows / np.maximum(cells.rows - 1, 1)
+    for axis in (2, 1):  # what the fit takes up
+        by_chance *= 1 - weights / weights.sum(axis, keepdims=True)
+    excess = (is_filled * rests**2 / weights - by_chance).sum(axis=(1, 2))
+    return excess, np.sqrt(2 * np.square(by_chance).sum(axis=(1, 2)))
 
 
 def _best_halves(cells: Tally, own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -49,11 +49,15 @@ class Profile:
     drift: str = ""
     source: Origin | None = field(default=None, repr=False)
 
+    @property
+    def is_whole(self) -> bool:
+        return self.part in ("", "date")
+
 
 def make_profiles(
     grid: CellGrid, gauges: Sequence[Gauge | ClassGauges], traced: set[int]
 ) -> Iterator[Profile]:
-    """Only the `traced` columns, and those that seem to change, keep their source."""
+    """Only dates, the `traced` columns and those that seem to change keep their source."""
     for gauge, chosen, of_classes in choose_gauges(gauges, grid.binned):
         own = grid.take(chosen)
         counts, is_category = Counts.of(gauge, own.binned), bool(own.binned.is_category[0])
@@ -73,7 +77,7 @@ def make_profiles(
         drifts = find_drift(counts, slots, n_slots)
         each = zip(own.columns.tolist(), own.parts, strengths.clip(0, 1).tolist(), strict=True)
         for at, (column, part, strength) in enumerate(each):
-            is_traced = column in traced or drifts[at] in CHANGES
+            is_traced = part or column in traced or drifts[at] in CHANGES
             source = Origin(own, at, slots[at], found.shifts[at]) if is_traced else None
             yield Profile(
                 column, part, gauge, strength, points[at], findings[at], drifts[at], source
@@ -176,5 +180,5 @@ def _of_numbers(
             finding = sentences.of_step(*(sentences.pool(*side) for side in sides))
         else:
             finding = sentences.of_ranges(ranges, direction)
-        findings.append(sentences.with_gap(finding, own[0]) if has_gap[at] else finding)
+        findings.append(sentences.with_point(finding, own[0], "and") if has_gap[at] else finding)
     return findings

@@ -8,10 +8,12 @@ import numpy as np
 from shadowsift.selection.effects import MISSING_LABEL, OTHERS_LABEL
 from shadowsift.table.infinity import StandIns
 from shadowsift.table.inside import DAY, HOUR
-from shadowsift.table.table import Clock
+from shadowsift.table.table import Unit
 from shadowsift.wording import quote
 
-_UNIT_WORDS = {1: " s", HOUR: " hours", DAY: " days"}
+PLAIN = Unit("number")
+_ENDS = {"date": ("before", "later"), "time": ("before", "later"), "order": ("below", "above")}
+_SIZE_WORDS = {1: " s", HOUR: " hours", DAY: " days"}
 
 
 class Span(NamedTuple):
@@ -24,7 +26,7 @@ class Span(NamedTuple):
 
 
 MISSING, PRESENT = Span(MISSING_LABEL, "missing"), Span("(not missing)", "not missing")
-OTHER_LEVELS = Span(OTHERS_LABEL, "another level")
+OTHER_LEVELS = Span(OTHERS_LABEL, "anything else")
 
 
 class LevelScale(NamedTuple):
@@ -37,43 +39,51 @@ class LevelScale(NamedTuple):
 
 
 class NumberScale(NamedTuple):
-    """Code c is the cell from `cuts[c - 1]` up to `cuts[c]`, in units of `unit`."""
+    """Code c is the cell from `cuts[c - 1]` up to `cuts[c]`. Times `size`, they are the table's."""
 
     cuts: list[float]  # from minus infinity to infinity
     ends: np.ndarray  # (cells, 2): the least and the greatest value
     is_whole: bool
-    clock: Clock | None = None
-    unit: float = 1
+    unit: Unit = PLAIN
+    size: float = 1
     stand_ins: StandIns | None = None
+    names: np.ndarray | None = None  # of an ordered category's levels, by rank
 
     def span(self, first: int, last: int) -> Span:
         """Of the codes from `first` to `last`. No label gives away a value that few rows have."""
         low, high, spell = self.cuts[first - 1], self.cuts[last], self._spell
-        is_date = self.clock is not None and self.clock.kind == "date"
+        before, after = _ENDS.get(self.unit.kind, ("under", "more"))
         if first == last and (value := self.ends[first - 1, 0]) == self.ends[first - 1, 1]:
             label = self._spell_lone(float(value))
         elif (low, high) == (-np.inf, np.inf):
             return PRESENT._replace(low=low, high=high)
         elif low == -np.inf:
-            label = f"{'before' if is_date else 'under'} {spell(high)}"
+            label = f"{before} {spell(high)}"
         elif high == np.inf:
-            label = f"{spell(low)} or {'later' if is_date else 'more'}"
+            label = f"{spell(low)} or {after}"
         else:
             label = f"{spell(low)} to {spell(high - self.is_whole)}"
-        return Span(label, label, low * self.unit, high * self.unit)
+        origin = self.unit.origin
+        return Span(label, label, origin + low * self.size, origin + high * self.size)
 
     def _spell_lone(self, value: float) -> str:
         if self.stand_ins and value in self.stand_ins[:2]:
             return "infinity" if value == self.stand_ins.above else "minus infinity"
-        return self._spell(value if self.is_whole or self.clock else float(f"{value:.7g}"))
+        is_exact = self.is_whole or self.unit is not PLAIN
+        return self._spell(value if is_exact else float(f"{value:.7g}"))
 
     def _spell(self, value: float) -> str:
-        if self.clock is None:
-            return spell_number(value * self.unit)
-        if self.clock.kind == "duration":
-            return spell_number(value) + _UNIT_WORDS[int(self.unit)]
-        moment = np.datetime64(round(value * self.unit), "s")
-        return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
+        if self.unit is PLAIN:
+            return spell_number(value * self.size)
+        if self.names is not None:
+            return spell_level(self.names[int(value)])
+        if self.unit.kind == "number":
+            return f"{self.unit.origin + round(value):,}"
+        if self.unit.kind == "duration":
+            return spell_number(value) + _SIZE_WORDS[int(self.size)]
+        moment = np.datetime64(round(1000 * value * self.size), "ms")
+        day, _, time = str(np.datetime_as_string(moment, "auto")).partition("T")
+        return (time or "00:00") if self.unit.kind == "time" else f"{day} {time}".strip()
 
 
 type Scale = LevelScale | NumberScale

@@ -43,6 +43,7 @@ _mean, _lower, _upper = attrgetter("mean"), attrgetter("lower"), attrgetter("upp
 _GOES_BACK = 0.15  # of the whole rise
 _FROM_TO = "from {0} where {name} is {p[0]}, to {1} where it is {p[1]}"
 _BOTH = "is {0} where {name} is {p[0]}, and {1} where it is {p[1]}"
+_NO_CHANGE = "shows no clear change: it "
 _TURN = "{0} where {name} is {p[0]}, against {1} where it is {p[1]} and {2} where it is {p[2]}"
 TOO_FEW = Finding("", "cannot be compared across {name}, for lack of ten rows on two sides", ())
 
@@ -69,7 +70,7 @@ def of_ranges(points: Sequence[Point], direction: str) -> Finding:
         return _of_extremes(points, direction)
     ends = points[0], points[-1]
     if not direction:
-        return Finding("", "shows no clear change: it " + _BOTH, ends)
+        return Finding("", _NO_CHANGE + _BOTH, ends)
     # The ends tell the story, unless one of them goes back much of the way.
     sign = 1 if direction == "rises" else -1
     means = [sign * point.mean for point in points]
@@ -81,7 +82,12 @@ def of_ranges(points: Sequence[Point], direction: str) -> Finding:
             points[0 if means[0] <= means[one] + slack else one],
             points[-1 if means[-1] >= means[other] - slack else other],
         )
-    return Finding(direction, f"{direction} {_FROM_TO}", ends)
+    finding = Finding(direction, f"{direction} {_FROM_TO}", ends)
+    for end, named in ((points[0], ends[0]), (points[-1], ends[1])):
+        is_apart = end.lower > named.upper or end.upper < named.lower
+        if is_apart and 2 * abs(end.mean - named.mean) > abs(ends[1].mean - ends[0].mean):
+            finding = with_point(finding, end, "but")
+    return finding
 
 
 def of_step(before: Point, after: Point) -> Finding:
@@ -90,15 +96,15 @@ def of_step(before: Point, after: Point) -> Finding:
 
 
 def of_levels(by_slot: dict[int, Point], is_clear: bool) -> Finding:
-    named = [point for point in by_slot.values() if point.span is not OTHER_LEVELS]
-    points = named if len(named) > 1 else [*by_slot.values()]
+    points = [point for point in by_slot.values() if point.span is not OTHER_LEVELS]
     if len(points) > 1:
-        return _of_extremes(points, "differs" if is_clear else "")
-    return (
-        Finding("differs", "differs between levels of {name} that each have under ten rows", ())
-        if is_clear
-        else TOO_FEW
-    )
+        return _of_extremes(points, "differs" * is_clear)
+    if len(by_slot) > 1:  # the pooled levels come last
+        return Finding(
+            "differs" * is_clear, ("" if is_clear else _NO_CHANGE) + _BOTH, [*by_slot.values()]
+        )
+    form = "differs between levels of {name}, each of too few rows to be shown"
+    return Finding("differs", form, ()) if is_clear else TOO_FEW
 
 
 def _of_extremes(points: Sequence[Point], direction: str) -> Finding:
@@ -110,30 +116,36 @@ def _of_extremes(points: Sequence[Point], direction: str) -> Finding:
         drawn = by_lower[:LEVELS_AT_EACH_END] + lowest
     low, *_, high = sorted(drawn, key=_mean)
     if not direction:
-        return Finding("", "shows no clear change: it " + _BOTH, (low, high))
+        return Finding("", _NO_CHANGE + _BOTH, (low, high))
     return Finding(direction, _BOTH if len(points) == 2 else "goes " + _FROM_TO, (low, high))
 
 
 def of_gap(gap: Point, ranges: Sequence[Point], direction: str) -> Finding:
-    rest = f", where it also {direction} along the values" if direction else ""
+    rest = f"; along the values it {direction}" if direction else ""
     return Finding("differs", _BOTH + rest, (gap, pool(PRESENT, ranges)))
 
 
-def with_gap(finding: Finding, gap: Point) -> Finding:
-    form = f"{finding.form}, and is {{{len(finding.points)}}} where it is missing"
-    return Finding(finding.direction, form, [*finding.points, gap])
+def with_point(finding: Finding, point: Point, conjunction: str) -> Finding:
+    at = len(finding.points)
+    form = f"{finding.form}, {conjunction} is {{{at}}} where it is {{p[{at}]}}"
+    return Finding(finding.direction, form, [*finding.points, point])
 
 
 def of_spread(ranges: Sequence[Point]) -> Finding:
     if len(ranges) < 2:
         return TOO_FEW
-    ends = [point._replace(mean=point.deviation) for point in (ranges[0], ranges[-1])]
+    by_spread = sorted(range(len(ranges)), key=lambda at: ranges[at].deviation)
+    ends = [ranges[at]._replace(mean=ranges[at].deviation) for at in (by_spread[0], by_spread[-1])]
     return Finding("", "shows no clear change, but the standard deviation goes " + _FROM_TO, ends)
 
 
-def of_words(high: Point, low: Point) -> Finding:
-    form = "is {0} where {name} has the word {p[0]}, and {1} where it has {p[1]}"
-    return Finding("differs", form, (high, low))
+def of_words(first: Point, second: Point | None, overall: float) -> Finding:
+    form = "is {0} where {name} has the word {p[0]}, "
+    if second is None:
+        return Finding(
+            "differs", form + "against {1} overall", (first, first._replace(mean=overall))
+        )
+    return Finding("differs", form + "and {1} where it has {p[1]}", (first, second))
 
 
 def of_pair(corners: Sequence[Point], sides: Sequence[Span], direction: str) -> Finding:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from shadowsift.effects import sentences
 from shadowsift.effects.gauges import Gauge
 from shadowsift.effects.interactions import Interaction
+from shadowsift.effects.parts import telling_parts
 from shadowsift.effects.profiles import Profile
 from shadowsift.effects.sentences import Point
 from shadowsift.table.inside import CALENDAR
 from shadowsift.wording import join_words
 
-_WORTH_A_WORD = 0.05  # of the leading part's strength
 _SURE = 10  # a chi-square; with less, the direction of a column in a pure interaction is chance
+_SURE_BESIDE_SPREAD = 40  # since the ranges of the largest spread stray most
 
 
 class Pairing(NamedTuple):
@@ -22,30 +23,30 @@ class Pairing(NamedTuple):
 
 
 class Story:
-    """`profiles` are those of the column's parts, the strongest first."""
+    """`profiles` are those of the column's parts, the leading one first."""
 
     def __init__(
         self, name: str, profiles: list[Profile], pairing: Pairing | None, by_spread: bool
     ) -> None:
         first = self._first = profiles[0]
-        self.name, self._pairing, self.strength = name, pairing, first.strength
-        self._others = [
-            own
-            for own in profiles[1:]
-            if own.part and own.finding.direction and own.strength > _WORTH_A_WORD * first.strength
-        ]
+        self.name, self._pairing = name, pairing
+        added = list(telling_parts(profiles))
+        self._others = [own for own, _ in added]
+        self.strength = min(first.strength + sum(share for _, share in added), 1)
         self.partner, self._is_of_pair = pairing.partner if pairing else "", False
         self.drift = next((own.drift for own in (first, *self._others) if own.drift), "")
         self._finding, self._gauge, self._part = first.finding, first.gauge, first.part
+        chi_square = first.strength * len(first.gauge.residuals)
         if pairing and (found := pairing.interaction):
-            self.strength = min(first.strength + found.share, 1)
+            self.strength = min(self.strength + found.share, 1)
             self._is_of_pair = found.share > first.strength
             if self._is_of_pair:
-                is_sure = first.strength * len(first.gauge.residuals) > _SURE
-                direction = first.finding.direction * (is_sure and found.gauge is first.gauge)
+                direction = first.finding.direction * (
+                    chi_square > _SURE and found.gauge is first.gauge
+                )
                 self._finding = sentences.of_pair(found.corners, found.sides, direction)
                 self._gauge, self._part = found.gauge, pairing.part
-        elif by_spread and not first.finding.direction and first.gauge.kind == "mean":
+        elif by_spread and chi_square < _SURE_BESIDE_SPREAD and first.gauge.kind == "mean":
             self._finding = sentences.of_spread([own for slot, own in first.points.items() if slot])
         self.direction = self._finding.direction
 

@@ -17,6 +17,7 @@ from shadowsift.table.inside import Words
 from shadowsift.wording import quote
 
 _EACH_WAY = 5  # words that are shown
+_STANDS_OUT = 1.0  # widths of its interval, or four standard errors: beyond the best of noise
 _FOLDS, _STEPS, _DAMPING = 3, 15, 5.0  # a word of 25 rows is believed by half
 
 
@@ -45,9 +46,14 @@ def profile_words(
         for word, own in zip(words.names[order].tolist(), numbers.tolist(), strict=True)
         if own[1][0] and own[2][0]
     ]
-    if len(points) < 2:
+    if not points:
         return None
-    finding = sentences.of_words(points[0], points[-1])
+    ends = [points[0], points[-1]]
+    sizes = [abs(own.mean - gauge.centre) / (own.upper - own.lower + TINY) for own in ends]
+    if min(sizes) > _STANDS_OUT and len(points) > 1:
+        finding = sentences.of_words(ends[0], ends[1], gauge.centre)
+    else:
+        finding = sentences.of_words(ends[int(np.argmax(sizes))], None, gauge.centre)
     if words.is_sample:
         finding = finding._replace(form=f"{finding.form}, in a sample of {len(words.rows):,} rows")
     strength = _held_out_share(words.present.T.tocsr(), levels % _FOLDS, gauge)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation.leaks import find_leaks
@@ -114,19 +113,29 @@ def find_notes(
     )
     noted = [group[np.isin(group, kept)][1:] for group in copies if len(kept) > 1]
     distinct = np.setdiff1d(kept, np.concatenate([kept[:0], *noted]))
+    return notes + _family_notes(table, distinct, selection)
+
+
+def _family_notes(table: Table, columns: np.ndarray, selection: Selection | None) -> list[Note]:
+    names = np.array(table.names, object)
     if selection is None or selection.effects is None:
-        heads = find_families(table, distinct)
+        heads, are_loose = find_families(table, columns)
+        heads = names[heads]
     else:
-        heads = by_column(selection.effects, selection.names, selection.selected)["family"][
-            distinct
-        ]
-    families = pd.Series(distinct).groupby(heads, sort=False).agg(list)
-    notes += _group_notes(
-        "redundant",
-        [names(group) for group in families if len(group) > 1],
-        "say much the same thing. A model may need only one of them.",
-    )
-    return notes
+        told = by_column(selection.effects, selection.names, selection.selected)
+        heads, are_loose = told["family"][columns], told["is_loose"][columns]
+    families: dict[tuple[str, bool], list[str]] = {}
+    for name, *family in zip(names[columns], heads, are_loose, strict=True):
+        families.setdefault(tuple(family), []).append(name)
+    alike, notes = [], []
+    for (head, is_loose), members in families.items():
+        if is_loose and (others := [name for name in members if name != head]):
+            text = f"{head!r} largely determines {_listed(others)}. A model may not need them all."
+            notes.append(Note("redundant", tuple(members), text))
+        elif len(members) > 1:
+            alike.append(tuple(members))
+    saying = "say much the same thing. A model may need only one of them."
+    return notes + _group_notes("redundant", alike, saying)
 
 
 def drift_notes(selection: Selection) -> list[Note]:

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from shadowsift.selection import Selection
+from shadowsift.selection.effects import by_column
 from shadowsift.selection.vignettes import Vignette, make_vignettes
-from shadowsift.wording import spell_measures
+from shadowsift.wording import join_words, spell_measures
 
 MAX_CARDS = 12
+_MOST_NAMED = 3
 
 
 class Bar(NamedTuple):
@@ -37,28 +39,46 @@ class Card(NamedTuple):
     name: str
     strength: str
     sentence: str
-    relatives: list[str]
+    kin: str
     charts: list[Chart]
 
 
-def find_relatives(summary: pd.DataFrame) -> dict[str, list[str]]:
-    """For the head of each family, its other members, in the order of the summary."""
-    if "family" not in summary:
-        return {}
-    members = (
-        summary[summary["family"] != summary["feature"]].groupby("family")["feature"].agg(list)
-    )
-    heads = summary["family"][summary["family"].isin(members.index)].unique()
-    return {head: members[head] for head in heads}
+class Family(NamedTuple):
+    others: list[str]
+    is_loose: bool  # its head determines the others, which are not all alike
 
 
-def make_cards(selection: Selection, summary: pd.DataFrame) -> list[Card]:
+def gather_families(selection: Selection) -> dict[str, Family]:
+    """By head, in the order of the summary."""
+    assert selection.effects is not None
+    told = by_column(selection.effects, selection.names, selection.selected)
+    families: dict[str, Family] = {}
+    for at in selection.listing[: selection.n_selected].tolist():
+        family = families.setdefault(told["family"][at], Family([], told["is_loose"][at]))
+        family.others.extend({told["feature"][at]} - {told["family"][at]})
+    return {head: family for head, family in families.items() if family.others}
+
+
+def describe_kin(families: dict[str, Family], name: str, head: str) -> str:
+    if (family := families.get(head)) is None:
+        return ""
+    if family.is_loose and name != head:
+        return f"Largely determined by {head}."
+    kin = [own for own in (head, *family.others[: _MOST_NAMED + 1]) if own != name][:_MOST_NAMED]
+    kin += [f"{n_more:,} more"] if (n_more := len(family.others) - len(kin)) else []
+    verb = "Largely determines" if family.is_loose else "Much the same as"
+    return f"{verb} {join_words(kin, 'and')}."
+
+
+def make_cards(
+    selection: Selection, summary: pd.DataFrame, families: dict[str, Family]
+) -> list[Card]:
     told, cards = summary.set_index("feature"), []
     for name, vignettes in make_vignettes(selection, None, False, MAX_CARDS).items():
         own = told.loc[name]
-        relatives = told.index[(told["family"] == own["family"]) & (told.index != name)].tolist()
         strength = f"{own['strength']:.0%}" if own["strength"] >= 0.0095 else "under 1%"
-        cards.append(Card(name, strength, own["effect"], relatives, [*map(_chart, vignettes)]))
+        kin = describe_kin(families, name, own["family"])
+        cards.append(Card(name, strength, own["effect"], kin, [*map(_chart, vignettes)]))
     return cards
 
 
@@ -89,7 +109,6 @@ def _chart(vignette: Vignette) -> Chart:
             strict=True,
         )
     ]
-    heading = f"By {vignette.partner}" if vignette.partner else f"By {first['part'] or 'itself'}"
-    heading = "On its own" if not (vignette.partner or first["part"]) else heading
+    heading = f"By {by}" if (by := vignette.partner or first["part"]) else "On its own"
     measure = first["measure"].removeprefix("the ")
     return Chart(heading, measure, kind != "mean", places[-1], bars, vignette.n_left_out)

@@ -1,6 +1,7 @@
 """What a report says, as plain values for the template."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from shadowsift.evaluation.notes import Note, drift_notes
 from shadowsift.minimal import MinimalSet
 from shadowsift.plots.selectors import method_kinds
 from shadowsift.report.answer import Enough, NameList, explain, headline, how_few, name_lists
-from shadowsift.report.cards import Card, find_relatives, make_cards
+from shadowsift.report.cards import Card, Family, describe_kin, gather_families, make_cards
 from shadowsift.report.figures import Figure, comparison_figure, selection_figure
 from shadowsift.report.paper import MethodsText, describe_methods
 from shadowsift.report.recipe import comparison_code, lacks_seed, selection_code
@@ -55,7 +56,7 @@ class Content:
     lacks_seed: bool
     enough: Enough | None = None
     cards: list[Card] = field(default_factory=list)
-    families: dict[str, list[str]] | None = None  # by head; None if none were sought
+    families: dict[str, Family] | None = None  # by head; None if none were sought
     notes: list[Note] = field(default_factory=list)
     methods: MethodsText | None = None
 
@@ -91,6 +92,7 @@ def _selection_content(
     selection, summary = selection_of(selector), chains.summarize(selector)
     fewest = None if isinstance(minimal, str | None) else (selection_of(minimal), minimal.tolerance)
     enough = how_few(selection, fewest[0] if fewest else cast(str | None, minimal))
+    families = gather_families(selection) if selection.effects else {}
     explanation, sections = explain(selection), []
     if figures := _figures(selection):
         sections.append(Section("The evidence", figures=figures))
@@ -104,7 +106,7 @@ def _selection_content(
         if selection.n_selected > len(selection.given) and len(texts) == 1:
             explanation.append(_verdict(comparison, not selection.selected.all()))
     sections.append(
-        Section("Every column", table=_every_column(selection, summary), searchable=True)
+        Section("Every column", table=_every_column(selection, summary, families), searchable=True)
     )
     facts = {"Method": selection.method, "Task": selection.task, "Dependence": selection.dependence}
     parameters = {name: parameters_of(step) for name, step in named_steps(selector)}
@@ -119,14 +121,16 @@ def _selection_content(
         parameters=parameters,
         lacks_seed=lacks_seed(selector),
         enough=enough,
-        cards=make_cards(selection, summary),
-        families=find_relatives(summary) if selection.effects else None,
+        cards=make_cards(selection, summary, families),
+        families=families if selection.effects else None,
         notes=drift_notes(selection),
         methods=describe_methods(selection, [*parameters.values()], fewest),
     )
 
 
-def _every_column(selection: Selection, summary: pd.DataFrame) -> TextTable:
+def _every_column(
+    selection: Selection, summary: pd.DataFrame, families: dict[str, Family]
+) -> TextTable:
     """The words go last, where they have room to wrap. They tell all that is dropped here."""
     told = ["selected", "reason", "evidence", "role", "stand_ins", "covered_by", "effect"]
     if selection.fdr is not None:  # none of these decides a column
@@ -135,10 +139,10 @@ def _every_column(selection: Selection, summary: pd.DataFrame) -> TextTable:
     if selection.effects:
         shown = shown.drop(columns=["partner", "family", "direction"])
         shown.insert(2, "strength", shown.pop("strength").round(4))
-        effects, heads = summary["effect"], summary["family"]
-        effects = effects.where(
-            heads == summary["feature"], effects + " Much the same as " + heads + "."
+        kin = map(
+            partial(describe_kin, families), summary["feature"], summary["family"], strict=True
         )
+        effects = (summary["effect"] + " " + [*kin]).str.strip()
         # The calibrated rule's reason for a confirmed column adds little to its effect.
         is_plain = (summary["decision"] == "confirmed") & (selection.fdr is not None)
         reasons = reasons.where(effects == "", effects.where(is_plain, reasons + ". " + effects))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# `drift` is "range", "fades", "reverses" or empty.
+# `drift` is "range", "fades", "reverses" or empty. In a family that `is_loose`, the head is a
+# category that determines the others, which are not all alike.
 COLUMN_FIELDS = {
     "feature": object,
     "direction": object,
@@ -14,6 +15,7 @@ COLUMN_FIELDS = {
     "effect": object,
     "partner": object,
     "family": object,
+    "is_loose": bool,
     "drift": object,
 }
 # `kind` is "mean", "share" or "ratio", and `overall` the measure of all rows.
@@ -70,13 +72,15 @@ def by_column(effects: Effects, names: np.ndarray, selected: np.ndarray) -> dict
         "strength": np.full(len(names), np.nan),
         "family": names.copy(),
     }
+    found["is_loose"] = np.zeros(len(names), bool)
     for name, values in effects["columns"].items():
         found[name][places[is_kept]] = values[is_kept]
     # Where a later step of a chain dropped the head of a family, the strongest left takes over.
     kept, heirs = set(names[selected]), dict[str, str]()
     for column in places[is_kept][np.argsort(-found["strength"][places[is_kept]], kind="stable")]:
         if (head := found["family"][column]) not in kept:
-            found["family"][column] = heirs.setdefault(head, names[column])
+            heir = heirs.setdefault(head, names[column])
+            found["family"][column] = names[column] if found["is_loose"][column] else heir
     return found
 
 

@@ -168,6 +168,15 @@ class Selection(metaclass=PickledByPublicName):
             columns |= {name: found[name] for name in _EFFECT_COLUMNS}
         return pd.DataFrame(columns).iloc[self.listing].reset_index(drop=True)
 
+    @property
+    def leading(self) -> list[str]:
+        """The columns with an effect, best first, without those that repeat a better one."""
+        if self.effects is None:
+            return []
+        told = pd.DataFrame(by_column(self.effects, self.names, self.selected)).iloc[self.listing]
+        is_new = told["is_loose"] | ~told["family"].duplicated()
+        return told["feature"][is_new & (told["effect"] != "")].tolist()
+
     def ranges(self, by_partner: bool = False) -> pd.DataFrame:
         """What a selector's `effects()` gives."""
         if self.effects is None:

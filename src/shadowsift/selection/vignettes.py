@@ -29,19 +29,18 @@ class Vignette(NamedTuple):
 def make_vignettes(
     selection: Selection, names: Sequence[str] | None, paired: bool, most: int
 ) -> dict[str, list[Vignette]]:
-    """For some selected columns, by default the first of each family; only `paired` ones if so.
+    """For some selected columns, by default the leading ones; only `paired` ones if so.
 
     Each gets the picture of its sentence, and then those of its other parts and its partner.
     """
     if selection.effects is None:
         return {}
     told = pd.DataFrame(by_column(selection.effects, selection.names, selection.selected))
-    told = told.iloc[selection.listing[: selection.n_selected]].set_index("feature")
+    told = told[selection.selected].set_index("feature")
     ranges = ranges_of(selection.effects, told.index.to_numpy())
     has_picture = ranges["feature"][(ranges["partner_range"] != "") | (not paired)].unique()
     told = told[told.index.isin(has_picture)]
-    if names is None:
-        names = told.drop_duplicates("family").index.tolist()
+    names = selection.leading if names is None else names
     return {
         name: _of_column(ranges[ranges["feature"] == name], told["partner"][name])
         for name in [name for name in names if name in told.index][:most]

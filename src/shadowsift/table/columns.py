@@ -1,7 +1,6 @@
 """Read one column of any type as numbers."""
 
 import warnings
-from datetime import tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from shadowsift.table.table import Clock, RowValues
+from shadowsift.table.table import RowValues, Unit
 
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _NUMBER = Real | Decimal | np.bool_
@@ -24,11 +23,7 @@ class Column(NamedTuple):
     values: np.ndarray  # floats, NaN for a gap; a category holds positions in `levels`
     levels: np.ndarray | None = None
     ranks: np.ndarray | None = None  # each level's place, if the levels are ordered or numbers
-    zone: tzinfo | str | None = None  # of dates
-
-    @property
-    def clock(self) -> Clock | None:
-        return Clock(self.kind, self.zone) if self.kind in ("date", "duration") else None
+    unit: Unit | None = None
 
 
 def read_column(data: RowValues, name: str) -> Column:
@@ -47,15 +42,15 @@ def read_column(data: RowValues, name: str) -> Column:
     if kind == "c" or held == "complex":
         raise ValueError(f"Complex data not supported: split {name} into two real columns.")
     if kind in "biuf" or held in _NUMBER_TYPES:
-        return Column("number", _read_numbers(series))
+        return _read_numbers(series)
     if kind == "M" or held in ("date", "datetime", "datetime64"):
         dates = _read_seconds(pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy())
-        return dates._replace(zone=getattr(series.dtype, "tz", None))
+        return dates._replace(unit=Unit("date", getattr(series.dtype, "tz", None)))
     if kind == "m" or held in ("timedelta", "timedelta64"):
         return _read_seconds(pd.to_timedelta(series).to_numpy())
     if held == "time":
         clock = series.map(lambda time: time.strftime("%H:%M:%S.%f"), na_action="ignore")
-        return _read_seconds(pd.to_timedelta(clock).to_numpy())
+        return _read_seconds(pd.to_timedelta(clock).to_numpy())._replace(unit=Unit("time"))
     column = _read_category(series, name)
     _warn_of_numbers_as_text(column.levels, name)
     return column
@@ -78,13 +73,13 @@ def _read_other_series(series: Any, name: str) -> Column:
         return read_column(series.to_pandas(), name)
     if series.dtype.is_nested():
         raise _nested(name)
-    zone = getattr(series.dtype, "time_zone", None)
-    return read_column(series.to_numpy(), name)._replace(zone=zone)
+    column, zone = read_column(series.to_numpy(), name), getattr(series.dtype, "time_zone", None)
+    return column._replace(unit=Unit("date", zone)) if zone else column
 
 
-def _read_numbers(series: pd.Series) -> np.ndarray:
+def _read_numbers(series: pd.Series) -> Column:
     if series.dtype == np.float32:
-        return series.to_numpy()
+        return Column("number", series.to_numpy())
     values = series.to_numpy(np.float64, na_value=np.nan)
     if series.dtype.kind in "iu" and (np.abs(values) >= _EXACT_INTEGERS).any():
         # Such integers run together as floats; their differences may not.
@@ -92,14 +87,15 @@ def _read_numbers(series: pd.Series) -> np.ndarray:
         whole = series[present].to_numpy(f"{series.dtype.kind}8")
         values = np.full(len(series), np.nan)
         values[present] = (whole - whole.min()).view(np.uint64)
-    return values
+        return Column("number", values, unit=Unit("number", origin=int(whole.min())))
+    return Column("number", values)
 
 
 def _read_seconds(times: np.ndarray) -> Column:
-    origin = np.zeros(1, times.dtype)
-    return Column(
-        "date" if times.dtype.kind == "M" else "duration", (times - origin) / np.timedelta64(1, "s")
-    )
+    seconds = (times - np.zeros(1, times.dtype)) / np.timedelta64(1, "s")
+    if times.dtype.kind == "M":
+        return Column("date", seconds, unit=Unit("date"))
+    return Column("duration", seconds, unit=Unit("duration"))
 
 
 def _read_category(series: pd.Series, name: str) -> Column:
@@ -114,10 +110,11 @@ def _read_category(series: pd.Series, name: str) -> Column:
     order = np.argsort(keys, kind="stable")
     renumbered = np.full(len(levels) + 1, np.nan)
     renumbered[order] = np.arange(len(levels))
-    ranks = np.arange(len(levels)) if held in _NUMBER_TYPES else None
+    ranks, unit = np.arange(len(levels)) if held in _NUMBER_TYPES else None, None
     if isinstance(found, pd.CategoricalIndex) and found.ordered:
         ranks = np.argsort(np.argsort(found.codes[order]))
-    return Column("category", renumbered[positions], levels[order], ranks)
+        unit = Unit("order", ranks=ranks)
+    return Column("category", renumbered[positions], levels[order], ranks, unit)
 
 
 def _warn_of_numbers_as_text(levels: Any, name: str) -> None:

@@ -157,16 +157,16 @@ def _from_sparse(matrix: sparse.csc_array, names: Sequence[str] = ()) -> Table:
 def _from_columns(column_at: Callable[[int], Any], names: Sequence[str], n_rows: int) -> Table:
     limits.require_memory(8 * n_rows * len(names), "Reading X", _FEWER)
     values = np.empty((n_rows, len(names)), order="F")
-    n_levels, levels, clocks = np.zeros(len(names), np.int64), {}, {}
+    n_levels, levels, units = np.zeros(len(names), np.int64), {}, {}
     for position, name in enumerate(names):
         column = read_column(column_at(position), f"column {name!r}")
         values[:, position] = column.values
         if column.levels is not None:
             n_levels[position], levels[position] = len(column.levels), column.levels
             limits.require_levels(len(column.levels), name)
-        elif column.clock:
-            clocks[position] = column.clock
-    return replace(_finish(values, names, n_levels), levels=levels, clocks=clocks)
+        if column.unit:
+            units[position] = column.unit
+    return replace(_finish(values, names, n_levels), levels=levels, units=units)
 
 
 def _finish(
@@ -214,7 +214,7 @@ def with_categories(table: Table, chosen: np.ndarray) -> Table:
         levels[position] = names if len(names) else np.zeros(1)  # gaps alone are a category too
         n_levels[position] = len(levels[position])
     stand_ins = {at: own for at, own in table.stand_ins.items() if not n_levels[at]}
-    clocks = {at: own for at, own in table.clocks.items() if not n_levels[at]}
+    units = {at: own for at, own in table.units.items() if at not in chosen}
     return replace(
-        table, values=values, n_levels=n_levels, stand_ins=stand_ins, levels=levels, clocks=clocks
+        table, values=values, n_levels=n_levels, stand_ins=stand_ins, levels=levels, units=units
     )

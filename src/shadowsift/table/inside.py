@@ -10,7 +10,7 @@ from scipy import sparse
 from shadowsift.table.binned import MAX_BINS, BinnedTable
 from shadowsift.table.cells import sample_counted, spread_over
 from shadowsift.table.detail import in_detail
-from shadowsift.table.table import Clock, Table, level_slots
+from shadowsift.table.table import Table, Unit, level_slots
 
 HOUR, DAY = 3_600, 86_400
 CALENDAR = ("hour", "weekday", "month")
@@ -18,7 +18,7 @@ _CYCLES = 1.25 * DAY * np.array([1, 7, 365])  # within less, a part says no more
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "January February March April May June July August September October November December"
 _ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?)[\d.]*(?:Z|[+-][\d:]+)?")
-_WORD = re.compile(r"\w\w+")  # as the vectoriser finds them
+_WORD = re.compile(r"[^\W\d]{2,}")  # of letters, so that no date or code passes for a text
 _FEWEST_TEXTS, _GLANCE, _FEWEST_WORDS = 20, 31, 3  # with fewer words, a text is a name or a code
 _LEAST_ROWS = 10  # of a word; and a level with so many can speak for itself
 _MOST_WORDS = 2_000  # rarer ones would cost the others more power than they bring
@@ -48,8 +48,8 @@ class Insides:
 
     def is_date(self, column: int) -> bool:
         """Of that type, or text such as 2024-01-31."""
-        if column in self.table.clocks:
-            return self.table.clocks[column].kind == "date"
+        if column in self.table.units:
+            return self.table.units[column].kind == "date"
         texts = self._some_texts(column)
         return bool(texts) and all(map(_ISO_DATE.fullmatch, texts))
 
@@ -63,7 +63,8 @@ class Insides:
     def candidates(self) -> np.ndarray:
         """No other column has parts, or more levels than bins."""
         many = np.flatnonzero(self.table.n_levels >= _FEWEST_TEXTS)
-        return np.union1d(many, [*self.table.clocks]).astype(np.intp)
+        dates = [at for at, unit in self.table.units.items() if unit.kind == "date"]
+        return np.union1d(many, dates).astype(np.intp)
 
     def seconds(self, column: int) -> np.ndarray:
         """Of a date, since 1970 by the clock on the wall."""
@@ -73,7 +74,7 @@ class Insides:
             texts = [match and match[1] for match in found]
             dates = pd.to_datetime(texts, errors="coerce", format="ISO8601")
             return np.append(np.nan, _seconds(dates))[level_slots(own.column(0))]
-        if (zone := own.clocks[0].zone) is None:
+        if (zone := own.units[0].zone) is None:
             return own.column(0)
         moments = pd.DatetimeIndex(np.floor(own.column(0)).astype("M8[s]"), tz="UTC")
         return _seconds(moments.tz_convert(zone).tz_localize(None))
@@ -86,9 +87,7 @@ class Insides:
         parts = np.array([seconds, seconds // HOUR % 24, (days + 3) % 7, months])
         levels = {2: np.array(_WEEKDAYS.split()), 3: np.array(_MONTHS.split())}
         kinds = np.array([0, 0, 7, 12]), np.full(4, is_gap.any())
-        table = Table(
-            parts.T, ("date", *CALENDAR), *kinds, levels=levels, clocks={0: Clock("date")}
-        )
+        table = Table(parts.T, ("date", *CALENDAR), *kinds, levels=levels, units={0: Unit("date")})
         extents = np.fmax.reduce(parts, axis=1) - np.fmin.reduce(parts, axis=1)
         return table[:, np.flatnonzero([True, *((extents[1:] > 0) & (extents[0] > _CYCLES))])]
 

@@ -23,11 +23,13 @@ NEEDS_NUMBERS = (
 _BLOCK_CELLS = 2**20  # a few megabytes, however large the table
 
 
-class Clock(NamedTuple):
-    """Marks a column that holds seconds."""
+class Unit(NamedTuple):
+    """What a column's numbers stand for, where they are not its own."""
 
-    kind: str  # "date" or "duration"
+    kind: str  # "date", "duration" or "time" of day, all in seconds; "order"; "number"
     zone: tzinfo | str | None = None  # of a date that has one; its seconds are in UTC
+    origin: int = 0  # that was taken off very long integers
+    ranks: np.ndarray | None = None  # the place of each level of an ordered category
 
 
 class HiddenValues:
@@ -63,7 +65,7 @@ class Table:
     # By position, for the numeric columns that held infinity.
     stand_ins: Mapping[int, StandIns] = field(default_factory=dict)
     levels: Mapping[int, np.ndarray] = field(default_factory=dict)  # by position: their names
-    clocks: Mapping[int, Clock] = field(default_factory=dict)  # by position
+    units: Mapping[int, Unit] = field(default_factory=dict)  # by position
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -148,7 +150,7 @@ class Table:
         if isinstance(columns, slice):
             columns = np.arange(*columns.indices(self.n_columns))
         names = [self.names[column] for column in columns.tolist()]
-        maps: list[Mapping[int, Any]] = [self.stand_ins, self.levels, self.clocks]
+        maps: list[Mapping[int, Any]] = [self.stand_ins, self.levels, self.units]
         entries = (take_entries(own, columns) for own in maps)
         return Table(values, names, self.n_levels[columns], self.has_gaps[columns], None, *entries)
 

@@ -78,7 +78,7 @@ class Codes:
         moments, level_counts = self._joined("moments"), self._joined("level_counts")
         values = CodedValues(self.codes, bins, moments, level_counts, exact, details)
         n_levels, has_gaps = self._joined("n_levels"), moments[:, 0] < self.codes.shape[1]
-        entries = bins.stand_ins, self._placed("labels"), self._placed("clocks")
+        entries = bins.stand_ins, self._placed("labels"), self._placed("units")
         return Table(values, self._names, n_levels, has_gaps, None, *entries)
 
     def _placed(self, field: str) -> dict[int, Any]:
@@ -107,7 +107,7 @@ def _detail_types(outline: Outline) -> Iterator[tuple[str, type]]:
     for at, name in enumerate(outline.group.names):
         if outline.n_levels[at] > MAX_BINS:
             yield name, np.uint16
-        elif at in outline.clocks and outline.clocks[at].kind == "date":
+        elif at in outline.units and outline.units[at].kind == "date":
             yield name, np.float64
 
 

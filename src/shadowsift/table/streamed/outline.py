@@ -11,7 +11,7 @@ from shadowsift.table.bins import Bins
 from shadowsift.table.columns import read_column
 from shadowsift.table.detail import commonest_levels, level_labels
 from shadowsift.table.streamed.survey import Survey
-from shadowsift.table.table import take_entries
+from shadowsift.table.table import Unit, take_entries
 
 _BLOCK_CELLS = 2**19  # of the sample, which is copied to be sorted
 
@@ -24,7 +24,12 @@ class Outline:
         n_columns, stand_ins = len(survey.group.names), survey.stand_ins()
         self.n_levels, self.level_counts = np.zeros(n_columns, np.int64), np.full(n_columns, None)
         levels = {at: self._count_levels(at, found) for at, found in survey.levels.items() if found}
-        self.clocks = survey.clocks
+        origins = survey.group.origins
+        self.units = survey.units | {
+            at: Unit("number", origin=origins[name])
+            for at, name in enumerate(survey.group.names)
+            if name in origins and at not in levels
+        }
         self.labels = {
             at: level_labels(names, commonest_levels(counts))
             for at, (names, counts) in levels.items()

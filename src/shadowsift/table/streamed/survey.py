@@ -11,7 +11,7 @@ from shadowsift.runtime import limits
 from shadowsift.table.infinity import StandIns
 from shadowsift.table.kernels.extremes import MEMORY_BITS, measure
 from shadowsift.table.streamed.pieces import Group, Piece, is_integer, read_columns, stack
-from shadowsift.table.table import Clock
+from shadowsift.table.table import Unit
 
 _N_ENDS = 128  # together, both ends hold all values of a column that can have a bin for each
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # times 2 ** 64; its multiples spread evenly
@@ -34,7 +34,7 @@ class Survey:
         self._finite = np.zeros((3, n_columns))  # the count, mean and deviation of finite values
         self._n_infinite = np.zeros((n_columns, 2), np.int64)
         self.levels: defaultdict[int, Counter[Hashable]] = defaultdict(Counter)
-        self.clocks: dict[int, Clock] = {}
+        self.units: dict[int, Unit] = {}
         self._is_integer = np.zeros(n_columns, bool)
         self._tiles: list[tuple[np.ndarray, np.ndarray]] = []  # row numbers, and their block
 
@@ -47,8 +47,8 @@ class Survey:
                     counts = np.bincount(column.values[column.values >= 0].astype(np.intp))
                     found = zip(column.levels.tolist(), counts.tolist(), strict=True)
                     self._count_levels(position, dict(found))
-                elif column.clock:
-                    self.clocks[position] = column.clock
+                elif column.unit:
+                    self.units[position] = column.unit
             for rows, block in stack(columns):
                 self._finite = _pool(self._finite, self._measure(block))
                 self._add_rows(block.shape[1], [(numbers[rows], block)])
@@ -60,7 +60,7 @@ class Survey:
         self._n_infinite += other._n_infinite
         self._add_rows(other.n_rows, other._tiles)
         self._is_integer |= other._is_integer
-        self.clocks |= other.clocks
+        self.units |= other.units
         for position, counts in other.levels.items():
             self._count_levels(position, counts)
         return self
