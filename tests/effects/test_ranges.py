@@ -48,6 +48,8 @@ def test_cells_are_those_of_their_cuts_and_a_common_value_stands_alone(seed, n, 
 def test_cuts_are_round():
     pairs = np.array([[3, 4], [241.3, 258], [0.61, 0.7], [-0.03, 0.02], [999.2, 1000.4], [1, 1.04]])
     assert roundest(*pairs.T, np.dtype(float)).tolist() == [4, 250, 0.7, 0, 1000, 1.04]
+    widened = np.float32([[-0.4], [-0.3]]).astype(float)
+    assert roundest(*widened, np.dtype(float)).tolist() == [-0.35]
 
 
 @quick

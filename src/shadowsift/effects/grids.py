@@ -137,7 +137,9 @@ def roundest(lows: np.ndarray, highs: np.ndarray, dtype: np.dtype) -> np.ndarray
         for multiple, slack in product((1, 5, 10), (-1e-5, 1e-5)):  # either may be just off
             tried = np.floor(highs * up / down / multiple + slack) * multiple * down / up
             seen = tried.astype(dtype)
-            best = np.where((lows < seen) & (seen <= highs), tried, best)
+            # A float32 column may have been widened, and still equals such a cut for its owner.
+            is_above = (lows < seen) & (lows != tried.astype(np.float32))
+            best = np.where(is_above & (seen <= highs), tried, best)
     found[is_open] = best
     return found
 
