@@ -1,5 +1,7 @@
 """Strength, partners and families."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +11,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from shadowsift import CorrelationFilter, GreedyBoruta, MinimalSet
+from shadowsift import CorrelationFilter, GreedyBoruta, MinimalSet, VarianceFilter
 from shadowsift.chains import build_selector, fit_selector, summarize
 from shadowsift.evaluation import find_notes
-from shadowsift.report import render_report
+from shadowsift.report import render_report, write_report
 
 
 @pytest.fixture
@@ -137,3 +139,13 @@ def test_what_a_category_determines_is_not_called_alike(relatives, fit):
     assert "decade" not in selector.selection_.leading
     assert "'town' largely determines 'region', " in find_notes(*relatives, selector)[0].text
     assert "Largely determined by town." in render_report(selector)
+
+
+def test_a_pipeline_that_renumbers_its_columns_gives_no_column_anothers_effect(rng, tmp_path):
+    X = np.column_stack([np.ones(400), rng.normal(size=(400, 3))])
+    y = X[:, 1] - 2 * X[:, 2]
+    pipeline = make_pipeline(VarianceFilter(), GreedyBoruta(random_state=0)).fit(X, y)
+    assert "effect" not in summarize(pipeline)
+    write_report(tmp_path / "r.html", pipeline, X, y, minimal=None)
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert re.search(r"<h3>x2</h3>.*\s*<p>The target&#39;s mean falls .* where x2 is", page)

@@ -41,14 +41,16 @@ class _Prepared(NamedTuple):
     rule: Rule
     side_by_side: bool
     dependence: str
-    table: Table
-    leads: Leads | Target  # the published rules have only their examined target
+    for_effects: tuple[Table, Leads | Target]  # the published rules have only their target
 
 
-def _explain(selection: Selection, partners: dict[int, int] | None, own: _Prepared) -> Selection:
-    if isinstance(own.leads, Target):
-        return with_effects_later(selection, own.table, own.leads)
-    return with_effects(selection, own.table, replace(own.leads, partners=partners))
+def _explain(
+    selection: Selection, partners: dict[int, int] | None, known: tuple[Table, Leads | Target]
+) -> Selection:
+    table, leads = known
+    if isinstance(leads, Target):
+        return with_effects_later(selection, table, leads)
+    return with_effects(selection, table, replace(leads, partners=partners))
 
 
 class _BorutaPyOutput:
@@ -120,7 +122,10 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
             decided_at=record.decided_at,
         )
         selection = self._judge(rule, record.decisions, rounds)
-        return prepared.then(partial(_explain, selection, self._partners(rule, selection))).get()
+        known = prepared.then(attrgetter("for_effects"))
+        del prepared, game, executor  # the forest's memory makes room for the effects
+        limits.release_memory(table.n_rows * table.n_columns)
+        return known.then(partial(_explain, selection, self._partners(rule, selection))).get()
 
     def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError
@@ -147,7 +152,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
             turns, rule, leads = self._set_up(table, target, seed, threads)
         side_by_side = turns[0][0].side_by_side
-        return _Prepared(Game(turns, seed), rule, side_by_side, self.dependence_, table, leads)
+        return _Prepared(Game(turns, seed), rule, side_by_side, self.dependence_, (table, leads))
 
     def _show(self, rule: Rule, progress: Progress, record: Record) -> None:
         counts = self._describe_state(rule, record)

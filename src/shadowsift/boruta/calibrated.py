@@ -124,7 +124,11 @@ class CalibratedBoruta(BorutaBase):
         if not all(map(_has_fair_shadows, parts.values())):
             share = 0
         rule = CalibratedRule(n_rounds, self.fdr, join_evidence(evidence), share)
-        return turns, rule, Leads(parts, baselines, insides)
+        told = rule.evidence.clearest_targets(self.fdr) or [*parts]
+        leads = Leads(
+            {name: parts[name] for name in told}, {name: baselines[name] for name in told}, insides
+        )
+        return turns, rule, leads
 
     def _partners(self, rule: CalibratedRule, selection: Selection) -> dict[int, int]:
         return rule.evidence.find_partners(

@@ -57,6 +57,13 @@ class Evidence:
         # A target with many discoveries must not take the share of one with few.
         return combine_tests(self.log_p, self.shares, 0 if self.parts else BALLOTS)
 
+    def clearest_targets(self, fdr: float) -> list[str]:
+        """Of several targets, those that are the clearest of some column that may be confirmed."""
+        if not self.parts:
+            return []
+        hopeful = self.log_p[self.combine().q_values <= 2 * fdr, : len(self.parts)]
+        return [[*self.parts][at] for at in np.unique(np.nan_to_num(hopeful).argmin(axis=1))]
+
     def best_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """For each column, the log p-value of its clearest interaction, and the partner in it."""
         columns = np.arange(len(self.log_p))

@@ -36,7 +36,7 @@ class Fitted:
     rows: Mapping[str, Any] = field(default_factory=dict)  # "groups", "time" and "sample_weight"
 
     def with_effects(self) -> BaseEstimator:
-        """The selector, or for filters a copy that has the effects of the leading columns."""
+        """The selector or, if it has no effects, a copy with those of the leading columns."""
         selection = selection_of(self.selector)
         if selection.effects is not None:
             return self.selector
@@ -44,13 +44,15 @@ class Fitted:
         leading[selection.order[_MOST_EXPLAINED:]] = False
         explain = partial(_effects, replace(selection, selected=leading), self._target, self._order)
         effects = as_table(self.X, self._categories).hold().then(explain).get().effects
-        last = deciding_steps(self.selector)[-1][1]
-        told = copy.copy(last)
-        told.selection_ = replace(last.selection_, effects=effects)
+        name, last = deciding_steps(self.selector)[-1]
+        steps, told = selection.evidence.get("step", np.full(len(leading), name)), copy.copy(last)
+        told.selection_ = replace(
+            last.selection_, names=selection.names[steps == name], effects=effects
+        )
         if not is_chain(self.selector):
             return told
         chain = copy.copy(self.selector)
-        chain.steps = [(name, told if step is last else step) for name, step in chain.steps]
+        chain.steps = [(own, told if step is last else step) for own, step in chain.steps]
         return chain
 
     def minimal_set(self, scoring: str | None = None) -> MinimalSet | str | None:
@@ -70,7 +72,8 @@ class Fitted:
             return "That is a question about one target. Run MinimalSet for each."
         if n_rows * n_columns * math.ceil(target.n_strata / 8) > MOST_CELLS:
             return "It would take long on this table. MinimalSet, or --method minimal, gives it."
-        seeds = [own for own in self._settings("random_state") if isinstance(own, Integral)]
+        states = (getattr(step, "random_state", None) for _, step in named_steps(self.selector))
+        seeds = [state for state in states if isinstance(state, Integral)]
         minimal = MinimalSet(
             given=selection.given or None,
             scoring=scoring,
@@ -104,9 +107,6 @@ class Fitted:
     @property
     def _categories(self) -> Any:
         return named_categories(named_steps(self.selector)[0][1])
-
-    def _settings(self, name: str) -> list[object]:
-        return [getattr(step, name, None) for _, step in named_steps(self.selector)]
 
 
 def _effects(selection: Selection, target: Target, order: bool | str, table: Table) -> Selection:

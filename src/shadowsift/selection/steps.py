@@ -62,13 +62,16 @@ def _join(method: str, steps: dict[str, Selection]) -> Selection:
     first, last = next(iter(steps.values())), next(reversed(steps))
     left = np.arange(len(first.names))
     forced: dict[int, str] = {}  # the reason why some step kept a column against its verdict
-    parts = []
+    parts, effects = [], None
     for name, step in steps.items():
         evidence = {"step": np.full(len(left), name), **step.evidence}
         part = replace(step, evidence=evidence, effects=None).summary()
         part.index = left[step.order]
         forced.update(part["reason"][part["decision"] == "forced"].items())
         parts.append(part if name == last else part[~part["selected"]])
+        # Effects go by name, and `Pipeline.fit` numbers an array's columns anew in each step.
+        if step.effects and np.array_equal(step.names, first.names[left]):
+            effects = step.effects
         left = left[step.selected]
     ranked = [parts.pop()]
     for part in filter(len, reversed(parts)):
@@ -96,7 +99,7 @@ def _join(method: str, steps: dict[str, Selection]) -> Selection:
         dependence=_join_dependence(steps),
         row_arguments=tuple(sorted({n for step in steps.values() for n in step.row_arguments})),
         steps=steps,
-        effects=next((step.effects for step in reversed(steps.values()) if step.effects), None),
+        effects=effects,
     )
 
 
