@@ -168,3 +168,11 @@ def test_the_parts_of_a_date_add_up(fit, rng):
     told = fit(when.to_frame("when"), parts + rng.normal(size=N_ROWS)).summary().iloc[0]
     assert told["effect"].endswith("; it also differs with the month.")
     assert told["strength"] == pytest.approx(parts.var() / (parts.var() + 1), abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [{}, {"groups": np.arange(N_ROWS) // 4}])
+def test_a_few_repeats_that_lack_a_rare_class_are_no_evidence(rows, rng):
+    levels = 1 + rng.permutation(N_ROWS) % (N_ROWS - 60)
+    targets = 1.0 * (rng.random((100, N_ROWS)) < 0.01)
+    found = [examine_levels(levels, outcome_of(y, **rows)) for y in targets]
+    assert np.mean(np.exp(found) < 0.05) < 0.08

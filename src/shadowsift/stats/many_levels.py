@@ -16,7 +16,7 @@ def examine_levels(levels: np.ndarray, outcome: Outcome) -> float:
     """Are rows of one level more alike in the target than others? `levels` is 0 for a gap.
 
     It sums the products of all pairs within a level, and so is the analysis of variance, but the
-    products themselves give its variance. Dependent rows count only in pairs from distant blocks.
+    products may raise its variance. Dependent rows count only in pairs from distant blocks.
     """
     weights = outcome.weights * (levels > 0)
     if not weights.any():
@@ -25,35 +25,45 @@ def examine_levels(levels: np.ndarray, outcome: Outcome) -> float:
     evening = np.maximum(counts, 1) ** -0.5  # so that no large level has all the say
     if outcome.rows.are_independent:
         outputs = outcome.outputs - np.average(outcome.outputs, 0, weights)
-        return _among_rows(levels, outputs * (weights * evening[levels])[:, None])
+        return _among_rows(levels, outputs, weights * evening[levels])
     layers = [layer for layer in outcome.layers if not layer.of_means]
-    found = [_among_blocks(levels, layer, evening[levels] * (levels > 0)) for layer in layers]
+    found = [_among_blocks(levels, layer, evening[levels] * (weights > 0)) for layer in layers]
     return float(fisher(np.array([np.nan, *found])[:, None])[0])
 
 
-def _among_rows(levels: np.ndarray, amounts: np.ndarray) -> float:
+def _among_rows(levels: np.ndarray, outputs: np.ndarray, scales: np.ndarray) -> float:
     members = sparse.csr_array((np.ones(len(levels)), (levels, np.arange(len(levels)))))
+    amounts = outputs * scales[:, None]
     sizes = np.square(amounts, dtype=float).sum(axis=1)
     total = np.square(members @ amounts).sum() - sizes.sum()
     by_level = sum(np.square(members @ (amounts * own[:, None])).sum(axis=1) for own in amounts.T)
     variances = 2 * np.maximum(by_level - members @ sizes**2, 0)
+    n_pairs = np.square(members @ scales**2).sum() - np.sum(scales**4)
+    expected = 2 * n_pairs * _product_variance(outputs[scales > 0])
     # A level adds a chi-square, whose third cumulant is √8 times its variance to the power 1.5.
-    return _log_p(total, variances.sum(), (8 * variances**3) ** 0.5)
+    return _log_p(total, max(variances.sum(), expected), (8 * variances**3) ** 0.5)
 
 
 def _among_blocks(levels: np.ndarray, layer: Layer, scales: np.ndarray) -> float:
-    n_outputs = layer.amounts.shape[1] - (layer.slow_waves is not None)
-    shape = len(layer.pattern), int(levels.max()) + 1
-    products = np.zeros((shape[0], shape[0]))
-    for amount in layer.amounts.T[:n_outputs]:
-        sums = sparse.csr_array((amount * scales, (layer.blocks, levels)), shape)
-        products += (sums @ sums.T).toarray()
-    places = np.arange(shape[0])
-    products[np.abs(places - places[:, None]) <= layer.in_order] = 0
+    amounts = layer.amounts[:, : layer.amounts.shape[1] - (layer.slow_waves is not None)]
+    places = np.arange(len(layer.pattern))
+    is_distant = np.abs(places - places[:, None]) > layer.in_order
+
+    def by_pair_of_blocks(values: np.ndarray) -> np.ndarray:
+        sums = sparse.csr_array((values, (layer.blocks, levels)), (len(places), levels.max() + 1))
+        return (sums @ sums.T).toarray() * is_distant
+
+    products = np.sum([by_pair_of_blocks(amount * scales) for amount in amounts.T], axis=0)
+    expected = by_pair_of_blocks(scales**2).sum() * _product_variance(amounts[scales > 0])
     # A few large levels make this a chi-square of few degrees; its cube shows how few.
     third = 8 * max(np.sum((products @ products) * products), 0)
-    variance = 2 * np.square(products).sum()
+    variance = 2 * max(np.square(products).sum(), expected)
     return _log_p(products.sum(), variance, np.array(third)) if variance else np.nan
+
+
+def _product_variance(outputs: np.ndarray) -> float:
+    """Of two unrelated rows. It is the floor: pairs that lack a rare class all agree."""
+    return float(np.square(outputs.T.astype(float) @ outputs / len(outputs)).sum())
 
 
 def _log_p(total: float, variance: float, thirds: np.ndarray) -> float:
