@@ -17,6 +17,7 @@ from shadowsift.effects.profiles import Profile, make_profiles
 from shadowsift.effects.sample import RowSample
 from shadowsift.effects.stories import Pairing, Story
 from shadowsift.effects.words import profile_words
+from shadowsift.runtime import limits
 from shadowsift.runtime.threads import spans
 from shadowsift.selection import Selection
 from shadowsift.selection.effects import (
@@ -128,6 +129,7 @@ class _Account:
         is_series = any(part.rows.periods is not None for part in self._leads.parts.values())
         traced = paired.union(columns[: _MOST_STEADY * is_series].tolist())
         for grid in make_grids(self._insides, wanted):
+            limits.release_memory(self._table.n_rows * self._table.n_columns)
             for profile in make_profiles(grid, self._gauges, traced):
                 found[profile.column].append(profile)
         for column in np.intersect1d(self._insides.candidates(), columns).tolist():

@@ -18,6 +18,7 @@ from shadowsift.table import BinnedTable, Classes, Quantity, Survival, Target
 from shadowsift.table.cells import sample_counted
 
 _WILD = 10  # times the variance of the rest; a mean then tells only of the outliers
+_TALL_ROWS = 2**20
 _ADJUSTED_CLASSES = 8  # each costs a projection
 _ROWS_PER_TERM, _ROWS_FOR_OVERLAP = 16, 2**12  # these give a range's overlap to a few percent
 
@@ -86,13 +87,18 @@ class Gauge:
         masses = self.exposed if sample.clout is None else self.exposed * sample.clout
         amounts = sample.rows, sample.originals, self.exposed, masses, sums, sums * self.residuals
         distinct = {id(amount): amount for amount in amounts}  # often the first four are one
-        totals = Totals(np.zeros(len(sums), np.uint16), np.column_stack([*distinct.values()]))
+        totals = Totals(np.zeros(len(sums), np.uint16), _stacked([*distinct.values()]))
         return totals, [[*distinct].index(id(amount)) for amount in amounts]
 
     @cached_property
     def _block_totals(self) -> dict[str, Totals]:
-        amounts = np.column_stack([self.exposed, self.sample.weights * self.residuals])
+        amounts = _stacked([self.exposed, self.sample.weights * self.residuals])
         return {kind: Totals(blocks, amounts) for kind, blocks in self.sample.blocks.items()}
+
+
+def _stacked(amounts: list[np.ndarray]) -> np.ndarray:
+    """A tall table trades the eighth digit of its means for memory."""
+    return np.stack(amounts, axis=1, dtype=np.float32 if len(amounts[0]) > _TALL_ROWS else float)
 
 
 class ClassGauges:

@@ -103,6 +103,7 @@ def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[
             own[:, 1] = _edges_above(streamed, at, own[:, 1], size)[0]
     edges = np.full((len(cuts), MAX_BINS + 1), np.inf, ordered.dtype)
     edges[:, : cuts.shape[1]] = np.where(cuts < np.inf, np.nextafter(exact, -np.inf), np.inf)
+    del ordered
     binned = Bins((n_cuts + 1).astype(np.int32), edges, None, {}, {}).transform(numbers)
     scales = []
     for at, (own, is_whole) in enumerate(zip(cuts.tolist(), are_whole.tolist(), strict=True)):

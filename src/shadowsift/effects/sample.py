@@ -29,7 +29,8 @@ class RowSample(NamedTuple):
         )
         if not counted.any():
             return None
-        rows = weights = originals = counted * 1.0
+        rows = np.broadcast_to(1.0, len(counted)) if counted.all() else counted * 1.0
+        weights = originals = rows
         clout, sources = None, target.rows.sources
         if target.weights is not None:
             weights = rows * (target.weights / target.weights.max())
