@@ -216,7 +216,7 @@ def inside(seeds):
         X = real_parts(rng, n).drop(columns=["user", "visit"]).sample(frac=1, random_state=seed)
         parts = {
             "film": (films := pd.factorize(X["film"])[0], 0.35 * rng.normal(size=n)[films]),
-            "clock": (days := X["clock"].dt.weekday.to_numpy(), 0.18 * (days > 4)),
+            "clock": (days := X["clock"].dt.day_of_week.to_numpy(), 0.18 * (days > 4)),
             "review": (has := X["review"].str.contains(r"\bnot\b").to_numpy(), 0.2 * has),
         }
         for name, (levels, effect) in parts.items():

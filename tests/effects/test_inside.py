@@ -33,7 +33,7 @@ def texts(rng):
     ("part", "marks", "words"),
     [
         ("hour", lambda when: when.hour.isin([17, 18]), "the hour of when is 1"),
-        ("weekday", lambda when: when.weekday == 6, "'Sunday'"),
+        ("weekday", lambda when: when.day_of_week == 6, "'Sunday'"),
         ("month", lambda when: when.month == 12, "'December'"),
     ],
 )
@@ -164,7 +164,7 @@ def test_a_calendar_that_only_mirrors_the_date_is_not_named(cause, fit, rng):
 
 def test_the_parts_of_a_date_add_up(fit, rng):
     when = moments(rng)
-    parts = 2.0 * (when.dt.weekday > 4) + 1.5 * (when.dt.month > 9)
+    parts = 2.0 * (when.dt.day_of_week > 4) + 1.5 * (when.dt.month > 9)
     told = fit(when.to_frame("when"), parts + rng.normal(size=N_ROWS)).summary().iloc[0]
     assert told["effect"].endswith("; it also differs with the month.")
     assert told["strength"] == pytest.approx(parts.var() / (parts.var() + 1), abs=0.05)

@@ -257,7 +257,7 @@ def test_a_streamed_table_is_looked_into_and_its_effects_agree_with_a_group_by(m
     is_late = rng.random(len(X)) < 0.3
     notes = [f"call number {at} was {'late' if own else 'fine'}" for at, own in enumerate(is_late)]
     X = X[["signal", "day", "town", "colour"]].assign(note=notes)
-    y = X["signal"] + (X["day"].dt.weekday == 5) + (X["town"] == "town 2") + is_late
+    y = X["signal"] + (X["day"].dt.day_of_week == 5) + (X["town"] == "town 2") + is_late
     y = (y + (X["colour"] == "blå")).rename("y")
     tables = binned_frame(X.assign(y=y), tmp_path), X
     found, expected = (CalibratedBoruta(random_state=0).fit(own, y).effects() for own in tables)

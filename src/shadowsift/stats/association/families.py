@@ -24,14 +24,14 @@ _CHANCE = 0.001
 _LEAST_UNUSUAL_ROWS = 10  # columns with the same value in nearly every row look alike by chance
 
 
-class Families(NamedTuple):
+class Kinship(NamedTuple):
     """For each column."""
 
     heads: np.ndarray  # the column that stands for its family
     are_loose: np.ndarray  # that one is a category which determines others that are not all alike
 
 
-def find_families(table: Table, columns: np.ndarray) -> Families:
+def find_families(table: Table, columns: np.ndarray) -> Kinship:
     """Of the `columns`, best first.
 
     A head is the best member that is much like every other, so families do not chain.
@@ -41,7 +41,7 @@ def find_families(table: Table, columns: np.ndarray) -> Families:
     places = np.flatnonzero(~is_category | (np.cumsum(is_category) <= _MAX_CATEGORIES))
     places = places[:_MAX_COLUMNS]
     if len(places) < 2 or table.n_rows < 2 * _LEAST_UNUSUAL_ROWS:
-        return Families(heads, are_loose)
+        return Kinship(heads, are_loose)
     sample, threads = _sample(table, columns[places]), Executor()
     scaled = Scaled(sample, column_moments(sample, threads), True, threads)
     varied = np.flatnonzero(_count_unusual(sample.values.T) >= _LEAST_UNUSUAL_ROWS)
@@ -59,7 +59,7 @@ def find_families(table: Table, columns: np.ndarray) -> Families:
         leaders[members] = members[(are_alike.all(axis=1) | (members == leader)).argmax()]
         are_loose[places[members]] = leaders[leader] == leader and not are_alike.all()
     heads[places] = columns[places[leaders]]
-    return Families(heads, are_loose)
+    return Kinship(heads, are_loose)
 
 
 def _sample(table: Table, columns: np.ndarray) -> Table:
