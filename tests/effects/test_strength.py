@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from shadowsift import CorrelationFilter, GreedyBoruta, MinimalSet, VarianceFilter
+from shadowsift import CalibratedBoruta, CorrelationFilter, GreedyBoruta, MinimalSet, VarianceFilter
 from shadowsift.chains import build_selector, fit_selector, summarize
 from shadowsift.evaluation import find_notes
 from shadowsift.report import render_report, write_report
@@ -149,3 +149,20 @@ def test_a_pipeline_that_renumbers_its_columns_gives_no_column_anothers_effect(r
     write_report(tmp_path / "r.html", pipeline, X, y, minimal=None)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert re.search(r"<h3>x2</h3>.*\s*<p>The target&#39;s mean falls .* where x2 is", page)
+
+
+@pytest.mark.parametrize("method", [CalibratedBoruta, GreedyBoruta])
+@pytest.mark.parametrize("slopes", [(-1, 1), (0, 1)])
+def test_an_interaction_is_named_beside_a_strong_effect_of_the_partner(method, slopes, rng):
+    X = pd.DataFrame({"dose": rng.uniform(0, 10, 500), "arm": rng.choice(["a", "b"], 500)})
+    y = X["dose"] * np.where(X["arm"] == "a", *slopes) + 0.3 * rng.normal(size=500)
+    told = method(random_state=0).fit(X, y).summary().set_index("feature")
+    assert told["partner"]["dose"] == "arm"
+
+
+def test_two_columns_that_only_add_up_to_a_third_are_no_partners(fit, rng):
+    X = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["rent", "bills"])
+    X["costs"] = X["rent"] + X["bills"]
+    told = fit(X, X["costs"] ** 2 + 2 * rng.normal(size=2000)).summary()
+    assert told["selected"].all()
+    assert told["partner"].tolist() == ["", "", ""]

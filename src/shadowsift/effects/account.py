@@ -30,7 +30,7 @@ from shadowsift.selection.effects import (
 from shadowsift.stats.association.families import find_families
 from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.outcome import Outcome
-from shadowsift.table import Rows, Table, Target
+from shadowsift.table import Quantity, Rows, Table, Target
 from shadowsift.table.detail import in_detail
 from shadowsift.table.inside import Insides
 from shadowsift.table.table import level_slots
@@ -115,9 +115,18 @@ class _Account:
         ]
 
     def _choose_partners(self, columns: np.ndarray, kinds: np.ndarray) -> dict[int, int]:
-        partners, wanted = self._leads.partners, set(columns.tolist())
-        if partners is None:
-            partners = find_partners(self._table, next(iter(self._leads.parts.values())), columns)
+        tested, wanted = self._leads.partners, set(columns.tolist())
+        targets = self._leads.parts.values()
+        # The rule's test cannot tell that a third column explains a pair. A fit to numbers can.
+        looks = tested is None or all(isinstance(own, Quantity) for own in targets)
+        partners: dict[int, int] = {}
+        for target in targets if looks else ():
+            partners = find_partners(self._table, target, columns) | partners
+        for column, partner in (tested or {}).items():
+            if not looks or kinds[column] == "pair":
+                partners[column] = partner
+            elif partner not in wanted:  # a given column, above all
+                partners.setdefault(column, partner)
         own = [column for column in partners if column in wanted]
         chosen = [*own[:_MOST_PAIRS], *(at for at in own[_MOST_PAIRS:] if kinds[at] == "pair")]
         return {column: partners[column] for column in chosen}

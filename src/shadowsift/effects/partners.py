@@ -1,13 +1,12 @@
-"""Look for interactions among the leading columns, for a method that has tested none."""
-
-from dataclasses import replace
+"""Look for interactions among the leading columns."""
 
 import numpy as np
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.pairs import examine_pairs
-from shadowsift.table import Rows, Table, Target, bin_table
+from shadowsift.stats.remainder import fit_additive
+from shadowsift.table import Quantity, Table, Target, bin_table
 from shadowsift.table.cells import sample_counted
 
 _COLUMNS, _ROWS = 32, 2**11  # these show an interaction that explains a percent
@@ -16,15 +15,17 @@ FALSE_PARTNERS = 0.01  # the chance of naming any in a table without interaction
 
 def find_partners(table: Table, target: Target, columns: np.ndarray) -> dict[int, int]:
     """By column, the clearest first."""
-    columns = columns[:_COLUMNS][np.argsort(columns[:_COLUMNS])]
+    columns = np.sort(columns[:_COLUMNS])
     originals = target.rows.originals
     rows = sample_counted(target.counted & (True if originals is None else originals), _ROWS)
     if len(columns) < 2 or not target.varies_in(rows):
         return {}
     kinds = table.n_levels[columns], table.has_gaps[columns]
     binned = bin_table(Table(table.cells(columns, rows).T, [""] * len(columns), *kinds), Executor())
-    outcome = Outcome.versions_of(replace(target, rows=Rows()).take(rows))[-1]
-    none = np.zeros(len(columns), bool)
+    outcome, none = Outcome.versions_of(target.take(rows))[-1], np.zeros(len(columns), bool)
+    if isinstance(target, Quantity):
+        # A strong column hardly varies within a band of the target, which would hide its pairs.
+        outcome = fit_additive(binned, np.arange(len(columns)), ~none, outcome)[1]
     log_p, partners = examine_pairs(binned, outcome, none, none)
     clear = np.flatnonzero(log_p < np.log(FALSE_PARTNERS / len(columns)))
     clear = clear[np.argsort(log_p[clear], kind="stable")]
