@@ -1,7 +1,6 @@
 """P-values for what is inside a column: its calendar, its words, and more levels than bins."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import examine_columns, starting_shares
@@ -46,11 +45,14 @@ def examine_insides(
 
 def _each_part(parts: BinnedTable, outcomes: list[Outcome], threads: Executor) -> np.ndarray:
     log_p = np.hstack([examine_columns(parts, outcome, threads).log_p for outcome in outcomes])
-    combined = combine_tests(log_p, starting_shares(outcomes), n_ballots=0).log_p
-    return np.where(np.isnan(log_p).all(axis=1), np.nan, combined)
+    return _combined(log_p, starting_shares(outcomes))
 
 
 def _any_of(log_p: np.ndarray) -> float:
-    """The harmonic mean of the p-values."""
-    log_p = log_p[~np.isnan(log_p)]
-    return float(np.log(len(log_p)) - logsumexp(-log_p)) if len(log_p) else np.nan
+    return float(_combined(log_p[None], np.ones(len(log_p)))[0])
+
+
+def _combined(log_p: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """For each row of tests; NaN if none of them applies."""
+    combined = combine_tests(log_p, shares, n_ballots=0).log_p
+    return np.where(np.isnan(log_p).all(axis=1), np.nan, combined)

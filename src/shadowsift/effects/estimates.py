@@ -42,6 +42,12 @@ class Estimates(NamedTuple):
     precisions: np.ndarray  # of the shifts, were the rows independent
     hidden: np.ndarray  # (columns,): by this factor the given columns hid the variance of the means
 
+    @property
+    def of_points(self) -> np.ndarray:
+        """(columns, slots, the numbers of a `Point`)."""
+        numbers = self.rows, self.means, self.lowers, self.uppers, self.deviations, self.weights
+        return np.stack(numbers, axis=2)
+
 
 def estimate(counts: Counts, slots: np.ndarray, n_slots: int, noise: np.ndarray) -> Estimates:
     """`slots` is (columns, codes). Without given columns, the means are those of a group-by."""

@@ -45,11 +45,10 @@ def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[CellGrid]:
     table = insides.table
     special = np.union1d(insides.candidates(), [*table.units]).astype(np.intp)
     for column in np.intersect1d(special, columns).tolist():
-        if not (
-            column in table.units or table.n_levels[column] > MAX_BINS or insides.is_date(column)
-        ):
+        is_date = insides.is_date(column)
+        if not (is_date or column in table.units or table.n_levels[column] > MAX_BINS):
             continue
-        is_date, columns = insides.is_date(column), columns[columns != column]
+        columns = columns[columns != column]
         own = insides.calendar(column) if is_date else in_detail(table, column)
         for at, part in enumerate(own.names if is_date else [""]):
             single = own[:, np.array([at])]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.effects.estimates import Counts, Estimates, estimate
+from shadowsift.effects.estimates import Counts, estimate
 from shadowsift.effects.gauges import ClassGauges, Gauge, Tally
 from shadowsift.effects.kernels.ranges import MAX_RANGES
 from shadowsift.effects.profiles import Profile, bounds_of
@@ -154,8 +154,7 @@ def _estimate(
 ) -> np.ndarray:
     """(pairs, slots, the numbers of a `Point`), side by side of the partner."""
     slots = (places[:, :, None] + n_places * sides[:, None]).reshape(len(places), -1)
-    found: Estimates = estimate(counts, np.minimum(slots, 2 * n_places), 2 * n_places, noise)
-    return np.stack(found[:6], axis=2)
+    return estimate(counts, np.minimum(slots, 2 * n_places), 2 * n_places, noise).of_points
 
 
 def _points(numbers: np.ndarray, spans: Sequence[Span]) -> Iterator[Point]:

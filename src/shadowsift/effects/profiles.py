@@ -119,7 +119,7 @@ def bounds_of(slots: np.ndarray) -> np.ndarray:
 def _points(grid: CellGrid, slots: np.ndarray, found: Estimates) -> list[dict[int, Point]]:
     points: list[dict[int, Point]] = [{} for _ in slots]
     shown, lasts = np.nonzero(found.rows), bounds_of(slots).tolist()
-    numbers = np.array(found[:6])[:, *shown].T.tolist()
+    numbers = found.of_points[shown].tolist()
     others = slots.max(axis=1).tolist()  # a category's last slot may pool levels
     for at, slot, own in zip(*(side.tolist() for side in shown), numbers, strict=True):
         scale = grid.scales[at]

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from shadowsift.effects.scales import OTHER_LEVELS, PRESENT, Span
-from shadowsift.selection.effects import ALL_LEVELS_DRAWN, LEVELS_AT_EACH_END
+from shadowsift.selection.effects import ALL_LEVELS_DRAWN, extreme_levels
 from shadowsift.wording import spell_measures
 
 
@@ -39,7 +39,6 @@ class Finding(NamedTuple):
         return self.form.format(*measures, name=name, p=phrases, partner=partner)
 
 
-_mean, _lower, _upper = attrgetter("mean"), attrgetter("lower"), attrgetter("upper")
 _GOES_BACK = 0.15  # of the whole rise
 _FROM_TO = "from {0} where {name} is {p[0]}, to {1} where it is {p[1]}"
 _BOTH = "is {0} where {name} is {p[0]}, and {1} where it is {p[1]}"
@@ -111,10 +110,9 @@ def _of_extremes(points: Sequence[Point], direction: str) -> Finding:
     """The first and the last of their picture."""
     drawn = points
     if len(points) > ALL_LEVELS_DRAWN:
-        by_lower = sorted(points, key=_lower, reverse=True)
-        lowest = sorted(by_lower[LEVELS_AT_EACH_END:], key=_upper)[:LEVELS_AT_EACH_END]
-        drawn = by_lower[:LEVELS_AT_EACH_END] + lowest
-    low, *_, high = sorted(drawn, key=_mean)
+        places = extreme_levels([own.lower for own in points], [own.upper for own in points])
+        drawn = [points[at] for at in places]
+    low, *_, high = sorted(drawn, key=attrgetter("mean"))
     if not direction:
         return Finding("", _NO_CHANGE + _BOTH, (low, high))
     return Finding(direction, _BOTH if len(points) == 2 else "goes " + _FROM_TO, (low, high))

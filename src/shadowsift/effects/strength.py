@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, kl_div, ndtri
 
 from shadowsift.effects.gauges import ClassGauges, Gauge, Tally
+from shadowsift.runtime.threads import spans
 from shadowsift.stats.columns import Totals
 from shadowsift.stats.kernels.sums import merge_codes
 from shadowsift.table import BinnedTable
@@ -143,9 +144,9 @@ def _explain_classes(gauges: ClassGauges, binned: BinnedTable) -> tuple[np.ndarr
     slots = np.full(len(sizes), len(kept), np.uint16)
     slots[kept] = np.arange(len(kept))
     totals, shares = Totals(slots[labels], weights[:, None]), sizes[kept] / sizes.sum()
-    found, width = [], max(_CLASS_SUMS // (n_codes * len(kept)), 1)
-    for start in range(0, binned.n_columns, width):
-        part = binned.take(slice(start, start + width))
+    found = []
+    for span in spans(binned.n_columns, _CLASS_SUMS // (n_codes * len(kept))):
+        part = binned.take(span)
         tally = gauges.of_class(int(kept[0])).tally(part)
         sums = totals.of(part)[:, :, : len(kept), 0] - tally.weights[..., None] * shares
         tally = tally._replace(squares=tally.weights * (shares @ (1 - shares)))

@@ -40,7 +40,7 @@ def profile_words(
     )
     counts = Counts.of(gauge, binned.take(order))
     noise = explain_gauge(gauge, counts.tally, counts.binned).noise
-    numbers = np.stack(estimate(counts, np.tile([0, 1, 2], (len(order), 1)), 3, noise)[:6], axis=2)
+    numbers = estimate(counts, np.tile([0, 1, 2], (len(order), 1)), 3, noise).of_points
     points = [
         Point(Span(word, quote(word)), *own[2])
         for word, own in zip(words.names[order].tolist(), numbers.tolist(), strict=True)

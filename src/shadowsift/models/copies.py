@@ -36,5 +36,5 @@ def copy_leaders(table: Table, threshold: float, columns: np.ndarray | None = No
     none = np.zeros(len(numeric), bool)
     as_seen = Table(values, [""] * len(numeric), none.astype(int), none)
     # Less a rounding error, so that a correlation at the threshold reaches it.
-    leaders[numeric] = numeric[find_leaders(as_seen, threshold - 1e-9, ranked=False, closest=False)]
+    leaders[numeric] = numeric[find_leaders(as_seen, threshold - 1e-9)]
     return leaders

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +17,7 @@ from shadowsift.estimator import named_categories
 from shadowsift.minimal import MinimalSet
 from shadowsift.selection import Selection
 from shadowsift.selection.steps import deciding_steps, is_chain, named_steps, selection_of
-from shadowsift.table import Table, TableLike, Target, as_table, as_target
+from shadowsift.table import Several, Table, TableLike, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
 
 MIN_ROWS = 50  # ten to a fold
@@ -88,11 +88,11 @@ class Fitted:
         except ValueError as error:  # such as too few groups, which must not cost the page
             return str(error)
 
-    @property
+    @cached_property
     def _target(self) -> Target:
         task = selection_of(self.selector).task or self.task
         return as_target(
-            self.y, np.shape(self.y)[0], "auto" if task == "several targets" else task, **self.rows
+            self.y, np.shape(self.y)[0], "auto" if task == Several.task else task, **self.rows
         )
 
     @property

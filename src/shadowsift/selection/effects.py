@@ -25,9 +25,8 @@ RANGE_FIELDS = (
     | dict.fromkeys(("mean", "lower", "upper"), float)
 )
 MISSING_LABEL, OTHERS_LABEL = "(missing)", "(other levels)"
-# A picture has all levels up to the first number, and else the second from each end. Those go by
-# their intervals, since the highest of many means is mostly that of a small level.
-ALL_LEVELS_DRAWN, LEVELS_AT_EACH_END = 12, 5
+# A picture has all levels up to the first number, and else the second from each end.
+ALL_LEVELS_DRAWN, _LEVELS_AT_EACH_END = 12, 5
 _SHOWN = ["range", "rows", "mean", "lower", "upper", "measure", "low", "high"]
 
 
@@ -82,6 +81,16 @@ def by_column(effects: Effects, names: np.ndarray, selected: np.ndarray) -> dict
             heir = heirs.setdefault(head, names[column])
             found["family"][column] = names[column] if found["is_loose"][column] else heir
     return found
+
+
+def extreme_levels(lowers: Sequence[float], uppers: Sequence[float]) -> list[int]:
+    """The places of the highest levels and then of the lowest, for a picture and its sentence.
+
+    They go by their intervals, since the highest of many means is mostly that of a small level.
+    """
+    by_lower = sorted(range(len(lowers)), key=lowers.__getitem__, reverse=True)
+    by_upper = sorted(sorted(by_lower[_LEVELS_AT_EACH_END:]), key=uppers.__getitem__)
+    return by_lower[:_LEVELS_AT_EACH_END] + by_upper[:_LEVELS_AT_EACH_END]
 
 
 def ranges_of(effects: Effects, names: np.ndarray) -> pd.DataFrame:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from shadowsift.selection.effects import (
     ALL_LEVELS_DRAWN,
-    LEVELS_AT_EACH_END,
     MISSING_LABEL,
     OTHERS_LABEL,
     by_column,
+    extreme_levels,
     ranges_of,
 )
 from shadowsift.selection.result import Selection
@@ -54,7 +54,7 @@ def _of_column(ranges: pd.DataFrame, partner: str) -> list[Vignette]:
     ):
         shown = own
         if own["low"].isna().all() and part not in _IN_ORDER and not is_split:
-            shown = _extreme_levels(own).sort_values("mean", ascending=False, kind="stable")
+            shown = _levels_drawn(own).sort_values("mean", ascending=False, kind="stable")
         last = shown["range"].isin([MISSING_LABEL, OTHERS_LABEL]).to_numpy()
         shown = shown.iloc[np.lexsort((last, pd.factorize(shown["partner_range"])[0]))]
         title = name if part in ("", "date") else f"{name}: {part}"
@@ -62,9 +62,8 @@ def _of_column(ranges: pd.DataFrame, partner: str) -> list[Vignette]:
     return vignettes
 
 
-def _extreme_levels(levels: pd.DataFrame) -> pd.DataFrame:
+def _levels_drawn(levels: pd.DataFrame) -> pd.DataFrame:
     if len(levels) <= ALL_LEVELS_DRAWN:
         return levels
     named = levels[levels["range"] != OTHERS_LABEL]
-    highest = named.nlargest(LEVELS_AT_EACH_END, "lower")
-    return pd.concat([highest, named.drop(highest.index).nsmallest(LEVELS_AT_EACH_END, "upper")])
+    return named.iloc[extreme_levels(named["lower"].tolist(), named["upper"].tolist())]

@@ -14,12 +14,12 @@ _MIN_SKETCH_ROWS = 128  # in fewer, unrelated columns agree too often to be rule
 _ROUNDING = 1e-12  # of a correlation that is summed in float64
 
 
-def find_leaders(table: Table, threshold: float, ranked: bool, closest: bool = True) -> np.ndarray:
-    """For each column, the earlier one that leads its group; or itself. Groups do not chain."""
+def find_leaders(table: Table, threshold: float) -> np.ndarray:
+    """For each column, the earliest one that leads its group; or itself. Groups do not chain."""
     threads, columns = Executor(), np.arange(table.n_columns)
-    scaled = Scaled(table, column_moments(table, threads), ranked, threads)
+    scaled = Scaled(table, column_moments(table, threads), False, threads)
     stays = np.zeros(len(columns), bool)
-    partners, _ = find_partners(scaled, columns, stays, threshold, threads, closest)
+    partners, _ = find_partners(scaled, columns, stays, threshold, threads, closest=False)
     return np.where(partners < 0, columns, partners)
 
 
