@@ -23,7 +23,7 @@ def confirmed(X, y, **vectors):
     target = examine_rows(table, as_target(y, len(y), **vectors), "auto")
     binned = bin_table(table, Executor(), with_places=True)
     outcomes = Outcome.versions_of(target, binned)
-    return gather_evidence(binned, target, outcomes, Executor()).combine().q_values <= 0.05
+    return gather_evidence(binned, target, outcomes, Executor()).combined.q_values <= 0.05
 
 
 def genes(rng, n_rows, n_columns):

@@ -12,7 +12,7 @@ from shadowsift.boruta.evidence import gather_evidence, join_evidence
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
 from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
-from shadowsift.boruta.rules import CalibratedRule
+from shadowsift.boruta.rules import CalibratedRule, plan_looks
 from shadowsift.effects import Leads
 from shadowsift.estimator import Randomness, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, Interval
@@ -26,10 +26,12 @@ from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
 from shadowsift.table import ColumnChoice, Table, Target, bin_table
 from shadowsift.table.inside import Insides
+from shadowsift.trees.engine import Effort
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
-_ROOT_TURNS = 10  # half the usual trees in a round, since the mean over all rounds decides
+# Half the usual trees, and of a tall table two samples, since the mean over all rounds decides.
+_EFFORT = Effort(root_turns=10, most_samples=2)
 
 
 @with_parameters
@@ -52,7 +54,8 @@ class CalibratedBoruta(BorutaBase):
     fdr : float, default=0.05
         The false discovery rate to hold.
     n_rounds : int or "auto", default="auto"
-        "auto" is 3 / `fdr`. Fewer than 1 / `fdr` could not confirm a lone column.
+        "auto" plays up to 3 / `fdr`, and stops once no verdict hangs on the importances. A number
+        is played in full. Fewer than 1 / `fdr` could not confirm a lone column by its importance.
     time_ordered : bool or "auto", default="auto"
         As for every `Selector`.
     importance_getter, keep, min_features, task, categorical_features, n_jobs, random_state, verbose
@@ -100,8 +103,6 @@ class CalibratedBoruta(BorutaBase):
             )
 
     def _set_up(self, table: Table, target: Target, seed: int, threads: Executor) -> Setup:
-        auto = math.ceil(3 / self.fdr - 1e-9)  # three times the least, for a steadier tail
-        n_rounds = auto if isinstance(self.n_rounds, str) else int(self.n_rounds)
         parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
         insides, baselines = Insides(table), {}
@@ -111,11 +112,11 @@ class CalibratedBoruta(BorutaBase):
             evidence[name] = gather_evidence(binned, part, outcomes, threads, insides)
             takers += [(part, own.baseline) for own in outcomes] if part.given else [(part, None)]
             baselines[name] = outcomes[0].baseline if part.given else None
-            del outcomes, takers[n_rounds:]
+            del outcomes, takers[self._plan_looks(1)[-1] :]
         binned = replace(binned, places=None)
         limits.release_memory(binned.codes.size)
         model = self.estimator, self.n_estimators, self.importance_getter
-        source, turns = ImportanceSource(*model, _ROOT_TURNS, on_scores=True), list[Turn]()
+        source, turns = ImportanceSource(*model, _EFFORT, on_scores=True), list[Turn]()
         for part, baseline in takers:
             importance = source.prepare(table, part, seed, threads, binned, baseline)
             risks = None if baseline is None else baseline.predictor
@@ -123,12 +124,19 @@ class CalibratedBoruta(BorutaBase):
         share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
         if not all(map(_has_fair_shadows, parts.values())):
             share = 0
-        rule = CalibratedRule(n_rounds, self.fdr, join_evidence(evidence), share)
+        rule = CalibratedRule(
+            self._plan_looks(len(turns)), self.fdr, join_evidence(evidence), share
+        )
         told = rule.evidence.clearest_targets(self.fdr) or [*parts]
         leads = Leads(
             {name: parts[name] for name in told}, {name: baselines[name] for name in told}, insides
         )
         return turns, rule, leads
+
+    def _plan_looks(self, n_turns: int) -> list[int]:
+        if isinstance(self.n_rounds, str):
+            return plan_looks(self.fdr, n_turns)
+        return [int(self.n_rounds)]
 
     def _partners(self, rule: CalibratedRule, selection: Selection) -> dict[int, int]:
         return rule.evidence.find_partners(
@@ -145,14 +153,14 @@ class CalibratedBoruta(BorutaBase):
         return parts
 
     def _describe_state(self, rule: Rule, record: Record) -> str:
-        if record.n_rounds == rule.max_rounds:  # nothing is decided before
+        if record.decided_at.any():  # only in the last round
             return super()._describe_state(rule, record)
         leading = np.count_nonzero(2 * record.hits > record.n_rounds)
         return f"{leading} ahead of the shadows, {len(record.hits) - leading} behind"
 
     def _judge(self, rule: CalibratedRule, decisions: np.ndarray, rounds: Rounds) -> Selection:
-        log_p, q_values, _ = rule.combined
-        reasons, details = explain(rule.evidence, rule.combined, decisions, self.fdr, self._names)
+        log_p, q_values, _ = rule.evidence.combined
+        reasons, details = explain(rule.evidence, decisions, self.fdr, self._names)
         p_values, q_values = np.where(self._is_given, np.nan, [np.exp(log_p), q_values])
         return self._rank(
             decisions,

@@ -1,6 +1,7 @@
 """The calibrated rule's tests that need no model: of columns alone, in pairs, and beside others."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,8 @@ class Evidence:
     is_determined: np.ndarray  # the given columns and what they determine, which are not tested
     parts: dict[str, Evidence] = field(default_factory=dict)  # of several targets: a test for each
 
-    def combine(self) -> Combined:
+    @cached_property
+    def combined(self) -> Combined:
         # A target with many discoveries must not take the share of one with few.
         return combine_tests(self.log_p, self.shares, 0 if self.parts else BALLOTS)
 
@@ -61,7 +63,7 @@ class Evidence:
         """Of several targets, those that are the clearest of some column that may be confirmed."""
         if not self.parts:
             return []
-        hopeful = self.log_p[self.combine().q_values <= 2 * fdr, : len(self.parts)]
+        hopeful = self.log_p[self.combined.q_values <= 2 * fdr, : len(self.parts)]
         return [[*self.parts][at] for at in np.unique(np.nan_to_num(hopeful).argmin(axis=1))]
 
     def best_pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +145,7 @@ def gather_evidence(
             log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
         del remainder
-        combined = evidence.combine()
+        combined = evidence.combined
         found = combined.q_values <= CONFIRMING_RATE
         if 1 < n_columns <= pairs.MAX_COLUMNS:
             for outcome in outcomes:
@@ -161,7 +163,7 @@ def join_evidence(parts: dict[str, Evidence]) -> Evidence:
     first, *others = found = list(parts.values())
     if not others:
         return first
-    log_p = np.column_stack([part.combine().log_p for part in found])
+    log_p = np.column_stack([part.combined.log_p for part in found])
     log_p[first.is_determined] = np.nan
     return replace(
         first,
@@ -186,7 +188,7 @@ def _with_follow_up(
     threads: Executor,
 ) -> Evidence:
     """Take away what censoring explains, and add a test for effects that change over time."""
-    so_far = np.where(evidence.is_determined, np.nan, evidence.combine().log_p)
+    so_far = np.where(evidence.is_determined, np.nan, evidence.combined.log_p)
     discounts = censoring_discounts(binned, target, outcome, so_far, threads)
     # A chi-square is about twice a log p-value, of which dependent rows have a share only.
     kept = np.nan_to_num(alone.log_p[:, TREND] / np.minimum(alone.if_independent[:, TREND], -1e-9))
@@ -213,7 +215,7 @@ def _with_remainder(
     tests = [Test(shape, repeats=number) for number, shape in enumerate(SHAPES)]
     evidence, remainder = plain, outcome
     for step in range(_MAX_STEPS):
-        combined = evidence.combine()
+        combined = evidence.combined
         entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
         n_places = min(_ENTRIES_PER_STEP, room - len(fitted))
         entering = entering[~np.isin(entering, fitted)][:n_places]

@@ -4,7 +4,7 @@ import numpy as np
 
 from shadowsift.boruta.evidence import Evidence
 from shadowsift.boruta.rounds import CONFIRMED, TENTATIVE
-from shadowsift.stats.multiple import Combined, benjamini_hochberg
+from shadowsift.stats.multiple import benjamini_hochberg
 
 DETERMINED = "determined by the given columns"
 _FROM_CHANCE = "to tell it from chance"
@@ -28,7 +28,7 @@ _FINDINGS = {
 
 
 def explain(
-    evidence: Evidence, combined: Combined, decisions: np.ndarray, fdr: float, names: np.ndarray
+    evidence: Evidence, decisions: np.ndarray, fdr: float, names: np.ndarray
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A reason for each column, and further columns for `summary()`."""
     no_tie = "no clear tie to " + ("any target" if evidence.parts else "the target")
@@ -46,9 +46,7 @@ def explain(
     kinds, targets = np.full((2, len(names)), "", object)
     line = np.log(fdr * max(len(confirmed), 1) / len(decisions))
     if not evidence.parts:
-        kinds[confirmed], reasons[confirmed] = _findings(
-            evidence, combined, confirmed, line, partners
-        )
+        kinds[confirmed], reasons[confirmed] = _findings(evidence, confirmed, line, partners)
         return reasons, {"evidence": kinds}
 
     # Benjamini and Bogomolov's rule: among a column's targets, the rate is the line that it passed.
@@ -59,18 +57,18 @@ def explain(
         targets[column] = ", ".join(labels[matters])
     for number, (label, part) in enumerate(evidence.parts.items()):
         if len(own := confirmed[log_p[confirmed].argmin(axis=1) == number]):
-            kinds[own], found = _findings(part, part.combine(), own, line, partners)
+            kinds[own], found = _findings(part, own, line, partners)
             reasons[own] = f"for {label}: " + found
-    by_model = confirmed[combined.by_test[confirmed].argmin(axis=1) == len(labels)]
+    by_model = confirmed[evidence.combined.by_test[confirmed].argmin(axis=1) == len(labels)]
     kinds[by_model], reasons[by_model] = "importance", _FINDINGS["importance"]
     return reasons, {"evidence": kinds, "targets": targets}
 
 
 def _findings(
-    evidence: Evidence, combined: Combined, columns: np.ndarray, line: float, partners: np.ndarray
+    evidence: Evidence, columns: np.ndarray, line: float, partners: np.ndarray
 ) -> np.ndarray:
     """Kinds and reasons: of the plainest test that passes the `line` and is half the best one."""
-    by_test, found = combined.by_test[columns], np.empty((2, len(columns)), object)
+    by_test, found = evidence.combined.by_test[columns], np.empty((2, len(columns)), object)
     best = by_test.min(axis=1, keepdims=True)
     enough = by_test <= np.maximum(best, np.minimum(best / 2, line))
     for at, (column, number) in enumerate(zip(columns, enough.argmax(axis=1), strict=True)):

@@ -70,7 +70,7 @@ class Record:
 
 class Rule(Protocol):
     max_rounds: int
-    safe_rounds: int  # no column is rejected before this many rounds have been played
+    safe_rounds: int  # no further column is rejected before this many rounds have been played
 
     def decide(self, record: Record, scores: Round) -> bool:
         """Settle what can be settled after a round, and say whether to go on."""

@@ -104,7 +104,7 @@ def order_columns(search: Ordering, fold: int | None, tick: Tick) -> np.ndarray:
     # Trees follow a smooth effect of the given columns only roughly, and would gain from any column
     # that sums them up. So only those that the tests give some hope take part.
     evidence = bench.evidence(Executor())
-    rest = np.lexsort((evidence.combine().log_p, evidence.is_determined))
+    rest = np.lexsort((evidence.combined.log_p, evidence.is_determined))
     columns = with_first(search.first, rest[find_hopeful(evidence)[rest]])
     bench = bench._replace(binned=bench.binned.take(columns))
     order = _order(bench, np.arange(len(search.first)), search.n_shortlisted, tick)
@@ -112,7 +112,7 @@ def order_columns(search: Ordering, fold: int | None, tick: Tick) -> np.ndarray:
 
 
 def find_hopeful(evidence: Evidence) -> np.ndarray:
-    return (evidence.combine().q_values <= _HOPEFUL_BEYOND) | evidence.may_cancel
+    return (evidence.combined.q_values <= _HOPEFUL_BEYOND) | evidence.may_cancel
 
 
 def _order(bench: Bench, first: np.ndarray, n_shortlisted: int, tick: Tick) -> np.ndarray:

@@ -130,7 +130,7 @@ class MinimalSet(ResamplingSelector):
             )
             hopeful = with_first(first, np.flatnonzero(find_hopeful(evidence)))
             self._measure(curve, count, len(hopeful) if len(given) else table.n_columns)
-            is_related = evidence.combine().q_values <= CONFIRMING_RATE
+            is_related = evidence.combined.q_values <= CONFIRMING_RATE
             n_needed = _count_needed(curve, (is_related | evidence.may_cancel)[order], target)
             count = n_needed if count is None else count
             workers.say(f"keeps {count} columns")

@@ -30,29 +30,26 @@ def combine_tests(log_p: np.ndarray, shares: np.ndarray, n_ballots: int = BALLOT
     The `shares` are a start. They move towards the tests that found the *other* discoveries, so
     a table of plain trends is tested almost only for trends. Noise makes no discovery to vote.
     """
-    start = _as_shares(np.where(np.isnan(log_p), 0, shares))
-    log_p = np.nan_to_num(log_p)
-    combined = _harmonic_mean(log_p, start)
-    for _ in range(n_ballots):
-        votes = np.zeros(log_p.shape)
-        voters = combined.q_values <= _VOTING_RATE
-        if not voters.any():
+    # As (tests, columns), and relative to each column's least p-value, which may underflow.
+    log_p = np.ascontiguousarray(log_p.T)
+    applies = ~np.isnan(log_p) & (shares > 0)[:, None]
+    log_p, is_tested = np.where(applies, log_p, 0), applies.any(axis=0)
+    least = log_p.min(axis=0)
+    inverses, q_values = np.exp(least - log_p), np.ones(len(least))
+    weights = start = _as_shares(applies * shares[:, None])
+    for ballot in range(n_ballots + 1):
+        totals = np.einsum("tc,tc->c", weights, inverses)
+        means = np.minimum(least - np.log(np.where(is_tested, totals, 1)), 0)
+        q_values[is_tested] = benjamini_hochberg(np.exp(means[is_tested]))
+        voters = np.flatnonzero(q_values <= _VOTING_RATE)
+        if ballot == n_ballots or not len(voters):
             break
-        votes[voters] = np.exp(combined.log_p[voters, None] - combined.by_test[voters])
-        of_others = np.maximum(votes.sum(axis=0) - votes, 0)
-        voted = _as_shares(start + np.where(start > 0, of_others, 0))
-        combined = _harmonic_mean(log_p, _UNMOVED * start + (1 - _UNMOVED) * voted)
-    return combined
+        votes = weights[:, voters] * inverses[:, voters] / totals[voters]
+        weights = applies * votes.sum(axis=1, keepdims=True)
+        weights[:, voters] -= votes
+        weights = (1 - _UNMOVED) * _as_shares(start + weights) + _UNMOVED * start
+    return Combined(means, q_values, (log_p - np.log(weights + 1e-300)).T)
 
 
 def _as_shares(amounts: np.ndarray) -> np.ndarray:
-    return amounts / np.maximum(amounts.sum(axis=1, keepdims=True), 1e-300)
-
-
-def _harmonic_mean(log_p: np.ndarray, shares: np.ndarray) -> Combined:
-    by_test = log_p - np.log(shares + 1e-300)
-    least = by_test.min(axis=1)
-    mean = np.minimum(least - np.log(np.exp(least[:, None] - by_test).sum(axis=1)), 0)
-    is_tested, q_values = shares.any(axis=1), np.ones(len(mean))
-    q_values[is_tested] = benjamini_hochberg(np.exp(mean[is_tested]))
-    return Combined(mean, q_values, by_test)
+    return amounts / np.maximum(amounts.sum(axis=0), 1e-300)

@@ -1,7 +1,7 @@
 """Share out a forest's trees over tiles of the table and over threads."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ _BLOCK_CYCLES = 2e7  # some milliseconds, which is worth a thread
 _MAX_BLOCKS = 64  # fill the threads of a large machine; each has its own scratch arrays
 _MAX_BINNED_TARGET_DEPTH = 8  # deeper nodes would hold one bin of the target, and stop early
 _AUTO_CYCLES = 4e8  # about a tenth of a second, beyond which a column gets fewer turns
+
+
+class Effort(NamedTuple):
+    """What one forest spends, where the parameters leave that open."""
+
+    root_turns: int = ROOT_TURNS
+    most_samples: int | None = None  # of a tall table
 
 
 class Engine:
@@ -56,6 +63,7 @@ class Engine:
         n_trees: int,
         rng: np.random.Generator,
         threads: Executor,
+        most_samples: int | None = None,
     ) -> np.ndarray:
         """The importance of each of `columns`, then of each shadow."""
         n_views = len(columns) + (0 if shadows is None else len(shadows.columns))
@@ -64,7 +72,7 @@ class Engine:
         tile_bytes = TILE_BYTES if len(self._growers) == 1 else TILE_BYTES // 4
         n_parts = math.ceil(self.working_bytes(n_views) / tile_bytes)
         n_parts = max(1, min(n_parts, n_views // (2 * n_tries), n_trees, len(columns)))
-        n_samples = min(len(self._growers), max(1, n_trees // n_parts))
+        n_samples = min(len(self._growers), max(1, n_trees // n_parts), most_samples or n_trees)
         tile_trees = iter(_shares(n_trees, n_samples * n_parts))
 
         sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
