@@ -14,7 +14,7 @@ from shadowsift.table.binning import bin_table
 def examine(X, y):
     binned = bin_table(as_table(X), Executor())
     outcome = Outcome.versions_of(as_target(y, len(y)), binned)[-1]
-    return examine_pairs(binned, outcome, *np.zeros((2, X.shape[1]), bool))
+    return examine_pairs(binned, outcome, *np.zeros((2, X.shape[1]), bool), Executor())
 
 
 def test_each_column_gets_its_best_partner_and_pays_for_the_search():

@@ -149,7 +149,7 @@ def gather_evidence(
         found = combined.q_values <= CONFIRMING_RATE
         if 1 < n_columns <= pairs.MAX_COLUMNS:
             for outcome in outcomes:
-                log_p, partners = pairs.examine_pairs(binned, outcome, found, is_given)
+                log_p, partners = pairs.examine_pairs(binned, outcome, found, is_given, threads)
                 evidence = evidence.plus(
                     [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
                 )

@@ -26,7 +26,7 @@ def find_partners(table: Table, target: Target, columns: np.ndarray) -> dict[int
     if isinstance(target, Quantity):
         # A strong column hardly varies within a band of the target, which would hide its pairs.
         outcome = fit_additive(binned, np.arange(len(columns)), ~none, outcome)[1]
-    log_p, partners = examine_pairs(binned, outcome, none, none)
+    log_p, partners = examine_pairs(binned, outcome, none, none, Executor())
     clear = np.flatnonzero(log_p < np.log(FALSE_PARTNERS / len(columns)))
     clear = clear[np.argsort(log_p[clear], kind="stable")]
     return dict(zip(columns[clear].tolist(), columns[partners[clear]].tolist(), strict=True))

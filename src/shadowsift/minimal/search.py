@@ -141,7 +141,7 @@ def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     binned, alone = binned.take_rows(rows).take(varied), log_p[varied]
     line = np.log(_FALSE_ALARMS / len(varied))
     in_pairs = pairs.examine_pairs(
-        binned, plain_outcome(binned, target), alone < line, np.zeros(len(varied), bool)
+        binned, plain_outcome(binned, target), alone < line, np.zeros(len(varied), bool), Executor()
     ).log_p
     is_paired = in_pairs < np.minimum(alone, line)
     paired = varied[is_paired]

@@ -5,71 +5,97 @@ effects that merely add up show nothing, and neither does a column that only can
 another.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.blocks import judge_vectors
+from shadowsift.stats.kernels.pairs import rank_in_bands
 from shadowsift.stats.outcome import Outcome
+from shadowsift.stats.pair_search import choose_partners
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import BinnedTable
 
-MAX_COLUMNS = 2500  # the time grows with the square, and the rows cannot be thinned further
-_PRODUCTS = 1e10  # about a tenth of a second
-_CELLS = 2**23  # 32 MB of scores
-_LEAST_ROWS = 1024  # show a product's correlation of 0.2 with the target among millions of pairs
+MAX_COLUMNS = 50_000  # take some seconds, and the time grows with the square
+_CELLS, _MOST_CELLS = 2**23, 5e7  # 32 MB of scores, and 200 MB for the widest tables
+_LEAST_ROWS = 2048  # show a product's correlation of 0.15 with the target among millions of pairs
 _MAX_BANDS, _LEAST_BAND = 8, 40  # rows
+_LEAST_VARIED = 4  # rows that differ from all others; the words of a sparse table seldom have them
+_BLOCK_CELLS = 2**17  # stay in the cache
 
 
 class PairTests(NamedTuple):
-    log_p: np.ndarray  # for each column, with the price of searching the partners paid
+    # For each column, with the price of searching the partners paid. NaN if it hardly varies.
+    log_p: np.ndarray
     partners: np.ndarray
 
 
 def examine_pairs(
-    binned: BinnedTable, outcome: Outcome, favoured: np.ndarray, is_given: np.ndarray
+    binned: BinnedTable,
+    outcome: Outcome,
+    favoured: np.ndarray,
+    is_given: np.ndarray,
+    threads: Executor,
 ) -> PairTests:
     """The `favoured` and the given columns are the likeliest partners, and get half the rate."""
-    n_columns, favoured = binned.n_columns, favoured | is_given
-    bands, one_band = _bands(outcome), np.zeros(binned.n_rows, np.uint8)
-    n_outputs = int(bands.max()) + 1 if outcome.by_class else 1
-    most = min(_PRODUCTS / n_columns**2 / n_outputs, _CELLS / n_columns)
-    # Bands of residuals differ in what the baseline allows for, so there they only have a veto.
-    first, second = (bands, one_band) if outcome.baseline is None else (one_band, bands)
-    rows = _sample(first, outcome.weights, max(_LEAST_ROWS, most))
-    outcome = outcome.take(rows)
+    n_columns, bands = binned.n_columns, _bands(outcome)
+    size = np.clip(_LEAST_ROWS, _CELLS / n_columns, _MOST_CELLS / n_columns)
+    rows = _sample(bands if outcome.baseline is None else 0 * bands, outcome.weights, size)
     limits.release_memory(binned.codes.size)
+    codes = binned.codes_at(slice(None), rows)
+    usual = np.sort(codes[:, : 2 * _LEAST_VARIED - 1])[:, min(_LEAST_VARIED, len(rows)) - 1, None]
+    varied = np.flatnonzero(np.count_nonzero(codes != usual, axis=1) >= _LEAST_VARIED)
+    log_p, partners = np.full(n_columns, np.nan), np.arange(n_columns)
+    if len(varied) > 1:
+        codes, kinds = codes[varied], ((favoured | is_given)[varied], is_given[varied])
+        log_p[varied], places = _examine(codes, bands[rows], outcome.take(rows), *kinds, threads)
+        partners[varied] = varied[places]
+    return PairTests(log_p, partners)
 
-    def ranks(bands: np.ndarray) -> np.ndarray:
-        scores = _ranks_in_bands(binned, rows, bands[rows], outcome.weights)
-        return _beyond_given(scores, outcome, is_given)
 
-    scores = ranks(first)
-    amounts = outcome.weights[:, None] * outcome.outputs
-    odds = np.where(favoured, 1 + n_columns / max(favoured.sum(), 1), 1)
-    head_starts = (2 * np.log(odds) * outcome.n_rows).astype(np.float32)
-    log_p, partners = np.empty(n_columns), np.empty(n_columns, np.intp)
-    blocks = spans(n_columns, min(512, _CELLS // 8 // len(rows)))
-    for span in blocks:
-        own = scores[span]
-        strengths = sum(((own * amount) @ scores.T) ** 2 for amount in amounts.T) + head_starts
-        np.fill_diagonal(strengths[:, span], -1)
-        partners[span] = strengths.argmax(axis=1)
-        log_p[span] = _test_products(own * scores[partners[span]], amounts, outcome)
+def _examine(
+    codes: np.ndarray,
+    bands: np.ndarray,
+    outcome: Outcome,
+    favoured: np.ndarray,
+    is_given: np.ndarray,
+    threads: Executor,
+) -> PairTests:
+    scores, one_band = np.empty(codes.shape, np.float32), 0 * bands
+    blocks, n_codes = spans(len(codes), _BLOCK_CELLS // len(bands)), int(codes.max()) + 1
+    workers = threads if len(blocks) > 1 else threads.inline()
+
+    def rank_within(bands: np.ndarray) -> None:
+        work = (int(bands.max()) + 1, n_codes)
+        workers.run(
+            lambda at: rank_in_bands(codes[at], bands, outcome.weights, np.empty(work), scores[at]),
+            blocks,
+        )
+        _take_out_given(scores, outcome, is_given)
+
+    def for_products(test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return np.hstack([*workers.map(lambda at: test(scores[at] * scores[partners[at]]), blocks)])
+
+    # Bands of residuals differ in what the baseline allows for, so there they only have a veto.
+    has_baseline, amounts = outcome.baseline is not None, outcome.weights[:, None] * outcome.outputs
+    rank_within(one_band if has_baseline else bands)
+    odds = np.where(favoured, 1 + len(codes) / max(favoured.sum(), 1), 1)
+    partners = choose_partners(scores, bands, amounts, outcome.n_rows, 2 * np.log(odds), workers)
+    as_if_independent = partial(_test_products, amounts=amounts, outcome=outcome)
+    log_p = for_products(as_if_independent)
     if not outcome.rows.are_independent:
-        # Bands would tie the products of dependent rows to the target, alike in every block.
-        scores = scores if first is one_band else ranks(one_band)
-        for span in blocks:
-            products = scores[span] * scores[partners[span]]
-            in_blocks = judge_vectors(products, outcome.weights, outcome.layers)
-            log_p[span] = np.maximum(log_p[span], in_blocks)
-    if second is bands:
-        scores = ranks(bands)
-        for span in blocks:
-            in_bands = _test_products(scores[span] * scores[partners[span]], amounts, outcome)
-            np.maximum(log_p[span], in_bands, out=log_p[span], where=~is_given[partners[span]])
+        if not has_baseline:  # bands would tie the products to the target, alike in every block
+            rank_within(one_band)
+        in_blocks = partial(judge_vectors, weights=outcome.weights, layers=outcome.layers)
+        log_p = np.maximum(log_p, for_products(in_blocks))
+    if has_baseline:
+        rank_within(bands)
+        np.maximum(log_p, for_products(as_if_independent), out=log_p, where=~is_given[partners])
     return PairTests(np.minimum(log_p + np.log((odds.sum() - odds) / odds[partners]), 0), partners)
 
 
@@ -85,14 +111,13 @@ def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) 
     return log_chi_square_tail(statistic, np.array(max(n_outputs - 1, 1)))
 
 
-def _beyond_given(scores: np.ndarray, outcome: Outcome, is_given: np.ndarray) -> np.ndarray:
+def _take_out_given(scores: np.ndarray, outcome: Outcome, is_given: np.ndarray) -> None:
     """Or a column that follows a given one would take that one's part in an interaction."""
     if outcome.given_projection is not None:
         for span in spans(len(scores), _CELLS // 2 // scores.shape[1]):
             rests = outcome.given_projection.residuals(scores[span])
             rests /= np.sqrt(rests**2 @ outcome.weights / outcome.n_rows + 1e-3)[:, None]
             scores[span] = np.where(is_given[span, None], scores[span], rests)
-    return scores
 
 
 def _bands(outcome: Outcome) -> np.ndarray:
@@ -121,22 +146,3 @@ def _sample(bands: np.ndarray, weights: np.ndarray, size: float) -> np.ndarray:
             own = bands[span][part]
             part[part.copy()] = rng.random(len(own)) < chances[own]
     return np.flatnonzero(counted)
-
-
-def _ranks_in_bands(
-    binned: BinnedTable, rows: np.ndarray, bands: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """(columns, rows): mid-ranks, with a mean of 0 and a variance of 1 in each band."""
-    scores = np.empty((binned.n_columns, len(rows)), np.float32)
-    n_bands, n_codes = int(bands.max()) + 1, int(binned.n_bins.max()) + 1
-    for span in spans(binned.n_columns, min(256, 2**19 // len(rows))):
-        codes = binned.codes_at(span, rows)
-        shape = len(codes), n_bands, n_codes
-        cells = (np.arange(len(codes))[:, None] * n_bands + bands) * n_codes + codes
-        counts = np.bincount(cells.ravel(), np.tile(weights, len(codes)), np.prod(shape))
-        counts = counts.reshape(shape)
-        totals = counts.sum(axis=2, keepdims=True) + 1e-30
-        ranks = (counts.cumsum(axis=2) - counts / 2) / totals - 0.5
-        variances = (counts * ranks**2).sum(axis=2, keepdims=True) / totals
-        scores[span] = (ranks / np.sqrt(variances + 1e-9)).take(cells)
-    return scores
