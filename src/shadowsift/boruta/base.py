@@ -15,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
-from shadowsift.effects import Leads, with_effects, with_effects_later
+from shadowsift.effects import Leads, with_effects_later
 from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
+from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
 from shadowsift.selector import Selector
@@ -48,9 +49,9 @@ def _explain(
     selection: Selection, partners: dict[int, int] | None, known: tuple[Table, Leads | Target]
 ) -> Selection:
     table, leads = known
-    if isinstance(leads, Target):
-        return with_effects_later(selection, table, leads)
-    return with_effects(selection, table, replace(leads, partners=partners))
+    if isinstance(leads, Leads):
+        leads = replace(leads, partners=partners)
+    return with_effects_later(selection, table, leads)
 
 
 class _BorutaPyOutput:
@@ -149,7 +150,8 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
 
     def _prepare(self, target: Target, seed: int, table: Table) -> _Prepared:
         """This may run on a worker's copy of the selector, so it returns `dependence_` too."""
-        with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
+        # Idle threads of BLAS spin, and would take the cores from ours.
+        with one_blas_thread(), Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
             turns, rule, leads = self._set_up(table, target, seed, threads)
         side_by_side = turns[0][0].side_by_side
         return _Prepared(Game(turns, seed), rule, side_by_side, self.dependence_, (table, leads))

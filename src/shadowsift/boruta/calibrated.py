@@ -30,8 +30,8 @@ from shadowsift.trees.engine import Effort
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
-# Half the usual trees, and of a tall table two samples, since the mean over all rounds decides.
-_EFFORT = Effort(root_turns=10, most_samples=2)
+# A quarter of the usual trees, and of a tall table two samples, since the mean of rounds counts.
+_EFFORT = Effort(root_turns=5, most_samples=2)
 
 
 @with_parameters

@@ -12,13 +12,14 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.stats import pairs
+from shadowsift.stats.additive import AdditiveModel
 from shadowsift.stats.censoring import censoring_discounts
 from shadowsift.stats.columns import ColumnTests, examine_columns, shape_shares, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
 from shadowsift.stats.kin import find_kin
 from shadowsift.stats.multiple import BALLOTS, Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
-from shadowsift.stats.remainder import examine_remainder, fit_additive
+from shadowsift.stats.remainder import examine_remainder
 from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
 from shadowsift.table.inside import Insides
 
@@ -210,23 +211,23 @@ def _with_remainder(
 ) -> tuple[Evidence, Outcome]:
     """Strong columns hide weak ones. Fit them, a few at a time, and test what they leave."""
     room = min(_MAX_ENTRIES, int(outcome.n_rows) // _ROWS_PER_ENTRY)
-    fitted = np.empty(0, np.intp)
+    model, others = AdditiveModel(binned, outcome), np.ones(binned.n_columns, bool)
     log_p, may_cancel = alone.log_p.copy(), plain.may_cancel
     tests = [Test(shape, repeats=number) for number, shape in enumerate(SHAPES)]
     evidence, remainder = plain, outcome
     for step in range(_MAX_STEPS):
         combined = evidence.combined
         entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
-        n_places = min(_ENTRIES_PER_STEP, room - len(fitted))
-        entering = entering[~np.isin(entering, fitted)][:n_places]
+        n_places = min(_ENTRIES_PER_STEP, room - len(model.columns))
+        entering = entering[others[entering]][:n_places]
         if not len(entering):
             break
-        fitted = np.append(fitted, entering)
-        shown = np.nan_to_num(np.fmin(log_p, alone.log_p)[fitted])
+        model.add(entering)
+        others[entering] = False
+        shown = np.nan_to_num(np.fmin(log_p[model.columns], alone.log_p[model.columns]))
         beats_trend = shown[:, BEND:].min(axis=1) < shown[:, TREND]
         curved = beats_trend | (shown[:, BEND] < _LOG_P_OF_A_BEND)
-        others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
-        fit, remainder = fit_additive(binned, fitted, curved, outcome)
+        fit, remainder = model.fit(curved)
         found, may_cancel = examine_remainder(
             binned, others & ~plain.is_determined, fit, remainder, alone, threads
         )

@@ -14,6 +14,7 @@ from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Record, Rou
 from shadowsift.stats.multiple import benjamini_hochberg
 
 _REACH = 10  # times by which more rounds may lower a p-value of importance
+_SHADOWS_FOR_A_TAIL = 1000  # fewer cannot tell how far ahead a column is that beats them all
 
 
 def greedy_rounds(alpha: float, correction: str, n_columns: int) -> int:
@@ -112,7 +113,10 @@ class CalibratedRule:
         """Whether importance, the last test, is near the line where all others fall short of it."""
         _, q_values, by_test = evidence.combined
         line = np.log(self._fdr * (np.count_nonzero(q_values <= self._fdr) + 1) / len(q_values))
-        is_near = (by_test[:, -1] < line + np.log(_REACH)) & (evidence.log_p[:, -1] < 0)
+        log_p, n_shadows = evidence.log_p[:, -1], len(self._shadows) * len(q_values)
+        is_near = (by_test[:, -1] < line + np.log(_REACH)) & (log_p < 0)
+        if n_shadows < _SHADOWS_FOR_A_TAIL:
+            is_near |= log_p < -np.log(n_shadows)
         return bool((-logsumexp(-by_test[is_near, :-1], axis=1) > line).any())
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -54,22 +55,30 @@ class Leads:
 
 
 def with_effects(selection: Selection, table: Table, known: Target | Leads) -> Selection:
-    """It reads cells, so call it where the table is."""
     leads = known if isinstance(known, Leads) else Leads(known.parts)
-    kinds = selection.evidence.get("evidence", np.full(table.n_columns, ""))
-    effects = _find_effects(table, leads, _told(selection), kinds, selection.given)
+    effects = _find_effects(table, leads, _told(selection), _kinds(selection), selection.given)
     return replace(selection, effects=effects)
 
 
-def with_effects_later(selection: Selection, table: Table, target: Target) -> Selection:
+def with_effects_later(selection: Selection, table: Table, known: Target | Leads) -> Selection:
     """For a method so quick that on a small table the effects would take as long as it does."""
-    columns = _told(selection)
-    if table.is_binned or not 0 < len(columns) * table.n_rows <= _MOST_CELLS_KEPT:
-        return with_effects(selection, table, target)
-    kept, kinds = np.sort(columns), np.full(len(columns), "")
-    places, leads = np.searchsorted(kept, columns), Leads(target.parts)
-    find = partial(_find_effects, table[:, kept], leads, places, kinds, [])
-    return replace(selection, effects=DeferredEffects(find))
+    leads, columns = known if isinstance(known, Leads) else Leads(known.parts), _told(selection)
+    kept = np.union1d(columns, [*(leads.partners or {}).values()]).astype(np.intp)
+    if table.is_binned or not 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT:
+        return with_effects(selection, table, leads)
+    table, places = table[:, kept], dict(zip(kept.tolist(), count()))
+    leads = replace(
+        leads,
+        insides=leads.insides and leads.insides.moved_to(table, kept),
+        partners=leads.partners
+        and {places[a]: places[b] for a, b in leads.partners.items() if a in places},
+    )
+    told = np.searchsorted(kept, columns), _kinds(selection)[kept], selection.given
+    return replace(selection, effects=DeferredEffects(partial(_find_effects, table, leads, *told)))
+
+
+def _kinds(selection: Selection) -> np.ndarray:
+    return selection.evidence.get("evidence", np.full(len(selection.names), ""))
 
 
 def _told(selection: Selection) -> np.ndarray:

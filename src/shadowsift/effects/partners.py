@@ -3,9 +3,9 @@
 import numpy as np
 
 from shadowsift.runtime.executor import Executor
+from shadowsift.stats.additive import AdditiveModel
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.pairs import examine_pairs
-from shadowsift.stats.remainder import fit_additive
 from shadowsift.table import Quantity, Table, Target, bin_table
 from shadowsift.table.cells import sample_counted
 
@@ -25,7 +25,9 @@ def find_partners(table: Table, target: Target, columns: np.ndarray) -> dict[int
     outcome, none = Outcome.versions_of(target.take(rows))[-1], np.zeros(len(columns), bool)
     if isinstance(target, Quantity):
         # A strong column hardly varies within a band of the target, which would hide its pairs.
-        outcome = fit_additive(binned, np.arange(len(columns)), ~none, outcome)[1]
+        model = AdditiveModel(binned, outcome)
+        model.add(np.arange(len(columns)))
+        outcome = model.fit(curved=~none)[1]
     log_p, partners = examine_pairs(binned, outcome, none, none, Executor())
     clear = np.flatnonzero(log_p < np.log(FALSE_PARTNERS / len(columns)))
     clear = clear[np.argsort(log_p[clear], kind="stable")]

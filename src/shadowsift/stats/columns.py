@@ -23,6 +23,7 @@ from shadowsift.table.binned import MAX_BINS
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
 _TRENDS_BEYOND = 4  # times the share, with a baseline; curves are then still found nearly as well
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
+_LEAST_TASK = 128  # columns; fewer are mostly Python, which threads cannot share
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
 
@@ -51,8 +52,10 @@ def examine_columns(
     limits.release_memory(binned.codes.size)
     scan = _Scan(outcome, binned.n_columns)
     n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
-    n_sums = 3 * max(n_outputs, 4) + max(
-        (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
+    n_sums = (
+        4 * n_outputs
+        + 8
+        + max((len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0)
     )
     # Eight columns share each read of the amounts, but chosen ones have to be copied.
     width = max(
@@ -61,7 +64,8 @@ def examine_columns(
     width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
     if scan.overlap is not None:  # it reads even a sparse column cell by cell
         width = min(width, max(_TASK_CELLS // len(scan.overlap.rows), 8))
-    tasks = spans(binned.n_columns if columns is None else len(columns), width)
+    count = binned.n_columns if columns is None else len(columns)
+    tasks = spans(count, min(width, max(-(-count // threads.count), _LEAST_TASK)))
     found = (threads if len(tasks) > 1 else threads.inline()).map(
         lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
     )
@@ -72,7 +76,7 @@ class Totals:
     """Sums amounts of the rows by a column's code and by the rows' slots."""
 
     def __init__(self, slots: np.ndarray, amounts: np.ndarray) -> None:
-        self._slots, self._amounts = slots, amounts
+        self._slots, self._amounts = slots, (amounts := np.ascontiguousarray(amounts))
         self.squares = float(np.einsum("ra,ra", amounts, amounts, dtype=float))
         # (slots, amounts), over all codes
         self.overall = np.zeros((int(slots.max()) + 1, amounts.shape[1]))
@@ -95,16 +99,16 @@ class _Scan:
     def __init__(self, outcome: Outcome, n_columns: int) -> None:
         self._n, self._weights = outcome.n_rows, outcome.weights
         self._evenness = self._n / np.count_nonzero(outcome.weights)
-        self._by_class = outcome.by_class
-        amounts = np.zeros((len(outcome.values), 3), np.float32)
+        amounts = np.zeros((len(outcome.values), 4), np.float32)  # a vector, of which one is spare
         amounts[:, 0] = outcome.weights
         np.square(outcome.weights, out=amounts[:, 1])
         slots = np.zeros(len(amounts), np.uint16)
-        if self._by_class:
+        self._classes = np.empty(0, np.intp), np.empty(0)  # those that occur, and their shares
+        if outcome.by_class:
             slots[:] = outcome.values
             shares = np.bincount(slots, outcome.weights) / self._n
-            self._classes, self._shares = np.flatnonzero(shares), shares[shares > 0]
-            self._moments = np.column_stack([self._shares**-0.5, 1 / self._shares])  # of a count
+            self._classes = np.flatnonzero(shares), (shares := shares[shares > 0])
+            self._moments = np.column_stack([shares**-0.5, 1 / shares])  # of a count
             self._distinct = 0
         else:
             own = np.multiply(outcome.weights, outcome.outputs[:, 0], out=amounts[:, 2])
@@ -124,37 +128,21 @@ class _Scan:
         self._block_totals = [Totals(layer.blocks, layer.amounts) for layer in self.layers]
 
     def __call__(self, binned: BinnedTable) -> np.ndarray:
-        n_outputs = len(self._moments)
         totals = self._totals.of(binned)
-        weights, masses = totals[..., 0].sum(axis=2), totals[..., 1].sum(axis=2)
-        sums = totals[..., 2]
-        if self._by_class:
-            expected = weights[..., None] * self._shares
-            sums = (totals[:, :, self._classes, 0] - expected) / np.sqrt(self._shares)
-        shape = len(weights), len(SHAPES), weights.shape[1]
-        levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
-        results = np.zeros((*shape[:2], shapes.N_RESULTS))
-        shapes.examine_columns(
-            (weights, masses, np.ascontiguousarray(sums)),
-            (binned.n_bins, binned.is_category, binned.get_places()),
-            self._n,
-            self._moments,
-            (NORMAL_QUANTILES, np.empty(n_outputs), np.empty((shape[2], n_outputs + 2))),
-            (levels, scores),
-            results,
-        )
-        n_rows, rests = np.full(shape[:2], max(self._n, 2)), {}
+        results, levels, scores = self._test_shapes(binned, totals)
+        n_rows, rests = np.full(results.shape[:2], max(self._n, 2)), {}
         # Unlike a category of three levels or more, such a column has one score for each row.
         is_single = ~binned.is_category | (results[:, shapes.TREND, shapes.DISTINCT] > 0)
         if self.overlap is not None:
-            for at, left, rests[at] in self.overlap.measure(binned, scores, masses):
+            for at, left, rests[at] in self.overlap.measure(binned, scores, totals[..., 1].sum(2)):
                 results[is_single, at, shapes.CHI_SQUARE] /= left[is_single]
                 n_rows[:, at] = max(self._n * self.overlap.share_left + 1, 2)
         log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
+            shares = totals[..., 0].sum(axis=2) / self._n
             for layer, found, out in zip(self.layers, self._block_totals, by_layer, strict=True):
-                out[:] = self._in_blocks(binned, layer, found, weights / self._n, levels, scores)
+                out[:] = self._in_blocks(binned, layer, found, shares, levels, scores)
             log_p = fisher(by_layer)
             for at, vectors in rests.items():
                 log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
@@ -166,6 +154,27 @@ class _Scan:
         price = np.log(np.maximum(results[..., shapes.TRIED], 1))
         priced = np.minimum(np.array([log_p, plain]) + price, 0)
         return np.where(results[..., shapes.LEVELS] > 0, priced, np.nan)
+
+    def _test_shapes(self, binned: BinnedTable, totals: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The results and, where they will be repeated on other sums, their levels and scores."""
+        (n_columns, n_codes, *_), n_totals = totals.shape, 2 + len(self._moments)
+        needs_recipes, width = self.overlap is not None or not self._independent, MAX_BINS + 1
+        shape = n_columns if needs_recipes else 1, len(SHAPES), n_codes + -n_codes % 8
+        levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
+        results = np.zeros((n_columns, len(SHAPES), shapes.N_RESULTS))
+        column, merged = np.empty(
+            (2, n_totals, width + 8)
+        )  # so that rows differ in their cache set
+        for_ranges = np.empty(width, np.intp), merged, np.empty(width)
+        shapes.examine_columns(
+            totals,
+            (binned.n_bins, binned.is_category, binned.get_places()),
+            (self._n, self._moments, self._classes),
+            (NORMAL_QUANTILES, column, np.empty(n_totals), np.empty(n_totals), for_ranges),
+            (levels, scores),
+            results,
+        )
+        return results, levels[..., :n_codes], scores[..., :n_codes]
 
     def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
         degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)

@@ -19,15 +19,17 @@ def find_kin(binned: BinnedTable, leaders: np.ndarray, weights: np.ndarray) -> n
         return kin
     rows = sample_counted(weights, np.clip(_CELLS // len(kin), _LEAST_ROWS, _MOST_ROWS))
 
-    def unit_vectors(columns: np.ndarray | slice) -> np.ndarray:
+    def read(columns: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """Centred codes, and their lengths."""
         codes = binned.codes_at(columns, rows).astype(np.float32)
         codes -= codes.mean(axis=1, keepdims=True)
-        return codes / np.sqrt(np.einsum("cr,cr->c", codes, codes) + 1e-9)[:, None]
+        return codes, np.sqrt(np.vecdot(codes, codes) + 1e-9)[:, None]
 
-    of_leaders = unit_vectors(leaders)
+    of_leaders = np.divide(*read(leaders))
     least = -ndtri(_P_VALUE / 2 / len(leaders)) / len(rows) ** 0.5
     for span in spans(len(kin), 2**20 // len(rows)):
-        correlations = np.abs(unit_vectors(span) @ of_leaders.T)
+        codes, lengths = read(span)
+        correlations = np.abs(codes @ of_leaders.T) / lengths
         correlations[np.arange(span.start, span.stop)[:, None] == leaders] = 0
         best = leaders[correlations.argmax(axis=1)]
         kin[span] = np.where(correlations.max(axis=1) > least, best, -1)

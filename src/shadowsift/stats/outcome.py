@@ -22,6 +22,7 @@ from shadowsift.table import (
     as_table,
     bin_table,
 )
+from shadowsift.table.binned import MAX_BINS
 from shadowsift.table.given import Given
 from shadowsift.table.survival import RiskSets
 
@@ -172,12 +173,12 @@ class Outcome:
 def straight_scores(
     column: BinnedTable, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each code of one column: its weight, and the score along which a trend is straight."""
-    codes = column.dense_codes(slice(None))[0]
-    totals = np.bincount(codes, weights, column.n_bins[0] + 1).astype(np.float64)
-    scores = np.zeros(len(totals))
-    score_codes(totals, column.get_places()[0], NORMAL_QUANTILES, scores)
-    return totals, scores
+    """For each code of a dense column: its weight, and the score of a straight trend."""
+    codes = column.codes[0]
+    totals, top = np.bincount(codes, weights, MAX_BINS + 1).astype(np.float64), column.n_bins[0] + 1
+    present, scores = np.append(0.0, totals[1:]), np.zeros(len(totals))
+    score_codes(present, totals[0], column.get_places()[0, :top], NORMAL_QUANTILES, scores)
+    return totals[:top], scores[:top]
 
 
 def target_scores(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -8,7 +8,7 @@ from shadowsift.runtime.executor import Executor, Held
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.kernels import pairs as kernels
 
-# Signs keep about half of a pair's chi-square, which leaves one that could pass among the first few.
+# Signs keep about half of a pair's chi-square, so one that could pass is among the first few.
 N_SHORTLISTED = 16
 _BLOCK_WORDS = 2**13  # of the columns that meet a tile in turn: 64 kB, which stay in the cache
 _TASK_WORDS = 2**22  # about a millisecond, which is worth a thread

@@ -7,19 +7,15 @@ the remainder by cancelling their noise, with no tie to the target at all.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtri, expit
+from scipy.special import chdtri
 
 from shadowsift.runtime.executor import Executor
 from shadowsift.stats.columns import ColumnTests, examine_columns
 from shadowsift.stats.kernels.shapes import TREND
-from shadowsift.stats.outcome import Outcome, straight_scores
+from shadowsift.stats.outcome import Outcome
 from shadowsift.table import BinnedTable, Rows
-from shadowsift.table.binned import GAP
-from shadowsift.table.cells import sample_counted, sample_rows
+from shadowsift.table.cells import sample_rows
 
-_MAX_LEVELS = 16  # of a category, each of which costs the fit a slope
-_FIT_ROWS = 2**14  # ample for the few hundred slopes of the largest fit
-_RIDGE = 0.3  # keeps a logistic fit finite where the classes part cleanly
 # Lenient beside the line for confirming, so that a column is examined before it can pass.
 _LOG_P_OF_HELPING, _LOG_P_OF_A_TIE = np.log([0.005, 0.01])
 _HIDDEN_PER_SEEN = 2  # holds the rate on real tables with two columns shifted by four deviations
@@ -68,53 +64,3 @@ def _overdispersion(log_p: np.ndarray) -> float:
         return 1.0
     ratio = chdtri(1, max(np.exp(np.median(log_p)), 1e-300)) / chdtri(1, 0.5)
     return max(float(ratio / (1 + 3 * _MEDIAN_ERROR / np.sqrt(len(log_p)))), 1.0)
-
-
-def fit_additive(
-    binned: BinnedTable, columns: np.ndarray, curved: np.ndarray, outcome: Outcome
-) -> tuple[np.ndarray, Outcome]:
-    """The predictor from `columns`, cubic where `curved`, and the remainder."""
-    rows = sample_counted(outcome.weights, _FIT_ROWS)
-    own_tables = [binned.take(slice(column, column + 1)) for column in columns]
-    codes = [table.dense_codes(slice(None))[0] for table in own_tables]
-    bases = [_basis(*column, outcome) for column in zip(own_tables, curved, strict=True)]
-    parts = [basis[own[rows]] for basis, own in zip(bases, codes, strict=True)]
-    weights = outcome.weights[rows] / outcome.weights[rows].mean(dtype=float)
-    logistic, baseline = outcome.values.dtype.kind == "i", outcome.baseline
-    if baseline is None:
-        design = np.column_stack([*parts, np.ones(len(rows))])
-        slopes = _fit(design, outcome.values[rows], weights, logistic)
-        del design
-    else:
-        slopes = np.append(baseline.slopes_beside(np.hstack(parts).T, rows, weights), 0)
-    del parts
-    fitted = np.full(binned.n_rows, slopes[-1], np.float32)
-    ends = np.cumsum([basis.shape[1] for basis in bases])
-    for basis, own, end in zip(bases, codes, ends, strict=True):
-        fitted += (basis @ slopes[end - basis.shape[1] : end]).astype(np.float32)[own]
-    if baseline is not None:
-        return fitted, outcome.with_baseline(baseline.beside(fitted, outcome.weights))
-    remainder = np.subtract(outcome.values, expit(fitted) if logistic else fitted, dtype=np.float32)
-    return fitted, outcome.with_values(remainder)
-
-
-def _basis(column: BinnedTable, curved: bool, outcome: Outcome) -> np.ndarray:
-    """Functions of a code, (codes, functions): common levels, or powers and a mark for gaps."""
-    counts, z = straight_scores(column, outcome.weights)
-    codes = np.arange(len(counts))[:, None]
-    if column.is_category[0]:
-        commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
-        return (codes == commonest[1:]).astype(float)
-    functions = [z, z * z / 2, (z**3 - 3 * z) / 6] if curved else [z]
-    return np.column_stack([*functions, codes == GAP] if counts[GAP] else functions)
-
-
-def _fit(design: np.ndarray, values: np.ndarray, weights: np.ndarray, logistic: bool) -> np.ndarray:
-    """Ridge regression by Newton steps; scikit-learn's overhead would rival a small selection."""
-    slopes = np.zeros(design.shape[1])
-    for _ in range(6 if logistic else 1):
-        fitted = expit(design @ slopes) if logistic else design @ slopes
-        scaled = design * np.sqrt(weights * fitted * (1 - fitted) if logistic else weights)[:, None]
-        gradient = design.T @ (weights * (values - fitted)) - _RIDGE * slopes
-        slopes += np.linalg.solve(scaled.T @ scaled + _RIDGE * np.eye(len(slopes)), gradient)
-    return slopes

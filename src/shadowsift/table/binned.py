@@ -47,10 +47,17 @@ class BinnedTable:
         kept = {name: part[columns] for name, part in vars(self).items() if part is not None}
         return BinnedTable(**kept)
 
+    def column(self, position: int) -> BinnedTable:
+        """One column, dense."""
+        own = self.take(slice(position, position + 1))
+        return replace(own, codes=own.dense_codes(slice(None)), zero_codes=None)
+
     def codes_at(self, columns: np.ndarray | slice, rows: np.ndarray) -> np.ndarray:
         """The codes of some columns at some rows, (columns, rows)."""
         if self.zero_codes is None:
-            return self.codes[columns if isinstance(columns, slice) else columns[:, None], rows]
+            if isinstance(columns, slice):
+                return self.codes[columns].take(rows, axis=1)
+            return self.codes[columns[:, None], rows]
         part = replace(
             self, codes=self.codes[columns][:, rows], zero_codes=self.zero_codes[columns]
         )

@@ -10,7 +10,7 @@ from scipy import sparse
 from shadowsift.table.binned import MAX_BINS, BinnedTable
 from shadowsift.table.cells import sample_counted, spread_over
 from shadowsift.table.detail import in_detail
-from shadowsift.table.table import Table, Unit, level_slots
+from shadowsift.table.table import Table, Unit, level_slots, take_entries
 
 HOUR, DAY = 3_600, 86_400
 CALENDAR = ("hour", "weekday", "month")
@@ -45,6 +45,12 @@ class Insides:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._words: dict[int, Words] = {}
+
+    def moved_to(self, table: Table, columns: np.ndarray) -> Insides:
+        """For the `table` that holds these of the columns."""
+        moved = Insides(table)
+        moved._words = take_entries(self._words, columns)
+        return moved
 
     def is_date(self, column: int) -> bool:
         """Of that type, or text such as 2024-01-31."""

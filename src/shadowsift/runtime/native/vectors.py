@@ -122,12 +122,14 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, _: Any) -> Any
 
 @_operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
 def convert(context: Any, builder: Any, signature: Any, vector: Any, _: Any) -> Any:
-    """convert(vector, dtype): between bytes and float32, rounding towards zero.
+    """convert(vector, dtype): between bytes and float32, rounding towards zero; or to float64.
 
     Of 64-bit words it reads the lower half, with a sign.
     """
     result = context.get_value_type(signature.return_type)
     whole = ir.VectorType(_INT32, result.count)
+    if signature.return_type.dtype == types.float64:
+        return builder.fpext(vector, result)
     if signature.return_type.dtype == types.float32:
         resize = builder.trunc if signature.args[0].dtype.bitwidth > 32 else builder.zext
         return builder.sitofp(resize(vector, whole), result)

@@ -1,8 +1,10 @@
 """Test a column for each shape of effect, from sums over its codes, as if rows were independent.
 
-A column is a tuple `(weights, masses, sums)`: for each code the rows' weights, their squares, and
-the sums of the target's outputs. An output has a mean of 0 and a variance of 1, so a sum's
-variance is its mass. `moments` is (outputs, 2): each output's skewness and excess kurtosis.
+A `column` is (2 + outputs, codes): for each code the rows' weights, their *masses*, which are the
+squares, and the sums of the target's outputs. An output has a mean of 0 and a variance of 1, so a
+sum's variance is its mass. Code 0 is left empty, as are those from `top` to the next multiple of
+eight; the `gaps` have their totals apart. `moments` is (outputs, 2): each output's skewness and
+excess kurtosis.
 
 Each test leaves its recipe, so that it can be repeated on other sums: a level and a score for
 each code. It asks whether the sums of score × output, level by level, are 0.
@@ -11,9 +13,10 @@ each code. It asks whether the sums of score × output, level by level, are 0.
 import math
 
 import numpy as np
-from numba import intp
+from numba import intp, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel, routine
+from shadowsift.runtime.native.vectors import load, splat, store, total
 
 SHAPES = ("trend", "gaps", "bend", "rare values", "ranges", "ranges")  # 8, and 24
 TREND, _GAPS, BEND, _RARE, _RANGES, _FINE_RANGES = range(len(SHAPES))
@@ -21,6 +24,7 @@ TREND, _GAPS, BEND, _RARE, _RANGES, _FINE_RANGES = range(len(SHAPES))
 # column cannot have the shape; TRIED counts the tests of which this was the best.
 CHI_SQUARE, LEVELS, TRIED, SKEW, DISTINCT = range(5)
 N_RESULTS = 5
+_WEIGHT, _MASS, _SUMS = range(3)
 _EMPTY = 1e-6  # a mass that is only a rounding error
 # Nine in ten normal samples of 24 rows, and nearly all larger ones, stay within these.
 NORMAL_SKEW, NORMAL_KURTOSIS = 0.8, 1.0
@@ -31,50 +35,80 @@ _TESTS_PER_TAIL = 0.6  # nested tails share most of their rows, so each is less 
 _FULL_RANGE = 0.95  # of its share of the rows, or bins of just under it would be merged in pairs
 
 
+@helper
+def _sum(values: np.ndarray, top: int) -> float:
+    sums = splat(0.0, 8)
+    for code in range(0, top, 8):
+        sums = sums + load(values, code, 8)
+    return total(sums)
+
+
+@helper
+def _dot(one: np.ndarray, other: np.ndarray, top: int) -> float:
+    sums = splat(0.0, 8)
+    for code in range(0, top, 8):
+        sums = sums + load(one, code, 8) * load(other, code, 8)
+    return total(sums)
+
+
+@helper
+def _powers(weights: np.ndarray, scores: np.ndarray, top: int) -> tuple:
+    """The weighted sums of the second, third and fourth."""
+    second = third = fourth = splat(0.0, 8)
+    for code in range(0, top, 8):
+        score = load(scores, code, 8)
+        term = load(weights, code, 8) * score * score
+        second, third, fourth = second + term, third + term * score, fourth + term * score * score
+    return total(second), total(third), total(fourth)
+
+
 @routine
-def _moments(weights: np.ndarray, masses: np.ndarray, scores: np.ndarray) -> tuple:
+def _moments(
+    weights: np.ndarray, masses: np.ndarray, of_gaps: float, top: int, scores: np.ndarray
+) -> tuple:
     """Centre the scores of the codes that are not gaps. Their variance, skewness and kurtosis."""
-    weight, mean, mass = 0.0, 0.0, masses[0]
-    for code in range(1, len(weights)):
-        weight += weights[code]
-        mean += weights[code] * scores[code]
-        mass += masses[code]
-    mean = mean / weight if weight > 0 else 0.0
-    second = third = fourth = scores[0] = 0.0
-    for code in range(1, len(weights)):
-        score = scores[code] = scores[code] - mean
-        term = masses[code] * score * score
-        second += term
-        third += term * score
-        fourth += term * score * score
+    weight, mass = _sum(weights, top), _sum(masses, top) + of_gaps
+    mean = _dot(weights, scores, top) / weight if weight > 0 else 0.0
+    for code in range(0, top, 8):
+        store(scores, code, load(scores, code, 8) - mean)
+    scores[0] = 0.0
+    second, third, fourth = _powers(masses, scores, top)
     variance = max(second / mass, 1e-30)
-    return variance, third / mass / variance**1.5, fourth / mass / variance**2 - 3
+    skew = third / mass / (variance * math.sqrt(variance))
+    return variance, skew, fourth / mass / (variance * variance) - 3
 
 
 @kernel
 def score_codes(
-    weights: np.ndarray, places: np.ndarray, normal: np.ndarray, scores: np.ndarray
+    weights: np.ndarray,
+    of_gaps: float,
+    places: np.ndarray,
+    normal: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     """The values themselves if they look normal or lighter, and else their ranks' normal scores.
 
-    `normal` holds evenly spaced normal quantiles. The target has no say in the choice.
+    `weights` is laid out as in a column, and `places` ends at its top. `normal` holds evenly spaced
+    normal quantiles. The target has no say in the choice.
     """
-    present = 0.0
-    for code in range(1, len(weights)):
-        present += weights[code]
+    top = len(places)
+    for code in range(uint64(top)):
         scores[code] = places[code]
-    variance, skew, kurtosis = _moments(weights[:], weights[:], scores)
-    share = present / (present + weights[0])  # gaps score 0, which is no sign of heavy tails
+    for code in range(top, top + -top % 8):
+        scores[code] = 0.0
+    present = _sum(weights, top)
+    variance, skew, kurtosis = _moments(weights, weights, of_gaps, top, scores)
+    share = present / (present + of_gaps)  # gaps score 0, which is no sign of heavy tails
     if (
         variance > 1e-30
         and skew * skew * share < NORMAL_SKEW**2
         and (kurtosis + 3) * share - 3 < NORMAL_KURTOSIS
     ):
-        for code in range(1, len(weights)):
-            scores[code] /= math.sqrt(variance / share)
+        for code in range(0, top, 8):
+            store(scores, code, load(scores, code, 8) * math.sqrt(share / variance))
     else:
         below = 0.5
-        for code in range(1, len(weights)):
+        for code in range(uint64(1), uint64(top)):
             scores[code] = normal[intp((below + weights[code] / 2) / (present + 1) * len(normal))]
             below += weights[code]
 
@@ -89,7 +123,7 @@ def _tail_factor(rise: float) -> float:
     return 2 * ((1 + rise) * math.log1p(rise) - rise) / (rise * rise)
 
 
-@routine
+@helper
 def _deviance(z: float, skew: float, kurtosis: float) -> float:
     """z², less what a sum of this skewness and excess kurtosis owes to its longer tail.
 
@@ -105,52 +139,58 @@ def _contrast(
     sums: np.ndarray, variance: float, skew: float, kurtosis: float, n: float, moments: np.ndarray
 ) -> float:
     """The chi-square of one sum of scores for each output. The other moments are the scores'."""
-    total = 0.0
+    found = 0.0
     for output in range(len(sums)):
         z = sums[output] / math.sqrt(variance * n)
         # Over all shuffles, a sum's moments are those of its two factors multiplied.
         both_skew = skew * moments[output, 0] / math.sqrt(n)
         both_kurtosis = max(kurtosis, 0.0) * max(moments[output, 1], 0.0) / n
-        total += min(z * z, _deviance(z, both_skew, both_kurtosis))
-    return total
+        found += min(z * z, _deviance(z, both_skew, both_kurtosis))
+    return found
 
 
 @routine
 def _test_scores(
-    column: tuple,
+    totals: tuple,
     n: float,
     moments: np.ndarray,
     scores: np.ndarray,
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    weights, masses, sums = column
-    variance, skew, kurtosis = _moments(weights, masses, scores)
-    for output in range(len(work)):
-        total = 0.0
-        for code in range(1, len(weights)):
-            total += scores[code] * sums[code, output]
-        work[output] = total
-    out[CHI_SQUARE] = _contrast(work, variance, skew, kurtosis, n, moments)
+    column, gaps, top = totals
+    variance, skew, kurtosis = _moments(column[_WEIGHT], column[_MASS], gaps[_MASS], top, scores)
+    for output in range(_SUMS, len(work)):
+        work[output] = _dot(scores, column[output], top)
+    out[CHI_SQUARE] = _contrast(work[_SUMS:], variance, skew, kurtosis, n, moments)
     out[LEVELS], out[SKEW] = 1, skew
 
 
-@routine
-def _against_rest(
-    weight: float, mass: float, sums: np.ndarray, n: float, moments: np.ndarray
-) -> float:
-    """The chi-square of some rows, with these totals, against all others."""
-    share = weight / n
+@helper
+def _against_rest(some: np.ndarray, n: float, moments: np.ndarray, to_beat: float) -> float:
+    """The chi-square of rows with the totals `some` against all others, or 0 if it cannot win."""
+    share, squares = some[_WEIGHT] / n, 0.0
+    variance = max((some[_MASS] * (1 - 2 * share)) / n + share * share, 1e-30)
+    for output in range(_SUMS, len(some)):
+        squares += some[output] * some[output]
+    if squares <= to_beat * variance * n:
+        return 0.0
     spread = max(share * (1 - share), 1e-30)
-    variance = max((mass * (1 - 2 * share)) / n + share * share, 1e-30)
-    return _contrast(
-        sums, variance, (1 - 2 * share) / math.sqrt(spread), 1 / spread - 6, n, moments
-    )
+    skew = (1 - 2 * share) / math.sqrt(spread)
+    return _contrast(some[_SUMS:], variance, skew, 1 / spread - 6, n, moments)
+
+
+@helper
+def _sum_between(values: np.ndarray, start: int, stop: int) -> float:
+    found = 0.0
+    for code in range(uint64(start), uint64(stop)):
+        found += values[code]
+    return found
 
 
 @routine
 def _test_rare_values(
-    column: tuple,
+    totals: tuple,
     is_category: bool,
     n: float,
     moments: np.ndarray,
@@ -159,136 +199,177 @@ def _test_rare_values(
     out: np.ndarray,
 ) -> None:
     """Search the single values, if they repeat enough, and the tails."""
-    weights, masses, sums = column
-    top, present = len(weights), n - weights[0]
-    best, first, last, tried = 0.0, 1, 0, 0.0
+    column, gaps, top = totals
+    weights, present = column[_WEIGHT], n - gaps[_WEIGHT]
+    best, start, stop, tried = 0.0, 1, 1, 0.0
     has_few_values = is_category or top <= min(_MAX_VALUES, present / _ROWS_PER_VALUE)
     for code in range(1, top if has_few_values else 0):
         if weights[code] > 2:
-            found = _against_rest(weights[code], masses[code], sums[code], n, moments)
-            tried += 1
+            for at in range(len(work)):
+                work[at] = column[at, code]
+            found, tried = _against_rest(work, n, moments, best), tried + 1
             if found > best:
-                best, first, last = found, code, code
+                best, start, stop = found, code, code + 1
     for side in range(0 if is_category else 2):
-        weight, mass, due = 0.0, 0.0, _FIRST_TAIL
-        for output in range(len(work)):
-            work[output] = 0.0
+        weight, due, n_summed = 0.0, _FIRST_TAIL, 0
+        for at in range(len(work)):
+            work[at] = 0.0
         for step in range(1, top - 1):
-            code = step if side else top - step
-            weight, mass = weight + weights[code], mass + masses[code]
-            for output in range(len(work)):
-                work[output] += sums[code, output]
+            weight += weights[uint64(step if side else top - step)]
             if weight > _LONGEST_TAIL * present:
                 break
             if weight >= due:
-                found = _against_rest(weight, mass, work, n, moments)
-                due, tried = _TAIL_GROWTH * weight, tried + _TESTS_PER_TAIL
+                first = 1 + n_summed if side else top - step
+                for at in range(len(work)):
+                    work[at] += _sum_between(column[at], first, first + step - n_summed)
+                found = _against_rest(work, n, moments, best)
+                due, tried, n_summed = _TAIL_GROWTH * weight, tried + _TESTS_PER_TAIL, step
                 if found > best:
-                    best, first, last = found, 1 if side else code, code if side else top - 1
-    for code in range(first, last + 1):
+                    best, start, stop = found, 1 if side else top - step, 1 + step if side else top
+    for code in range(start, stop):
         scores[code] = 1
     out[CHI_SQUARE], out[LEVELS], out[TRIED] = best, tried > 0, max(tried, 1.0)
 
 
+@helper
+def _merge_ranges(totals: tuple, least: float, n: float, ends: np.ndarray, out: np.ndarray) -> int:
+    """Total runs of codes that each weigh `least` or more, as (2 + outputs, runs). Their count."""
+    column, gaps, top = totals
+    weights, masses, count = column[_WEIGHT], column[_MASS], 0
+    code, left = uint64(1), n - gaps[_WEIGHT]
+    while code < top:
+        start, weight, mass = code, 0.0, 0.0
+        while code < top and (
+            code == start or weight < least or left - weight < least / 2 or masses[code] <= _EMPTY
+        ):
+            weight, mass, code = weight + weights[code], mass + masses[code], code + uint64(1)
+        out[_WEIGHT, count], out[_MASS, count], ends[count] = weight, mass, code
+        for output in range(_SUMS, len(column)):
+            out[output, count] = _sum_between(column[output], start, code)
+        left, count = left - weight, count + 1
+    return count
+
+
 @routine
 def _test_ranges(
-    column: tuple,
+    totals: tuple,
     least: float,
     n: float,
     moments: np.ndarray,
-    levels: np.ndarray,
-    scores: np.ndarray,
-    merged: np.ndarray,
+    recipe: tuple,
+    scratch: tuple,
     out: np.ndarray,
 ) -> None:
     """Compare runs of codes that each weigh `least` or more, by the lesser of two tests.
 
     Pearson's overrates one crowded cell among sparse ones, and the G-test many sparse cells.
     """
-    weights, masses, sums = column
-    n_outputs, n_levels, left = len(moments), 0, n - weights[0]
-    for code in range(1, len(weights)):
-        is_full = n_levels > 0 and merged[n_levels - 1, 0] >= least and left >= least / 2
-        if n_levels == 0 or (is_full and masses[code] > _EMPTY):
-            for at in range(n_outputs + 2):
-                merged[n_levels, at] = 0.0
-            n_levels += 1
-        own, levels[code] = merged[n_levels - 1], n_levels - 1
-        own[0] += weights[code]
-        own[1] += masses[code]
-        for output in range(n_outputs):
-            own[2 + output] += sums[code, output]
-        left -= weights[code]
+    (levels, scores, is_wanted), (ends, merged, scales) = recipe, scratch
+    n_outputs, n_levels = len(moments), uint64(_merge_ranges(totals, least, n, ends, merged))
     if n_levels < 2:
         return
-    pearson = deviance = excess_variance = 0.0
+    weights, masses = merged[_WEIGHT], merged[_MASS]
+    pearson = deviance = excess_variance = precision = unevenness = 0.0
+    for level in range(n_levels):
+        scales[level] = 1 / math.sqrt(masses[level])
+        precision += (weights[level] * scales[level]) ** 2
+        unevenness += scales[level] ** 2 - n_levels / n
     for output in range(n_outputs):
-        mean = precision = 0.0
-        for own in merged[:n_levels]:
-            mean += own[2 + output] * own[0] / own[1]
-            precision += own[0] * own[0] / own[1]
-        for own in merged[:n_levels]:
-            root = math.sqrt(own[1])
-            z = (own[2 + output] - own[0] * mean / precision) / root
+        sums, skew, kurtosis = merged[_SUMS + output], moments[output, 0], moments[output, 1]
+        mean = 0.0
+        for level in range(n_levels):
+            mean += sums[level] * weights[level] * scales[level] ** 2
+        mean /= precision
+        for level in range(n_levels):
+            scale = scales[level]
+            z = (sums[level] - weights[level] * mean) * scale
             pearson += z * z
-            deviance += _deviance(z, moments[output, 0] / root, moments[output, 1] / own[1])
-            excess_variance += moments[output, 1] * (1 / own[1] - n_levels / n)
-    freedom = (n_levels - 1) * max(n_outputs - 1, 1)
+            deviance += _deviance(z, skew * scale, kurtosis * scale * scale)
+        excess_variance += kurtosis * unevenness
+    freedom = (n_levels - 1.0) * max(n_outputs - 1, 1)
     stretch = math.sqrt(1 + max(excess_variance, 0.0) / (2 * freedom))
     out[CHI_SQUARE] = min(deviance, pearson, freedom + (pearson - freedom) / stretch)
-    out[LEVELS] = n_levels - 1
-    for code in range(1, len(weights)):
-        scores[code] = 1 / math.sqrt(merged[levels[code], 1])
+    out[LEVELS] = n_levels - 1.0
+    for level in range(intp(n_levels) if is_wanted else 0):
+        for code in range(ends[level - 1] if level else 1, ends[level]):
+            levels[code], scores[code] = level, scales[level]
 
 
-@routine
-def _bend(weights: np.ndarray, line: np.ndarray, bend: np.ndarray) -> None:
+@helper
+def _bend(weights: np.ndarray, top: int, line: np.ndarray, bend: np.ndarray) -> None:
     """The square of the centred scores `line`, less what a straight line explains of it."""
-    second = third = 0.0
-    for code in range(1, len(weights)):
-        second += weights[code] * line[code] ** 2
-        third += weights[code] * line[code] ** 3
-    for code in range(1, len(weights)):
-        bend[code] = line[code] * (line[code] - third / second)
+    second, third, _ = _powers(weights, line, top)
+    for code in range(0, top, 8):
+        score = load(line, code, 8)
+        store(bend, code, score * (score - third / second))
+
+
+@helper
+def _read(sums: np.ndarray, top: int, classes: tuple, column: np.ndarray, gaps: np.ndarray) -> None:
+    """From `sums`, (codes, slots, amounts). Of several classes, the slots give the outputs."""
+    slots, shares = classes
+    if len(slots):
+        for code in range(top):
+            column[_WEIGHT, code] = column[_MASS, code] = 0.0
+            for slot in slots:
+                column[_WEIGHT, code] += sums[code, slot, _WEIGHT]
+                column[_MASS, code] += sums[code, slot, _MASS]
+        for output in range(len(slots)):
+            slot, share, scale = slots[output], shares[output], 1 / math.sqrt(shares[output])
+            for code in range(uint64(top)):
+                excess = sums[code, slot, _WEIGHT] - column[_WEIGHT, code] * share
+                column[_SUMS + output, code] = excess * scale
+    else:
+        for code in range(uint64(top)):
+            for at in range(3):
+                column[at, code] = sums[code, 0, at]
+    for at in range(len(column)):
+        gaps[at], column[at, 0] = column[at, 0], 0.0
+        for code in range(top, top + -top % 8):
+            column[at, code] = 0.0
 
 
 @kernel
 def examine_columns(
-    totals: tuple,
+    sums: np.ndarray,
     columns: tuple,
-    n: float,
-    moments: np.ndarray,
+    target: tuple,
     scratch: tuple,
     recipes: tuple,
     results: np.ndarray,
 ) -> None:
-    """Fill `results`, (columns, shapes, results), and `recipes`, which all start at 0."""
-    n_bins, is_category, places = columns
-    normal, work, merged = scratch
+    """Fill `results`, (columns, shapes, results), and `recipes`, which all start at 0.
+
+    Recipes with room for one column only are scratch.
+    """
+    (n_bins, is_category, places), (n, moments, classes) = columns, target
+    normal, column, gaps, work, for_ranges = scratch
+    is_wanted = len(recipes[0]) == len(n_bins)
     for at in range(len(n_bins)):
         top = n_bins[at] + 1
-        column = totals[0][at, :top], totals[1][at, :top], totals[2][at, :top]
-        weights, masses, sums = column
-        levels, scores, out = recipes[0][at], recipes[1][at], results[at]
+        _read(sums[at], top, classes, column, gaps)
+        totals, weights, masses = (column, gaps, top), column[_WEIGHT], column[_MASS]
+        levels, scores, out = recipes[0][at * is_wanted], recipes[1][at * is_wanted], results[at]
         n_used = 0
-        for code in range(1, top):
+        for code in range(uint64(top)):
             n_used += masses[code] > _EMPTY
-        if n_used > 0 and masses[0] > _EMPTY:
-            out[_GAPS, CHI_SQUARE] = _against_rest(weights[0], masses[0], sums[0], n, moments)
+        if n_used > 0 and gaps[_MASS] > _EMPTY:
+            out[_GAPS, CHI_SQUARE] = _against_rest(gaps, n, moments, 0.0)
             out[_GAPS, LEVELS] = scores[_GAPS, 0] = 1
         if n_used > 2 and is_category[at]:
-            _test_ranges(column, 1e-3, n, moments, levels[TREND], scores[TREND], merged, out[TREND])
+            recipe = levels[TREND], scores[TREND], is_wanted
+            _test_ranges(totals, 1e-3, n, moments, recipe, for_ranges, out[TREND])
         elif n_used > 1:
-            score_codes(weights, places[at], normal, scores[TREND])
-            _test_scores(column, n, moments, scores[TREND], work, out[TREND])
+            score_codes(weights, gaps[_WEIGHT], places[at][:top], normal, scores[TREND])
+            _test_scores(totals, n, moments, scores[TREND], work, out[TREND])
             out[TREND, DISTINCT] = n_used
         if n_used > 2 and not is_category[at]:
-            _bend(weights, scores[TREND], scores[BEND])
-            _test_scores(column, n, moments, scores[BEND], work, out[BEND])
+            _bend(weights, top, scores[TREND], scores[BEND])
+            _test_scores(totals, n, moments, scores[BEND], work, out[BEND])
         if n_used > (2 if is_category[at] else 3):
-            _test_rare_values(column, is_category[at], n, moments, scores[_RARE], work, out[_RARE])
+            _test_rare_values(totals, is_category[at], n, moments, scores[_RARE], work, out[_RARE])
         for shape, count in ((_RANGES, 8), (_FINE_RANGES, 24)):
-            least = _FULL_RANGE * (n - weights[0]) / count
+            least = _FULL_RANGE * (n - gaps[_WEIGHT]) / count
             if n_used > count / 2 and least > 2 and not is_category[at]:
-                recipe = levels[shape], scores[shape]
-                _test_ranges(column, least, n, moments, recipe[0], recipe[1], merged, out[shape])
+                recipe = levels[shape], scores[shape], is_wanted
+                _test_ranges(totals, least, n, moments, recipe, for_ranges, out[shape])

@@ -5,30 +5,35 @@ Row `r` adds `amounts[r]` to `sums[column, code, slots[r]]`, where `sums` is
 """
 
 import numpy as np
-from numba import uint64
+from numba import float64, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel
+from shadowsift.runtime.native.vectors import convert, load, store
 
-_CACHED_ROWS = 4096  # their amounts, 48 kB, stay in the cache from column to column
+_CACHED_ROWS = 4096  # their amounts, 64 kB, stay in the cache from column to column
 
 
 @helper
 def _add_row(amounts: np.ndarray, row: int, code: int, slot: int, sums: np.ndarray) -> None:
-    if amounts.shape[1] == 3:  # the usual case, worth unrolling
-        for amount in range(3):
-            sums[code, slot, amount] += amounts[row, amount]
-    else:
-        for amount in range(uint64(amounts.shape[1])):
-            sums[code, slot, amount] += amounts[row, amount]
+    for amount in range(uint64(amounts.shape[1])):
+        sums[code, slot, amount] += amounts[row, amount]
 
 
 @kernel
 def sum_dense(codes: np.ndarray, slots: np.ndarray, amounts: np.ndarray, sums: np.ndarray) -> None:
+    n_slots = uint64(sums.shape[2])
     for start in range(0, len(slots), _CACHED_ROWS):
+        rows = range(uint64(start), uint64(min(start + _CACHED_ROWS, len(slots))))
         for column in range(len(codes)):
             own, own_sums = codes[column], sums[column]
-            for row in range(uint64(start), uint64(min(start + _CACHED_ROWS, len(slots)))):
-                _add_row(amounts, row, own[row], slots[row], own_sums)
+            if amounts.shape[1] == 4:  # one vector
+                for row in rows:
+                    at = uint64(4) * (own[row] * n_slots + slots[row])
+                    added = convert(load(amounts, uint64(4) * row, 4), float64)
+                    store(own_sums, at, load(own_sums, at, 4) + added)
+            else:
+                for row in rows:
+                    _add_row(amounts, row, own[row], slots[row], own_sums)
 
 
 @kernel
