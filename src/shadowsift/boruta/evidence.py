@@ -48,7 +48,7 @@ class Evidence:
     tests: list[Test]
     log_p: np.ndarray
     shares: np.ndarray
-    if_independent: np.ndarray  # the q-values of the columns alone, were the rows independent
+    if_independent: np.ndarray  # with an obstacle: q-values alone, were the rows independent
     may_cancel: np.ndarray  # explains the remainder, but perhaps only the noise of fitted columns
     kin: np.ndarray  # the discovery that each column is most related to, or -1
     obstacle: str  # why a column may pass only `if_independent`
@@ -113,15 +113,15 @@ def gather_evidence(
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
         log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
         log_p[is_determined] = if_independent[is_determined] = np.nan
-        shares = starting_shares(outcomes)
+        shares, obstacle = starting_shares(outcomes), _obstacle(target.rows)
         evidence = Evidence(
             [Test(shape) for shape in SHAPES] * len(outcomes),
             log_p,
             shares,
-            combine_tests(if_independent, shares).q_values,
+            combine_tests(if_independent, shares).q_values if obstacle else np.ones(n_columns),
             np.zeros(n_columns, bool),
             np.full(n_columns, -1),
-            _obstacle(target.rows),
+            obstacle,
             is_determined,
         )
         progress.update(1)
@@ -143,7 +143,7 @@ def gather_evidence(
             outcomes = [remainder]
         elif isinstance(target, Quantity):
             spread = first.with_values(np.abs(first.outputs[:, 0]))
-            log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
+            log_p = examine_columns(binned, spread, threads, trends_only=True).log_p[:, TREND]
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
         del remainder
         combined = evidence.combined
@@ -197,7 +197,7 @@ def _with_follow_up(
     evidence = replace(evidence, log_p=log_p)
     assert remainder.baseline is not None
     timing = remainder.with_baseline(remainder.baseline.of_timing(outcome.weights))
-    log_p = examine_columns(binned, timing, threads).log_p[:, TREND]
+    log_p = examine_columns(binned, timing, threads, trends_only=True).log_p[:, TREND]
     return evidence.plus([Test("timing")], log_p, _SPREAD_SHARE)
 
 

@@ -23,7 +23,7 @@ from shadowsift.table.binned import MAX_BINS
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
 _TRENDS_BEYOND = 4  # times the share, with a baseline; curves are then still found nearly as well
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
-_LEAST_TASK = 128  # columns; fewer are mostly Python, which threads cannot share
+_LEAST_TASK = 64  # columns; fewer are mostly Python, which threads cannot share
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
 
@@ -46,11 +46,15 @@ def shape_shares(outcome: Outcome) -> np.ndarray:
 
 
 def examine_columns(
-    binned: BinnedTable, outcome: Outcome, threads: Executor, columns: np.ndarray | None = None
+    binned: BinnedTable,
+    outcome: Outcome,
+    threads: Executor,
+    columns: np.ndarray | None = None,
+    trends_only: bool = False,
 ) -> ColumnTests:
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
-    scan = _Scan(outcome, binned.n_columns)
+    scan = _Scan(outcome, binned.n_columns, trends_only)
     n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
     n_sums = (
         4 * n_outputs
@@ -96,7 +100,8 @@ class Totals:
 
 
 class _Scan:
-    def __init__(self, outcome: Outcome, n_columns: int) -> None:
+    def __init__(self, outcome: Outcome, n_columns: int, trends_only: bool) -> None:
+        self._trends_only = trends_only
         self._n, self._weights = outcome.n_rows, outcome.weights
         self._evenness = self._n / np.count_nonzero(outcome.weights)
         amounts = np.zeros((len(outcome.values), 4), np.float32)  # a vector, of which one is spare
@@ -172,18 +177,20 @@ class _Scan:
             (self._n, self._moments, self._classes),
             (NORMAL_QUANTILES, column, np.empty(n_totals), np.empty(n_totals), for_ranges),
             (levels, scores),
+            self._trends_only,
             results,
         )
         return results, levels[..., :n_codes], scores[..., :n_codes]
 
     def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
-        degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)
-        distinct = np.maximum(results[..., shapes.DISTINCT], self._distinct)
-        smoothness = self._evenness * np.minimum(
-            (distinct - 2) / np.clip(n - 2, 1, MAX_BINS - 2), 1
-        )
-        log_p = log_share_tail(results[..., shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
-        return np.maximum(log_p, np.log(2) - gammaln(n + 1))  # the rows have no more orders
+        log_p, applies = np.zeros(n.shape), results[..., shapes.LEVELS] > 0
+        results, n = results[applies].T, n[applies]
+        degrees = results[shapes.LEVELS] * max(len(self._moments) - 1, 1)
+        distinct = np.maximum(results[shapes.DISTINCT], self._distinct)
+        smoothness = self._evenness * np.minimum((distinct - 2) / (n - 2).clip(1, MAX_BINS - 2), 1)
+        found = log_share_tail(results[shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
+        log_p[applies] = np.maximum(found, np.log(2) - gammaln(n + 1))  # rows have no more orders
+        return log_p
 
     def _in_blocks(
         self,

@@ -36,13 +36,10 @@ def examine_remainder(
     log_p = on_remainder.log_p / _overdispersion(on_remainder.log_p[others, TREND])
 
     helps = others[:, None] & (log_p < _LOG_P_OF_HELPING)
-    sample = np.flatnonzero(others)
-    sample = sample[sample_rows(len(sample), _SAMPLE_COLUMNS)]
-    tested = np.union1d(sample, np.flatnonzero(helps.any(axis=1)))
-    ties = np.zeros(helps.shape)
-    if len(tested):
-        the_fit = replace(remainder.with_values(fit), rows=Rows())
-        ties[tested] = examine_columns(binned, the_fit, threads, tested).log_p
+    if not len(helpers := np.flatnonzero(helps.any(axis=1))):
+        return log_p, helps.any(axis=1)
+    the_fit, ties = replace(remainder.with_values(fit), rows=Rows()), np.zeros(helps.shape)
+    ties[helpers] = examine_columns(binned, the_fit, threads, helpers).log_p
     # The target is the fit plus the remainder. Unless a column's ties to the two cancel, its tie to
     # the target is stronger than the weaker of them.
     is_weaker = alone.if_independent > np.maximum(on_remainder.if_independent, ties)
@@ -51,7 +48,9 @@ def examine_remainder(
 
     # Some cancel with too weak a tie to show, above all where most columns are tied. So each must
     # also pass alone, as one of as many tests as there may be such columns.
-    suspects = helps if _overdispersion(ties[sample, TREND]) > 1 else helps & may_cancel[:, None]
+    sample = np.flatnonzero(others)[sample_rows(int(others.sum()), _SAMPLE_COLUMNS)]
+    usual = examine_columns(binned, the_fit, threads, sample, trends_only=True).log_p[:, TREND]
+    suspects = helps if _overdispersion(usual) > 1 else helps & may_cancel[:, None]
     suspected = _HIDDEN_PER_SEEN * suspects.sum(axis=0) / binned.n_columns
     log_p = np.maximum(log_p, alone.log_p + np.log(np.clip(suspected, 1e-300, 1)))
     return np.where(may_cancel[:, None], alone.log_p, log_p), may_cancel

@@ -116,8 +116,8 @@ def score_codes(
 @helper
 def _tail_factor(rise: float) -> float:
     """Deviance over chi-square, for a Poisson count that is `rise` times its mean above it."""
-    if abs(rise) < 0.1:  # the formula below would lose its digits
-        return 1 / (1 + rise / 3)
+    if abs(rise) < 0.5:  # Padé's approximant, to four digits; the formula below is slow
+        return (1 + rise * (2 / 3 + rise / 30)) / (1 + rise * (1 + rise / 5))
     if rise <= -1:
         return 2.0
     return 2 * ((1 + rise) * math.log1p(rise) - rise) / (rise * rise)
@@ -336,6 +336,7 @@ def examine_columns(
     target: tuple,
     scratch: tuple,
     recipes: tuple,
+    trends_only: bool,
     results: np.ndarray,
 ) -> None:
     """Fill `results`, (columns, shapes, results), and `recipes`, which all start at 0.
@@ -363,6 +364,8 @@ def examine_columns(
             score_codes(weights, gaps[_WEIGHT], places[at][:top], normal, scores[TREND])
             _test_scores(totals, n, moments, scores[TREND], work, out[TREND])
             out[TREND, DISTINCT] = n_used
+        if trends_only:
+            continue
         if n_used > 2 and not is_category[at]:
             _bend(weights, top, scores[TREND], scores[BEND])
             _test_scores(totals, n, moments, scores[BEND], work, out[BEND])
