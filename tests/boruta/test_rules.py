@@ -7,7 +7,7 @@ from scipy import stats
 from shadowsift.boruta.calibration import importance_log_p_values
 from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, play
 from shadowsift.boruta.rules import ClassicRule, GreedyRule, greedy_rounds
-from shadowsift.runtime.executor import Executor, Held
+from shadowsift.runtime.executor import Executor
 
 
 def run(rule, hits, lookahead=1):
@@ -19,7 +19,7 @@ def run(rule, hits, lookahead=1):
     # In place of shadows, this sampler passes on the number of the round.
     game, record = Game([(importance, lambda number, *_: number)], 0), Record(hits.shape[1], 100)
     with Executor(lookahead) as executor:
-        play(rule, record, Held(game), executor, True, lambda record: None)
+        play(rule, record, game, executor, True, lambda record: None)
     return record
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from shadowsift.files.lean_parquet import LeanParquet
 from shadowsift.files.opening import open_source
-from shadowsift.files.row_groups import RowGroups
 from shadowsift.files.writers import write_columns
 
 SALES = pd.DataFrame(
@@ -51,7 +51,7 @@ def whole(path):
     with open_source(path) as source:
         names = [name for name in source.names if name not in source.index]
         table = collect([source])
-        assert collect(pickle.loads(pickle.dumps(RowGroups(source).cut()))) == table
+        assert collect([pickle.loads(pickle.dumps(LeanParquet(source)))]) == table
         assert write_columns(source, names, out := path.parent / "out.parquet") == len(table)
         for name in names:  # a key alone needs no column of the files
             assert sum(len(batch.lines) for batch in source.batches([name])) == len(table)

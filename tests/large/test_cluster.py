@@ -27,14 +27,14 @@ from shadowsift import (
     TreeImportance,
     VarianceFilter,
 )
-from shadowsift.boruta.importance import ForestImportance
 from shadowsift.boruta.rounds import Game, Record
 from shadowsift.cli.process import run
-from shadowsift.files import row_groups
-from shadowsift.runtime import cluster, limits
-from shadowsift.table.coded import CodedValues
+from shadowsift.files.lean_parquet import LeanParquet
+from shadowsift.filters import contingency
+from shadowsift.runtime import cluster
 from shadowsift.table.streamed.codes import Codes
 from shadowsift.table.streamed.survey import Survey
+from shadowsift.trees.bit_growth import BitGrower
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -72,15 +72,16 @@ def client(address):
 
 @pytest.fixture
 def nothing_comes_here(monkeypatch):
-    """Fail if this process summarises rows, receives codes or plays a round."""
+    """Fail if this process summarises rows, receives a block, grows a tree or counts a column."""
 
     def forbid():
         def fail(*arguments):
             raise AssertionError("The table came to the client.")
 
         monkeypatch.setattr(Survey, "read", fail)
-        monkeypatch.setattr(ForestImportance, "__call__", fail)
-        for kind in (Survey, Codes, CodedValues, Game):
+        monkeypatch.setattr(BitGrower, "grow", fail)
+        monkeypatch.setattr(contingency, "count_rows", fail)
+        for kind in (Survey, Codes):
             monkeypatch.setattr(kind, "__setstate__", fail, raising=False)
 
     return forbid
@@ -134,7 +135,6 @@ def test_the_command_gives_the_local_result(
     assert_same_verdicts,
 ):
     monkeypatch.chdir(tmp_path)  # which is not the workers' folder
-    monkeypatch.setattr(row_groups, "_PART_CELLS", 5000)
     table = mixed[0].assign(y=mixed[1].mask(mixed[0].index % 9 == 0), copy=mixed[0]["signal"])
     if name == "t.csv":
         table.to_csv(name, index=False)
@@ -158,9 +158,9 @@ def test_the_command_gives_the_local_result(
 def test_a_file_that_the_workers_cannot_open_is_named(
     address, mixed, tmp_path, monkeypatch, capsys
 ):
-    path, cut = tmp_path / "t.parquet", row_groups.RowGroups.cut
+    path = tmp_path / "t.parquet"
     mixed[0].to_parquet(path)
-    monkeypatch.setattr(row_groups.RowGroups, "cut", lambda self: (cut(self), path.unlink())[0])
+    monkeypatch.setattr(LeanParquet, "tallest_row_group", lambda self: path.unlink() or 1)
     assert run(["select", str(path), "-t", "flag", "--scheduler", address]) == 1
     assert f"A worker cannot open {path}" in capsys.readouterr().err
 
@@ -184,7 +184,7 @@ def test_a_dask_frame_gives_the_result_of_pandas(
         selector.transform(frame[[*X.columns[::-1]]])
 
 
-def test_a_fit_that_is_one_job_runs_on_a_worker(
+def test_a_single_forest_grows_on_the_workers(
     client, mixed, nothing_comes_here, assert_same_verdicts
 ):
     X, y = mixed
@@ -197,7 +197,7 @@ def test_a_fit_that_is_one_job_runs_on_a_worker(
     assert_same_verdicts(selector.summary(), expected.summary(), check_exact=True)
 
 
-def test_a_minimal_set_is_found_on_a_worker(client, mixed, nothing_comes_here):
+def test_a_minimal_set_is_found_in_shared_columns(client, mixed, nothing_comes_here):
     X, y = mixed
     expected = MinimalSet(cv=2).fit(X, y)
     nothing_comes_here()
@@ -257,9 +257,12 @@ def test_a_target_that_does_not_fit_the_partitions_is_refused(client):
         GreedyBoruta().fit(dd.from_pandas(X, 3), X["a"][1:])
 
 
-def test_a_table_beyond_the_memory_of_a_worker_is_refused(client, mixed, monkeypatch):
-    monkeypatch.setattr(limits, "WORKING_BYTES_PER_ROW", 10**10)
-    with pytest.raises(MemoryError, match=r"3,000 rows of 11 columns.*--memory-limit"):
+def test_a_cluster_that_is_too_small_says_so(client, mixed, monkeypatch):
+    monkeypatch.setattr(cluster, "_ROOM_TO_MOVE", 10**9)
+    monkeypatch.setattr(cluster.DaskExecutor, "start", lambda *_: pytest.fail("It has begun."))
+    with pytest.raises(
+        MemoryError, match=r"too small for 3,000 rows of 11 col.*2 workers.*Add workers"
+    ):
         GreedyBoruta().fit(dd.from_pandas(mixed[0], 2), mixed[1])
 
 

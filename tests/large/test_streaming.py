@@ -246,7 +246,7 @@ def test_notes_agree_with_memory(repeated, tmp_path, stream_above):
 
 def test_a_table_that_changes_between_the_passes_is_refused():
     values = np.arange(10.0)
-    codes = Codes([Outline(survey_of(values, [], 100))], len(values))
+    codes = Codes([Outline(survey_of(values, [], 100))], set(), len(values))
     for changed in (values[1:], np.append(values, 1)):
         with pytest.raises(ValueError, match="changed while"):
             codes.fill(0, [([pa.array(changed)], changed)])

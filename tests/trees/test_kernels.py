@@ -16,7 +16,7 @@ from shadowsift.runtime.native.vectors import load, log, store
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import as_table, as_target
 from shadowsift.table.binning import bin_table
-from shadowsift.trees.views import Views
+from shadowsift.trees.views import ViewReader, Views
 
 
 def make_target(score, n_classes):
@@ -104,7 +104,7 @@ def test_views_read_the_rows_that_shadows_name(container, groups, n_rows):
         np.array([4, 1, 1]), rng
     )
     rows = rng.integers(130, size=n_rows)
-    cells = Views(binned, np.array([5, 0]), shadows, rows).gather(
+    cells = ViewReader(binned, Views.of(np.array([5, 0]), shadows, rows)).gather(
         slice(None), np.empty((5, n_rows), np.uint8)
     )
     codes = binned.dense_codes(slice(None))

@@ -4,8 +4,7 @@ import copy
 import sys
 from dataclasses import KW_ONLY, replace
 from functools import partial
-from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,7 @@ from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
 from shadowsift.runtime import limits
 from shadowsift.runtime.backends import start_executor
+from shadowsift.runtime.cluster import count_waiters
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.runtime.threads import one_blas_thread
@@ -35,23 +35,6 @@ from shadowsift.trees.forest import count_jobs
 type Turn = tuple[ForestImportance | ModelImportance, NullSampler]
 type Setup = tuple[list[Turn], Rule, Leads | Target]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
-
-
-class _Prepared(NamedTuple):
-    game: Game
-    rule: Rule
-    side_by_side: bool
-    dependence: str
-    for_effects: tuple[Table, Leads | Target]  # the published rules have only their target
-
-
-def _explain(
-    selection: Selection, partners: dict[int, int] | None, known: tuple[Table, Leads | Target]
-) -> Selection:
-    table, leads = known
-    if isinstance(leads, Leads):
-        leads = replace(leads, partners=partners)
-    return with_effects_later(selection, table, leads)
 
 
 class _BorutaPyOutput:
@@ -103,15 +86,18 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
     _parameter_constraints: ClassVar = {"n_estimators": [COUNT, AUTO, None]}
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
-        prepared = table.hold().then(partial(self._prepare, target, seed))
-        game = prepared.then(attrgetter("game"))  # stays beside the table, perhaps on a cluster
-        wanted = attrgetter("rule", "side_by_side", "dependence")
-        rule, side_by_side, self.dependence_ = prepared.then(wanted).get()
+        n_jobs = count_jobs(self.n_jobs, self.estimator)
+        # Idle threads of BLAS spin, and would take the cores from ours.
+        with one_blas_thread(), Executor(n_jobs) as threads:
+            turns, rule, leads = self._set_up(table, target, seed, threads)
+        game, side_by_side = Game(turns, seed), turns[0][0].side_by_side
         history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
         limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
         record = Record(table.n_columns, getattr(self, "perc", 100))
+        # Only this process can reach all the codes that a cluster holds, and send it their tiles.
+        here = Executor(count_waiters(n_jobs, table.cluster))
         with (
-            start_executor(count_jobs(self.n_jobs, self.estimator), beside=game) as executor,
+            here if table.cluster else start_executor(n_jobs) as executor,
             Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress,
         ):
             play(rule, record, game, executor, side_by_side, partial(self._show, rule, progress))
@@ -123,10 +109,11 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
             decided_at=record.decided_at,
         )
         selection = self._judge(rule, record.decisions, rounds)
-        known = prepared.then(attrgetter("for_effects"))
-        del prepared, game, executor  # the forest's memory makes room for the effects
+        del turns, game, executor  # the forest's memory makes room for the effects
         limits.release_memory(table.n_rows * table.n_columns)
-        return known.then(partial(_explain, selection, self._partners(rule, selection))).get()
+        if isinstance(leads, Leads):
+            leads = replace(leads, partners=self._partners(rule, selection))
+        return with_effects_later(selection, table, leads)
 
     def _make_rule(self, n_columns: int) -> Rule:
         raise NotImplementedError
@@ -147,14 +134,6 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
     def _judge(self, rule: Any, decisions: np.ndarray, rounds: Rounds) -> Selection:
         """Call `_rank` with the rule's reasons and evidence."""
         raise NotImplementedError
-
-    def _prepare(self, target: Target, seed: int, table: Table) -> _Prepared:
-        """This may run on a worker's copy of the selector, so it returns `dependence_` too."""
-        # Idle threads of BLAS spin, and would take the cores from ours.
-        with one_blas_thread(), Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
-            turns, rule, leads = self._set_up(table, target, seed, threads)
-        side_by_side = turns[0][0].side_by_side
-        return _Prepared(Game(turns, seed), rule, side_by_side, self.dependence_, (table, leads))
 
     def _show(self, rule: Rule, progress: Progress, record: Record) -> None:
         counts = self._describe_state(rule, record)

@@ -32,6 +32,8 @@ class ForestImportance:
     @property
     def side_by_side(self) -> bool:
         n_columns, n_rows = self.engine.binned.codes.shape
+        if self.engine.binned.cluster is not None:  # the workers hold what a round works on
+            return True
         return self.engine.working_bytes(2 * n_columns) + 8 * n_rows <= _SMALL_ROUND_BYTES
 
     def __call__(

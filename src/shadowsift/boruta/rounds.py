@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from shadowsift.runtime.executor import Executor, Held
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.samplers import NullSampler
 from shadowsift.stats.shuffles import Shadows
 
@@ -79,7 +79,7 @@ class Rule(Protocol):
 def play(
     rule: Rule,
     record: Record,
-    game: Held[Game],
+    game: Game,
     executor: Executor,
     side_by_side: bool,
     report: Callable[[Record], None],

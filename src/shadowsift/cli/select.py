@@ -116,8 +116,7 @@ def run_select(
         limits.release_memory(math.prod(problem.X.shape))
         selection = selection_of(selector)
         selected = selection.names[selection.selected].tolist()
-        look = partial(find_notes, y=problem.y, selected=selection, task=problem.task)
-        notes = problem.hold().then(look).get()
+        notes = find_notes(problem.X, problem.y, selection, problem.task)
         document = ""
         if outputs.as_json or outputs.save:
             document = selection_document(

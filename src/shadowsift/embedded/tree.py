@@ -1,7 +1,6 @@
 """Selection by the importances of one fitted model."""
 
 from dataclasses import KW_ONLY
-from functools import partial
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from shadowsift.boruta.rounds import Game
 from shadowsift.effects import with_effects_later
 from shadowsift.estimator import Fittable, Randomness, with_parameters
 from shadowsift.estimator.parameters import ImportanceGetter
+from shadowsift.runtime.cluster import count_waiters
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selector.cutoff import top_scores
@@ -61,13 +61,12 @@ class TreeImportance(ModelSelector):
     random_state: Randomness = None
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
-        return table.hold().then(partial(self._measure, target, seed)).get()
-
-    def _measure(self, target: Target, seed: int, table: Table) -> Selection:
         target = self._examine_rows(table, target)
         count = self._requested_count()
         columns = np.arange(table.n_columns)
-        with Executor(count_jobs(self.n_jobs, self.estimator)) as threads:
+        with Executor(
+            count_waiters(count_jobs(self.n_jobs, self.estimator), table.cluster)
+        ) as threads:
             source = ImportanceSource(self.estimator, None, self.importance_getter)
             importance = source.prepare(table, target, seed, threads)
             sampler = ShuffledApart(importance.target) if count is None else no_shadows

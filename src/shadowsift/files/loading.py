@@ -17,7 +17,6 @@ from shadowsift.files.source import Source
 from shadowsift.files.streaming import Request, bin_file
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import DaskExecutor
-from shadowsift.runtime.executor import Held
 from shadowsift.runtime.progress import Progress
 from shadowsift.selection.steps import named_steps
 from shadowsift.table import Several, Survival, Table, as_target
@@ -64,9 +63,6 @@ class Problem:
     def kind(self) -> str:
         """As `task_`."""
         return self.task if len(self.labels.targets) == 1 else Several.task
-
-    def hold(self) -> Held[Any]:
-        return self.X.hold() if isinstance(self.X, Table) else Held(self.X)
 
     def describe_task(self) -> str:
         if self.kind == Several.task:

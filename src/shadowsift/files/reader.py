@@ -1,5 +1,6 @@
 """Read columns of a source as numbers, dates and text, in batches or as one frame."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
@@ -38,6 +39,12 @@ class Reader:
         self._rules: dict[str, ColumnRule] = {}
         self._doubtful: set[str] = set()
         self._is_settled = False
+
+    def of(self, names: Sequence[str]) -> Reader:
+        """For some of the columns, with the rules that they have."""
+        reader = copy.copy(self)
+        reader.names = list(names)
+        return reader
 
     def settle[Result](self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
         """Give `consume` all the batches. It is called a second time if a rule had to change."""

@@ -4,14 +4,15 @@ import gc
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from shadowsift.files.lean_parquet import LeanParquet
 from shadowsift.files.parquet import Parquet
 from shadowsift.files.reader import Reader
-from shadowsift.files.row_groups import RowGroups
 from shadowsift.files.source import Batch, Source
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import DaskExecutor
@@ -19,9 +20,10 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.runtime.threads import count_threads
 from shadowsift.table import Table
-from shadowsift.table.streamed.codes import Codes
+from shadowsift.table.streamed.blocks import count_blocks, cut_blocks, share
+from shadowsift.table.streamed.codes import Codes, choose_exact
 from shadowsift.table.streamed.outline import Outline
-from shadowsift.table.streamed.pieces import Group, Piece, count_sample_rows, make_groups, to_pandas
+from shadowsift.table.streamed.pieces import Group, Piece, to_pandas
 from shadowsift.table.streamed.survey import Survey
 from shadowsift.wording import count_of
 
@@ -53,123 +55,149 @@ class Request:
 def bin_file(request: Request, on_labels: OnLabels, cluster: DaskExecutor | None = None) -> Table:
     source = request.source
     if not isinstance(source, Parquet):
-        # A row of text is parsed whole, so all columns are one group.
-        names = request.candidates
-        group = Group(names, request.categories, count_sample_rows(len(names)))
-        if cluster is None:
-            return _bin_text(request, group, on_labels)
-        return _bin_text_on(cluster, request, group, on_labels)
-
+        return _bin_text(request, on_labels, cluster)
     limits.require_rows(source.n_rows)
     labels = Reader(source, request.labels).frame()
     on_labels(labels)
-    has_target = labels[[*request.labels[: request.n_targets]]].notna().any(axis=1).to_numpy()
+    n_rows = int(labels[[*request.labels[: request.n_targets]]].notna().any(axis=1).sum())
     del labels
-    request = replace(request, source=RowGroups(source), every_row=bool(has_target.all()))
-    parts = RowGroups(source).cut()
+    (cluster or limits).require_binned(n_rows, len(request.candidates))
+    lean, names = LeanParquet(source), request.candidates
+    request = replace(request, source=lean, every_row=n_rows == source.n_rows)
+    n_blocks = count_blocks(cluster, n_rows * len(names)) if cluster else 1
     # Arrow holds a page and a dictionary, megabytes together, for each column that it is reading.
-    groups = make_groups(request.candidates, request.categories, max(p.tallest for p in parts))
+    blocks = cut_blocks(names, request.categories, lean.tallest_row_group(), n_blocks)
     if cluster is None:
-        return _bin_parquet(request, groups, int(has_target.sum()))
-
-    from dask import delayed
-
-    from shadowsift.table.streamed.partitions import bin_parts
-
-    heights = np.add.reduceat(has_target, [part.first_row for part in parts], dtype=int).tolist()
-    opened = [delayed(partial(_on_worker, replace(request, source=part)))() for part in parts]
-    return bin_parts(opened, heights, groups, cluster)[0]
+        return _bin_parquet(request, blocks[0], n_rows)
+    surveys = cluster.deal([partial(_survey_block, request, n_rows, own) for own in blocks])
+    outlines = cluster.results(surveys, "Surveying")
+    exact = choose_exact([*chain(*outlines)])
+    coded = cluster.deal([partial(_code_block, request, own, exact, n_rows) for own in outlines])
+    return share(cluster, outlines, coded, n_rows)
 
 
 def _bin_parquet(request: Request, groups: list[Group], n_rows: int) -> Table:
-    def survey(group: Group) -> Outline:
-        found = Survey(group, n_rows).read(request.read(group.names))
-        return survey(other) if (other := found.regroup()) else Outline(found)
-
-    def encode(number: int) -> None:
-        codes.fill(number, request.read(groups[number].names))
-        limits.release_memory()
-
-    limits.require_binned(n_rows, len(request.candidates))
     n_threads, outlines = min(count_threads(-1), _MOST_THREADS), []
     with Progress("Binning", 2 * len(groups)) as progress, Executor(n_threads) as threads:
-        for outline in threads.map(survey, groups):
+        for outline in threads.map(partial(_survey, request, n_rows), groups):
             outlines.append(outline)
             progress.update(len(outlines), "pass 1 of 2")
-        codes = Codes(outlines, n_rows)
-        for done, _ in enumerate(threads.map(encode, range(len(groups))), len(groups) + 1):
+        codes = Codes(outlines, choose_exact(outlines), n_rows)
+        filled = threads.map(partial(_fill, request, codes), enumerate(groups))
+        for done, _ in enumerate(filled, len(groups) + 1):
             progress.update(done, "pass 2 of 2")
     gc.collect()  # Arrow's readers hold their buffers in cycles
     limits.release_memory()
     return codes.as_table()
 
 
-def _bin_text(request: Request, group: Group, on_labels: OnLabels) -> Table:
+def _survey(request: Request, n_rows: int, group: Group) -> Outline:
+    found = Survey(group, n_rows).read(request.read(group.names))
+    return _survey(request, n_rows, other) if (other := found.regroup()) else Outline(found)
+
+
+def _fill(request: Request, codes: Codes, numbered: tuple[int, Group]) -> None:
+    number, group = numbered
+    codes.fill(number, request.read(group.names))
+    limits.release_memory()
+
+
+def _survey_block(request: Request, n_rows: int, groups: list[Group]) -> list[Outline]:
+    _require_access(request)
+    return [_survey(request, n_rows, group) for group in groups]
+
+
+def _code_block(request: Request, outlines: list[Outline], exact: set[str], n_rows: int) -> Codes:
+    _require_access(request)
+    codes = Codes(outlines, exact, n_rows)
+    for number, outline in enumerate(outlines):
+        _fill(request, codes, (number, outline.group))
+    return codes
+
+
+def _bin_text(request: Request, on_labels: OnLabels, cluster: DaskExecutor | None) -> Table:
+    """A row of text is parsed whole, so a block is one group, and costs a reading of the file."""
+    names, n_blocks = request.candidates, cluster.capacity if cluster else 1
+    groups = [group for (group,) in cut_blocks(names, request.categories, None, n_blocks)]
+    if cluster is None:
+        reader, outlines, labels = _survey_text(request, groups)
+    else:  # on one worker, since only one who reads from the start knows where a row begins
+        surveying = cluster.submit(partial(_survey_text_there, request, groups))
+        ((reader, outlines, labels),) = cluster.results([surveying], "Surveying")
+        request.source.notes.update(reader.source.notes)
+        cluster.require_binned(outlines[0].n_rows, len(names))
+    on_labels(labels)
+    code = partial(_code_text, request, reader, choose_exact(outlines), len(labels))
+    del labels
+    if cluster is None:
+        table = code(outlines[0]).as_table()
+    else:
+        coded = cluster.deal([partial(code, outline) for outline in outlines])
+        table = share(cluster, [[outline] for outline in outlines], coded, outlines[0].n_rows)
+    void = np.isin(names, [*request.source.unnamed]) & (table.values.moments[:, 0] == 0)
+    return table[:, np.flatnonzero(~void)]
+
+
+def _survey_text(
+    request: Request, groups: list[Group]
+) -> tuple[Reader, list[Outline], pd.DataFrame]:
+    """The reader, which has settled the columns' types, their outlines, and the labels."""
     names, width = request.candidates, len(request.candidates)
     reader = Reader(request.source, [*names, *request.labels])
 
-    def survey(batches: Iterable[Batch]) -> tuple[Survey, pd.DataFrame]:
-        found, parts, lines, n_rows = Survey(group), [], [], 0
+    def survey(batches: Iterable[Batch]) -> tuple[list[Survey], pd.DataFrame]:
+        surveys, parts, lines, n_rows = [*map(Survey, groups)], [], [], 0
         for batch in batches:
-            found.read([_with_target(batch, width, request.n_targets)])
+            columns, numbers = _with_target(batch, width, request.n_targets)
+            cells = iter(columns)
+            for found in surveys:
+                found.read([([*islice(cells, len(found.group.names))], numbers)])
             parts.append(pa.record_batch(batch.columns[width:], request.labels))
             lines.append(batch.lines)
-            limits.require_binned(found.n_rows, width)
+            limits.require_binned(surveys[0].n_rows, len(groups[0].names))
             n_rows += len(batch.lines)
             progress.update(0, f"pass 1 of 2, {count_of(n_rows, 'row')}")
         # A column whose type is in doubt changes it in the batches, and they are then read again.
         if any(part.schema != parts[0].schema for part in parts):
             parts = [part.select([]) for part in parts]
-        return found, to_pandas(pa.Table.from_batches(parts)).set_axis(np.concatenate(lines))
+        return surveys, to_pandas(pa.Table.from_batches(parts)).set_axis(np.concatenate(lines))
+
+    with Progress("Binning", None) as progress:
+        surveys, labels = reader.settle(survey)
+        if any(others := [found.regroup() for found in surveys]):
+            groups = [other or group for other, group in zip(others, groups, strict=True)]
+            surveys, labels = survey(reader.batches())
+    return reader, [*map(Outline, surveys)], labels
+
+
+def _survey_text_there(
+    request: Request, groups: list[Group]
+) -> tuple[Reader, list[Outline], pd.DataFrame]:
+    _require_access(request)
+    return _survey_text(request, groups)
+
+
+def _code_text(
+    request: Request, reader: Reader, exact: set[str], n_lines: int, outline: Outline
+) -> Codes:
+    names = outline.group.names
 
     def pieces() -> Iterator[Piece]:
         n_rows = 0
-        for batch in reader.batches():
-            yield _with_target(batch, width, request.n_targets)
+        for batch in reader.of([*names, *request.labels[: request.n_targets]]).batches():
+            yield _with_target(batch, len(names), request.n_targets)
             n_rows += len(batch.lines)
             progress.update(n_rows, "pass 2 of 2")
 
-    with Progress("Binning", None) as progress:
-        found, labels = reader.settle(survey)
-        if other := found.regroup():
-            group = other
-            found, labels = survey(reader.batches())
-    on_labels(labels)
-    outline, n_lines = Outline(found), len(labels)
-    del found, labels
     limits.release_memory()
-    codes = Codes([outline], outline.n_rows)
+    codes = Codes([outline], exact, outline.n_rows)
     with Progress("Binning", n_lines) as progress:
         codes.fill(0, pieces())
     limits.release_memory()
-    table = codes.as_table()
-    void = np.isin(names, [*request.source.unnamed]) & (table.values.moments[:, 0] == 0)
-    return table[:, np.flatnonzero(~void)]
+    return codes
 
 
-def _bin_text_on(
-    cluster: DaskExecutor, request: Request, group: Group, on_labels: OnLabels
-) -> Table:
-    """One worker does it all: only one who reads from the start knows where a row begins."""
-    from dask import delayed
-
-    from shadowsift.table.streamed.partitions import leave_codes
-
-    binning = delayed(partial(_bin_text_there, request, group))()
-    table, labels = leave_codes(cluster.compute(binning))
-    request.source.notes.update(labels.attrs.pop("notes"))
-    on_labels(labels)
-    return table
-
-
-def _bin_text_there(request: Request, group: Group) -> tuple[Table, pd.DataFrame]:
-    received: list[pd.DataFrame] = []
-    table = _bin_text(_on_worker(request), group, received.append)
-    received[0].attrs["notes"] = request.source.notes
-    return table, received[0]
-
-
-def _on_worker(request: Request) -> Request:
+def _require_access(request: Request) -> None:
     try:
         next(request.source.batches(request.labels[:1]))
     except (ValueError, OSError) as error:
@@ -179,7 +207,6 @@ def _on_worker(request: Request) -> Request:
             f"A worker cannot open {request.source.label}. Put the file where every worker finds "
             "it under the same path."
         ) from None
-    return request
 
 
 def _with_target(batch: Batch, width: int, n_targets: int) -> Piece:

@@ -1,7 +1,6 @@
 """What the filters share: how a requested count is met, and the words for a test's verdict."""
 
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -67,7 +66,7 @@ class RelevanceFilter(Filter):
     ) -> Self:
         """Decide on every column of `X`. The p-values allow for the rows' `groups` and `time`."""
         table, target = self._read(X, y, groups=groups, time=time)
-        return self._conclude_beside(table, partial(self._select, target))
+        return self._adopt(self._select(target, table))
 
     def _select(self, target: Target, table: Table) -> Selection:
         raise NotImplementedError

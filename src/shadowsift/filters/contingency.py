@@ -1,5 +1,6 @@
 """Test binned columns against a label for each row."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,29 +70,43 @@ def cross(
         n_strata = int(strata.max()) + 1
         labels += strata * np.uint32(n_classes)
     label_totals = np.bincount(labels, minlength=n_strata * n_classes)
+    totals = label_totals.reshape(n_strata, n_classes)
+    out = binned.by_columns(partial(_measure, labels, totals, binnings, threads), columns)
+    return Tables(*np.moveaxis(out, 2, 0))
+
+
+def _measure(
+    labels: np.ndarray,
+    totals: np.ndarray,
+    binnings: list[Binning],
+    threads: Executor,
+    binned: BinnedTable,
+    columns: np.ndarray,
+) -> np.ndarray:
+    """`totals` is the rows of each label, as (strata, classes)."""
     cuts, max_values = pad_cuts(binnings), np.array([each.max_values for each in binnings])
     out = np.zeros((len(columns), len(binnings), statistics.N_STATISTICS))
 
     def measure(span: slice) -> None:
-        counts = count_rows(binned, columns[span], labels, label_totals)
+        counts = count_rows(binned, columns[span], labels, totals.ravel())
         statistics.measure_tables(
             counts,
             binned.is_category[columns[span]],
-            label_totals.reshape(n_strata, n_classes),
+            totals,
             cuts,
             max_values,
             np.empty(counts.shape[1], np.int64),
             np.empty(counts.shape[1], np.int64),
             np.empty(counts.shape[1:], np.int32),
             np.zeros(_KNOWN_BIN_SIZES, np.int64),
-            np.empty((_KNOWN_BIN_SIZES, n_classes, 3)),
-            np.empty(n_classes),
+            np.empty((_KNOWN_BIN_SIZES, totals.shape[1], 3)),
+            np.empty(totals.shape[1]),
             out[span],
         )
 
-    tasks = _share_out(binned, columns, len(label_totals), threads.count)
+    tasks = _share_out(binned, columns, totals.size, threads.count)
     (threads if len(tasks) > 1 else threads.inline()).run(measure, tasks)
-    return Tables(*np.moveaxis(out, 2, 0))
+    return out
 
 
 def count_rows(
@@ -111,7 +126,11 @@ def count_rows(
 
 def largest_bins(binned: BinnedTable, threads: Executor) -> np.ndarray:
     """The number of rows in the fullest bin of each column, which may be that of its gaps."""
-    columns, labels = np.arange(binned.n_columns), np.zeros(binned.n_rows, np.uint32)
+    return binned.by_columns(partial(_largest_bins, threads), np.arange(binned.n_columns))
+
+
+def _largest_bins(threads: Executor, binned: BinnedTable, columns: np.ndarray) -> np.ndarray:
+    labels = np.zeros(binned.n_rows, np.uint32)
 
     def count(span: slice) -> np.ndarray:
         return count_rows(binned, columns[span], labels, np.array([len(labels)])).max(axis=(1, 2))

@@ -1,7 +1,6 @@
 """Keep one of each set of strongly correlated columns."""
 
 from dataclasses import KW_ONLY
-from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -88,7 +87,7 @@ class CorrelationFilter(Filter):
         if y is None and self.target_threshold is not None:
             raise ValueError("target_threshold needs a target. Pass y, or leave it at None.")
         table, target = (self._read_table(X), None) if y is None else self._read(X, y)
-        return self._conclude_beside(table, partial(self._select, target))
+        return self._adopt(self._select(target, table))
 
     def _select(self, target: Target | None, table: Table) -> Selection:
         with Executor(self.n_jobs) as threads:

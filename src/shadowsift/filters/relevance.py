@@ -1,6 +1,5 @@
 """How much each binned column tells of the target, and whether chance could explain it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +74,7 @@ def bin_originals(table: Table, target: Target, threads: Executor) -> tuple[Binn
     if originals is None:
         return binned, target
     rows = np.flatnonzero(originals)
-    codes = binned.codes[:, rows] if table.is_sparse else binned.codes.take(rows, axis=1)
-    return replace(binned, codes=codes), target.take(rows)
+    return binned.take_rows(rows), target.take(rows)
 
 
 def find_constants(binned: BinnedTable) -> np.ndarray:

@@ -63,7 +63,7 @@ class VarianceFilter(Filter):
 
     def fit(self, X: TableLike, y: RowValues | None = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""
-        return self._conclude_beside(self._read_table(X), self._select)
+        return self._adopt(self._select(self._read_table(X)))
 
     def _select(self, table: Table) -> Selection:
         commonest = np.zeros(table.n_columns)

@@ -1,7 +1,6 @@
 """The selector for the fewest columns."""
 
 from dataclasses import KW_ONLY, replace
-from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -106,15 +105,14 @@ class MinimalSet(ResamplingSelector):
         return super()._attributes(selection) | {"curve_": selection.curve}
 
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
-        return table.hold().then(partial(self._choose, target, seed)).get()
-
-    def _choose(self, target: Target, seed: int, table: Table) -> Selection:
         given = np.flatnonzero(self._is_given)
         target = with_given(self._examine_rows(table, target), table, given)
         self.dependence_ = target.describe_rows()
         first, asked = with_first(given, np.flatnonzero(self._always_kept)), self._requested_count()
         count = None if asked is None else int(np.clip(asked, len(first), table.n_columns))
-        with self._start_executor() as workers:
+        # Only this process can reach all the codes that a cluster holds.
+        here = Executor(self.n_jobs, type(self).__name__, self.verbose)
+        with here if table.cluster else self._start_executor() as workers:
             binned = bin_table(table, workers, with_places=True)
             splits = make_splits(self.cv, target, seed)
             n_shortlisted = max(N_SHORTLISTED, 2 * (count or 0))

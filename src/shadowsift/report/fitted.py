@@ -43,7 +43,7 @@ class Fitted:
         leading = selection.selected.copy()
         leading[selection.order[_MOST_EXPLAINED:]] = False
         explain = partial(_effects, replace(selection, selected=leading), self._target, self._order)
-        effects = as_table(self.X, self._categories).hold().then(explain).get().effects
+        effects = explain(as_table(self.X, self._categories)).effects
         name, last = deciding_steps(self.selector)[-1]
         steps, told = selection.evidence.get("step", np.full(len(leading), name)), copy.copy(last)
         told.selection_ = replace(

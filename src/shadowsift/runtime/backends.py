@@ -1,27 +1,22 @@
-"""Choose where work runs: beside its data, or as `joblib.parallel_config` says."""
+"""Choose where work runs: as `joblib.parallel_config` says."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 import joblib
 from sklearn import get_config
 
-from shadowsift.runtime.cluster import DaskExecutor, HeldByWorker
-from shadowsift.runtime.executor import Executor, Held, Tick, fit_elsewhere
+from shadowsift.runtime.cluster import DaskExecutor
+from shadowsift.runtime.executor import Executor, Tick, fit_elsewhere
 
 
 @contextmanager
-def start_executor(
-    n_jobs: int | None, title: str = "", verbose: int = 0, beside: Held[Any] | None = None
-) -> Iterator[Executor]:
+def start_executor(n_jobs: int | None, title: str = "", verbose: int = 0) -> Iterator[Executor]:
     """One job, and what is already a task on a cluster, stay in this process under any backend."""
     backend, _ = joblib.parallel.get_active_backend(prefer="threads")
     is_dask, options = hasattr(backend, "client"), (n_jobs, title, verbose)
     executor: Executor
-    if isinstance(beside, HeldByWorker):
-        executor = DaskExecutor(beside.executor.client, beside.executor.task_options, *options)
-    elif n_jobs == 1 or getattr(backend, "uses_threads", False) or (is_dask and _is_on_worker()):
+    if n_jobs == 1 or getattr(backend, "uses_threads", False) or (is_dask and _is_on_worker()):
         executor = Executor(*options)
     elif is_dask:
         executor = DaskExecutor(backend.client, backend.submit_kwargs, *options)
@@ -32,8 +27,8 @@ def start_executor(
         yield executor
 
 
-def dask_frame_executor() -> Executor:
-    """For a Dask data frame: joblib's cluster, that of the current client, or Dask's threads."""
+def find_cluster() -> DaskExecutor | None:
+    """For a Dask data frame: joblib's cluster, or that of the current client."""
     backend, _ = joblib.parallel.get_active_backend()
     try:
         from distributed import get_client
@@ -42,7 +37,7 @@ def dask_frame_executor() -> Executor:
             return DaskExecutor(backend.client, backend.submit_kwargs)
         return DaskExecutor(get_client())
     except ImportError, ValueError:
-        return Executor()
+        return None
 
 
 class _ProcessExecutor(Executor):

@@ -1,6 +1,7 @@
-"""The executor on a Dask cluster, whose workers each receive the shared data once."""
+"""The executor on a Dask cluster, whose workers receive a fit's data once, or keep its blocks."""
 
 import asyncio
+import threading
 import time
 import warnings
 from collections import deque
@@ -8,16 +9,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, cycle, islice, repeat
 from typing import TYPE_CHECKING, Any
 
 import joblib
-import numpy as np
 from sklearn import get_config
 
 from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor, Held, Tick, fit_elsewhere
 from shadowsift.runtime.progress import Progress
+from shadowsift.wording import count_of
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
@@ -28,22 +29,20 @@ WORKER_SECONDS = 30  # how long a cluster may be without any worker
 _POLL_SECONDS = 0.5  # how often the progress bar moves, and the workers are counted
 _SPARE_TASKS = 100  # for workers that join later, and to work past a slow task
 _USABLE_MEMORY = 0.8  # of its limit; beyond that, a Dask worker pauses
+_LIBRARIES = 3.5e8  # bytes that a worker needs before it has any data
+_ROOM_TO_MOVE = 4 / 3  # times its share of the codes, for a block on its way in or out
+_MOST_WAITERS = 32  # each holds the shuffles of a round
+_filters_lock = threading.Lock()
 
 
-class HeldByWorker[Shared](Held[Shared]):
+class HeldByWorker[Value](Held[Value]):
     """Dask makes the value again if its worker dies."""
 
-    handle: Any  # its future
+    def __init__(self, cluster: DaskExecutor, future: "Future") -> None:
+        self._cluster, self._future = cluster, future
 
-    def __init__(self, executor: DaskExecutor, future: "Future") -> None:
-        self.executor, self.handle = executor, future
-
-    def then[Result](self, function: Callable[[Shared], Result]) -> HeldByWorker[Result]:
-        return HeldByWorker(self.executor, self.executor.submit(function, self.handle))
-
-    def get(self, title: str = "") -> Shared:
-        with Progress(title, None, enabled=bool(title)) as progress:
-            return self.executor.result(self.handle, lambda: progress.update(0, "on the cluster"))
+    def get(self) -> Value:
+        return self._cluster.result(self._future)
 
 
 class DaskExecutor(Executor):
@@ -67,6 +66,10 @@ class DaskExecutor(Executor):
             self._parcels.clear()
             super().__exit__(*error)
 
+    def again(self, n_jobs: int | None) -> DaskExecutor:
+        """Another executor on this cluster, for a `with` block of its own."""
+        return DaskExecutor(self.client, self.task_options, n_jobs)
+
     @property
     def capacity(self) -> int:
         """The threads of all workers, or 1 while there are none: some clusters grow on demand."""
@@ -75,16 +78,13 @@ class DaskExecutor(Executor):
     def spread[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Executor], Result],
-        shared: Held[Shared],
+        shared: Shared,
         items: Iterable[Item],
         side_by_side: bool = True,
     ) -> Iterator[Result]:
         """Tasks that have not started are dropped when the iterator is."""
-        if isinstance(shared, HeldByWorker):
-            futures = (self.submit(partial(_call, task, item), shared.handle) for item in items)
-        else:
-            parcel = self._deliver(shared.get())
-            futures = (self.submit(partial(_call_with_parcel, task, x, parcel)) for x in items)
+        parcel = self._deliver(shared)
+        futures = (self.submit(partial(_call_with_parcel, task, item, parcel)) for item in items)
         pending = deque(islice(futures, _SPARE_TASKS + 2 * self.capacity))
         while pending:
             yield self.result(pending.popleft())
@@ -98,31 +98,73 @@ class DaskExecutor(Executor):
         quick: bool = False,
     ) -> list[Result]:
         results = []
-        for result in self.spread(partial(fit_elsewhere, task, get_config()), Held(shared), items):
+        for result in self.spread(partial(fit_elsewhere, task, get_config()), shared, items):
             results.append(result)
             self._progress.update(len(results), f"{len(results):,} of {len(items):,} tasks")
         return results
 
-    def compute(self, graph: "Delayed") -> HeldByWorker[Any]:
-        return HeldByWorker(self, self.client.compute(graph))
-
     def require_binned(self, n_rows: int, n_columns: int) -> None:
-        n_bytes = n_rows * (2 * n_columns + limits.WORKING_BYTES_PER_ROW)  # the parts and the whole
+        """Refuse a table whose codes the workers could not hold between them."""
+        n_bytes = n_rows * limits.WORKING_BYTES_PER_ROW
+        limits.require_memory(n_bytes, f"Selecting on {n_rows:,} rows", "Select on a sample.")
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        least = min((w["memory_limit"] for w in workers if w["memory_limit"]), default=np.inf)
-        if n_bytes > _USABLE_MEMORY * least:
-            raise MemoryError(
-                f"Binning {n_rows:,} rows of {n_columns:,} columns needs about {n_bytes / 1e9:.2f} "
-                f"GB on one worker, and a worker can use {_USABLE_MEMORY * least / 1e9:.2f} GB. "
-                "Start fewer workers with a higher --memory-limit, leave out columns, or select on "
-                "a sample of the rows."
-            )
+        n_threads = sum(worker["nthreads"] for worker in workers)
+        for worker in workers:
+            share = _ROOM_TO_MOVE * n_rows * n_columns * worker["nthreads"] / n_threads
+            needed, usable = share + n_bytes + _LIBRARIES, _USABLE_MEMORY * worker["memory_limit"]
+            if needed > usable > 0:
+                raise MemoryError(
+                    f"The cluster is too small for {n_rows:,} rows of {n_columns:,} columns. With "
+                    f"{count_of(len(workers), 'worker')}, one needs about {needed / 1e9:.2f} GB "
+                    f"and can use {usable / 1e9:.2f} GB. Add workers, raise their --memory-limit, "
+                    "leave out columns, or select on a sample of the rows."
+                )
 
-    def submit(self, function: Callable[..., object], *futures: "Future") -> "Future":
+    def submit(
+        self, function: Callable[..., object], *futures: "Future", near: Sequence[str] = ()
+    ) -> "Future":
         """The future of a call on a worker. Dask repeats the call if its result is lost."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # a target of many rows
-            return self.client.submit(function, *futures, pure=False, **self.task_options)
+        placing = {"workers": [*near], "allow_other_workers": True} if near else {}
+        with _quietly():
+            return self.client.submit(function, *futures, pure=False, **placing | self.task_options)
+
+    def submit_beside(
+        self, job: Callable[..., object], blocks: list["Future"], arguments: list[tuple[Any, ...]]
+    ) -> list["Future"]:
+        """`job(block, *own)` on the worker that has each block. The job itself is sent once."""
+        if len(blocks) == 1:
+            return [self.submit(partial(_do, arguments[0], job), blocks[0])]
+        sent, holders = self.submit(partial(_same, job)), self._ask(self.client.who_has, blocks)
+        return [
+            self.submit(partial(_do, own), sent, block, near=holders[block.key])
+            for block, own in zip(blocks, arguments, strict=True)
+        ]
+
+    def deal(
+        self, calls: Sequence[Callable[..., object]], futures: Iterable[Sequence["Future"]] = ()
+    ) -> list["Future"]:
+        """Calls whose results are to stay, on all threads in turn, each with its `futures`."""
+        seats = [
+            [name] for name, count in self._ask(self.client.nthreads).items() for _ in range(count)
+        ]
+        jobs = zip(calls, chain(futures, repeat(())), cycle(seats or [[]]), strict=False)
+        return [self.submit(call, *own, near=seat) for call, own, seat in jobs]
+
+    def start(self, graphs: Sequence[Sequence["Delayed"]]) -> list[list["Future"]]:
+        """Compute them all together, so that what they share is computed once."""
+        with _quietly():
+            futures = iter(self.client.compute([*chain(*graphs)], optimize_graph=False))
+        return [[*islice(futures, len(own))] for own in graphs]
+
+    def results(self, futures: Sequence["Future"], title: str = "") -> list[Any]:
+        """With a `title`, a long wait shows a progress bar."""
+        found: list[Any] = []
+        with Progress(title, len(futures), enabled=bool(title)) as progress:
+            for future in futures:
+                found.append(
+                    self.result(future, lambda: progress.update(len(found), "on the cluster"))
+                )
+        return found
 
     def result(self, future: "Future", on_wait: Callable[[], None] = lambda: None) -> Any:
         """Wait for a future, but not for ever on a cluster that cannot work."""
@@ -169,21 +211,38 @@ class DaskExecutor(Executor):
         return self._parcels[id(shared)][1]
 
     def _count_threads(self) -> int:
+        return sum(self._ask(self.client.nthreads).values())
+
+    def _ask(self, question: Callable[..., Any], *arguments: object) -> Any:
         try:
-            return sum(self.client.nthreads().values())
+            return question(*arguments)
         except (OSError, RuntimeError) as error:
             raise _lost(error) from None
 
 
+def count_waiters(n_jobs: int | None, cluster: DaskExecutor | None) -> int | None:
+    """Threads enough to keep the cluster that holds a table busy, if each waits for a task."""
+    return n_jobs if cluster is None else min(2 * cluster.capacity, _MOST_WAITERS)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """A target of many rows makes a large task. Threads share the filters, so take turns."""
+    with _filters_lock, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def _same[Value](value: Value) -> Value:
+    return value
+
+
+def _do(arguments: tuple[Any, ...], job: Callable[..., object], block: object) -> object:
+    return job(block, *arguments)
+
+
 def _lost(error: BaseException) -> ConnectionError:
     return ConnectionError(f"Lost the Dask scheduler. Start it again, and see its log. ({error})")
-
-
-def _call[Shared, Item, Result](
-    task: Callable[[Shared, Item, Executor], Result], item: Item, shared: Shared
-) -> Result:
-    with joblib.parallel_config("threading"):  # for a model that uses joblib itself
-        return task(shared, item, Executor())
 
 
 def _call_with_parcel[Item, Result](
@@ -191,7 +250,8 @@ def _call_with_parcel[Item, Result](
 ) -> Result:
     from shadowsift.runtime.parcels import contents_of
 
-    return _call(task, item, contents_of(parcel))
+    with joblib.parallel_config("threading"):  # for a model that uses joblib itself
+        return task(contents_of(parcel), item, Executor())
 
 
 @contextmanager

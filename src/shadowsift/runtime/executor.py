@@ -12,18 +12,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import joblib
 import numpy as np
 from sklearn import config_context, get_config
 
-from shadowsift.runtime import limits
 from shadowsift.runtime.progress import Progress
 from shadowsift.runtime.threads import at_most_threads, count_threads, one_blas_thread
-
-if TYPE_CHECKING:
-    from dask.delayed import Delayed
 
 type Tick = Callable[[], None]  # a long task calls it after each fit
 
@@ -32,19 +28,14 @@ _WAKE_SECONDS = 0.2  # the longest that Ctrl-C goes unnoticed
 _RESULTS_AHEAD = 4  # for each thread: enough to work past a slow item, few enough to hold
 
 
-class Held[Shared]:
-    """A value that stays where it was made. This one is in this process."""
+class Held[Value]:
+    """A value that stays where it was made until it is asked for. This one is in this process."""
 
-    def __init__(self, value: Shared) -> None:
-        self.handle = value  # what stands for it in a Dask graph
+    def __init__(self, value: Value) -> None:
+        self._value = value
 
-    def then[Result](self, function: Callable[[Shared], Result]) -> Held[Result]:
-        """The result of a call that is made where the value is."""
-        return Held(function(self.handle))
-
-    def get(self, title: str = "") -> Shared:
-        """With a `title`, a long wait shows a progress bar."""
-        return self.handle
+    def get(self) -> Value:
+        return self._value
 
 
 class Executor:
@@ -70,6 +61,10 @@ class Executor:
             self._progress.__exit__()
         if self._pool is not None:
             self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A job that takes its executor to another process has one thread there."""
+        return Executor, ()
 
     @property
     def capacity(self) -> int:
@@ -105,7 +100,7 @@ class Executor:
     def spread[Shared, Item, Result](
         self,
         task: Callable[[Shared, Item, Executor], Result],
-        shared: Held[Shared],
+        shared: Shared,
         items: Iterable[Item],
         side_by_side: bool = True,
     ) -> Iterator[Result]:
@@ -114,8 +109,8 @@ class Executor:
         Unless `side_by_side`, the tasks of one process take turns, each with all its threads.
         """
         if side_by_side:
-            return self.map(lambda item: task(shared.get(), item, self.inline()), items)
-        return (task(shared.get(), item, self) for item in items)
+            return self.map(lambda item: task(shared, item, self.inline()), items)
+        return (task(shared, item, self) for item in items)
 
     def fit_each[Shared, Item, Result](
         self,
@@ -137,13 +132,6 @@ class Executor:
             # scikit-learn swaps the warning filters as it fits, which threads can leave undone.
             with warnings.catch_warnings(), Executor(len(items) if share else self.count) as own:
                 return list(own.map(fit, items))
-
-    def compute(self, graph: "Delayed") -> Held[Any]:
-        return Held(graph.compute())
-
-    def require_binned(self, n_rows: int, n_columns: int) -> None:
-        """Refuse a table whose codes would not fit where they are to be held."""
-        limits.require_binned(n_rows, n_columns)
 
     def tick(self) -> None:
         with self._lock:

@@ -1,7 +1,7 @@
 """The base class of every selector."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -263,7 +263,7 @@ class Selector(SelectorMixin, TableEstimator):
         return start_executor(self.n_jobs, type(self).__name__, self.verbose)
 
     def _warn(self, message: str) -> None:
-        """It is raised with the result, since nobody would see it on a cluster's worker."""
+        """It is raised with the result, and stored in it."""
         self._warnings += (message,)
 
     def _requested_count(self) -> int | None:
@@ -283,10 +283,6 @@ class Selector(SelectorMixin, TableEstimator):
     ) -> Self:
         """The last step of a `fit`. It takes the arguments of `_selection`."""
         return self._adopt(self._selection(selected, scores, reasons, **details))
-
-    def _conclude_beside(self, table: Table, select: Callable[[Table], Selection]) -> Self:
-        """The same for a `fit` that is one job, which goes to a table that is on a cluster."""
-        return self._adopt(table.hold().then(select).get())
 
     def _conclude_on_nothing(self) -> Self:
         """Fit a step of a chain that no column has reached, so that `transform` works."""

@@ -113,7 +113,7 @@ def _trends(binned: BinnedTable, columns: np.ndarray, outcome: Outcome) -> np.nd
     """(columns, rows). The score of a level is how far its hazard lies from the common one."""
     trends = np.empty((len(columns), binned.n_rows))
     for trend, at in zip(trends, columns, strict=True):
-        codes = (column := binned.column(at)).codes[0]
+        codes = (column := binned.take_dense(slice(at, at + 1))).codes[0]
         totals, scores = straight_scores(column, outcome.weights)
         if column.is_category[0]:
             sums = np.bincount(codes, outcome.weights * outcome.values, len(totals))

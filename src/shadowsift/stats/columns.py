@@ -1,5 +1,6 @@
 """P-values for each column alone against the target, in each of several shapes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from shadowsift.stats.overlap import Overlap
 from shadowsift.stats.tails import fisher, log_share_tail
 from shadowsift.table import BinnedTable
 from shadowsift.table.binned import MAX_BINS
+from shadowsift.table.shared import as_slice
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
@@ -54,26 +56,9 @@ def examine_columns(
 ) -> ColumnTests:
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
-    scan = _Scan(outcome, binned.n_columns, trends_only)
-    n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
-    n_sums = (
-        4 * n_outputs
-        + 8
-        + max((len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0)
-    )
-    # Eight columns share each read of the amounts, but chosen ones have to be copied.
-    width = max(
-        8 if columns is None else 1, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1)
-    )
-    width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
-    if scan.overlap is not None:  # it reads even a sparse column cell by cell
-        width = min(width, max(_TASK_CELLS // len(scan.overlap.rows), 8))
-    count = binned.n_columns if columns is None else len(columns)
-    tasks = spans(count, min(width, max(-(-count // threads.count), _LEAST_TASK)))
-    found = (threads if len(tasks) > 1 else threads.inline()).map(
-        lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
-    )
-    return ColumnTests(*np.concatenate(list(found), axis=1))
+    job = partial(_Scan(outcome, binned.n_columns, trends_only).run, threads=threads)
+    found = binned.by_columns(job, np.arange(binned.n_columns) if columns is None else columns)
+    return ColumnTests(found[:, 0], found[:, 1])
 
 
 class Totals:
@@ -102,7 +87,7 @@ class Totals:
 class _Scan:
     def __init__(self, outcome: Outcome, n_columns: int, trends_only: bool) -> None:
         self._trends_only = trends_only
-        self._n, self._weights = outcome.n_rows, outcome.weights
+        self._n = outcome.n_rows
         self._evenness = self._n / np.count_nonzero(outcome.weights)
         amounts = np.zeros((len(outcome.values), 4), np.float32)  # a vector, of which one is spare
         amounts[:, 0] = outcome.weights
@@ -130,9 +115,29 @@ class _Scan:
         self._totals = Totals(slots, amounts)
         self._independent = outcome.rows.are_independent
         self.layers = [] if self._independent else outcome.layers
+        weights = outcome.weights[: 0 if self._independent else None]  # or it would be sent along
+        self._judge_vectors = partial(judge_vectors, weights=weights, layers=self.layers)
         self._block_totals = [Totals(layer.blocks, layer.amounts) for layer in self.layers]
 
-    def __call__(self, binned: BinnedTable) -> np.ndarray:
+    def run(self, binned: BinnedTable, columns: np.ndarray, threads: Executor) -> np.ndarray:
+        """(columns, 2, shapes)"""
+        n_sums = 8 + sum(own.overall.size for own in (self._totals, *self._block_totals))
+        # Eight columns share each read of the amounts, unless they have to be copied for that.
+        least = 8 if isinstance(as_slice(columns), slice) else 1
+        width = max(least, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1))
+        width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
+        if self.overlap is not None:  # it reads even a sparse column cell by cell
+            width = min(width, max(_TASK_CELLS // len(self.overlap.rows), 8))
+        n_tasks = -(-len(columns) // max(width, 1))
+        if len(columns) >= 2 * _LEAST_TASK:  # an even number, so that two threads end together
+            n_tasks += n_tasks % 2
+        found = (threads if n_tasks > 1 else threads.inline()).map(
+            lambda span: self._test(binned.take(as_slice(columns[span]))),
+            spans(len(columns), -(-len(columns) // n_tasks)),
+        )
+        return np.concatenate([*found], axis=1).swapaxes(0, 1)
+
+    def _test(self, binned: BinnedTable) -> np.ndarray:
         totals = self._totals.of(binned)
         results, levels, scores = self._test_shapes(binned, totals)
         n_rows, rests = np.full(results.shape[:2], max(self._n, 2)), {}
@@ -150,7 +155,7 @@ class _Scan:
                 out[:] = self._in_blocks(binned, layer, found, shares, levels, scores)
             log_p = fisher(by_layer)
             for at, vectors in rests.items():
-                log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
+                log_p[is_single, at] = self._judge_vectors(vectors)[is_single]
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.
             lopsided = np.abs(results[..., shapes.SKEW] * self._skew) > 1

@@ -1,10 +1,10 @@
 """Choose each column's partner: all pairs meet as bits, and the best few as scores."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shadowsift.runtime.executor import Executor, Held
+from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.kernels import pairs as kernels
 
@@ -48,7 +48,7 @@ def choose_partners(
     blocks = spans(n_columns, min(_BLOCK_WORDS // n_words, n_columns // (8 * n_tasks)))
     tasks = [(n_columns, blocks[first::n_tasks]) for first in range(n_tasks)]
     keys = np.empty((n_columns, 0), np.int64)
-    for found in (threads if n_tasks > 1 else threads.inline()).spread(_search, Held(signs), tasks):
+    for found in (threads if n_tasks > 1 else threads.inline()).spread(_search, signs, tasks):
         keys = np.sort(np.hstack([keys, found]))[:, -min(N_SHORTLISTED, n_columns - 1) :]
     shortlist = np.sort(keys & (2**kernels.PARTNER_BITS - 1))
     strengths, by_output = np.empty(shortlist.shape), np.ascontiguousarray(amounts.T, np.float32)
@@ -91,6 +91,6 @@ def _as_signs(
         own, shared = 0 * sizes, shared / np.sqrt(shared**2 @ sizes + 1e-30)
     bits = words.reshape(-1, 8, ends[-1]).swapaxes(1, 2).copy()
     means, padded = counts / np.sqrt(sizes[:, None]), np.resize(head_starts, width)
-    floats = (np.ascontiguousarray(x, np.float32) for x in (means, scales, own, shared))
-    sign = np.float32(-1 if by_class else 1)
-    return Signs(bits, ends.astype(np.uint64), *floats, sign, padded.astype(np.float32))
+    floats: Any = (np.ascontiguousarray(x, np.float32) for x in (means, scales, own, shared))
+    rest = np.float32(-1 if by_class else 1), padded.astype(np.float32)
+    return Signs._make([bits, ends.astype(np.uint64), *floats, *rest])

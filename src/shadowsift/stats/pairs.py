@@ -6,6 +6,7 @@ another.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ def examine_pairs(
     log_p, partners = np.full(n_columns, np.nan), np.arange(n_columns)
     if len(varied) > 1:
         codes, kinds = codes[varied], ((favoured | is_given)[varied], is_given[varied])
-        log_p[varied], places = _examine(codes, bands[rows], outcome.take(rows), *kinds, threads)
+        with binned.cluster.again(threads.count) if binned.cluster else nullcontext(threads) as own:
+            log_p[varied], places = _examine(codes, bands[rows], outcome.take(rows), *kinds, own)
         partners[varied] = varied[places]
     return PairTests(log_p, partners)
 

@@ -10,6 +10,8 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.table.binned import MAX_BINS, BinnedTable
 from shadowsift.table.bins import Bins, by_column
+from shadowsift.table.coded import look_up
+from shadowsift.table.shared import as_slice
 from shadowsift.table.table import Table
 
 _BLOCK_CELLS = 2**17  # stay in the cache
@@ -36,8 +38,20 @@ def bin_table(
         n_bins[columns] = bins.n_bins
         if places is not None:
             places[columns] = bins.places()[:, :width]
+        if table.is_binned:  # each of its codes becomes another
+            middles = table.values.bins.middles[columns]
+            levels = np.where(part.is_category, part.n_levels, np.inf)[:, None]
+            part = replace(part, values=np.where(middles < levels, middles, np.nan).T)
         return bins.transform(part)
 
+    if table.is_binned:
+        few = spans(table.n_columns, _MAX_BLOCK_CELLS // table.n_rows)
+        lookups = np.vstack([part.codes for part in threads.map(encode, few)])
+        old = table.values.codes
+        new = (
+            old.rewrite(_recode, table.n_rows, lookups) if table.cluster else look_up(lookups, old)
+        )
+        return BinnedTable(new, n_bins, *kinds, places=places)
     if table.is_sparse:
         batches = alike_in_length(table)
         parts, back = list(threads.map(encode, batches)), np.argsort(np.concatenate(batches))
@@ -51,6 +65,10 @@ def bin_table(
     size = max(_BLOCK_CELLS // max(table.n_rows, 256), min(8, _MAX_BLOCK_CELLS // table.n_rows))
     threads.run(lambda at: np.copyto(codes[at], encode(at).codes), spans(table.n_columns, size))
     return BinnedTable(codes, n_bins, *kinds, places=places)
+
+
+def _recode(block: np.ndarray, places: np.ndarray, lookups: np.ndarray) -> np.ndarray:
+    return look_up(lookups, block[as_slice(places)])
 
 
 def alike_in_length(table: Table) -> list[np.ndarray]:

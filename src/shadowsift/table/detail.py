@@ -24,9 +24,10 @@ def level_labels(names: np.ndarray, kept: np.ndarray) -> np.ndarray:
 def in_detail(table: Table, column: int) -> Table:
     """The column as a dense table of its own, alike whether `table` was loaded or streamed."""
     own = table[:, np.array([column])]
-    values, names = own.column(0).astype(np.float64), own.levels.get(0)
-    if table.is_binned and (kept := own.values.details[0]) is not None:
-        values = kept if names is None else np.where(kept > 0, kept - 1.0, np.nan)
+    names, held = own.levels.get(0), own.values.details[0] if table.is_binned else None
+    values = own.column(0).astype(np.float64) if held is None else held.get()
+    if held is not None and names is not None:
+        values = np.where(values > 0, values - 1.0, np.nan)
     elif own.n_levels[0] > MAX_LEVELS:
         slots, names = level_slots(values), own.level_names(0)
         kept = commonest_levels(np.bincount(slots, minlength=len(names) + 1)[1:])

@@ -15,6 +15,7 @@ from scipy import sparse
 from shadowsift.runtime.threads import spans
 from shadowsift.table.cells import sample_rows, spread_over
 from shadowsift.table.repeats import find_identifiers
+from shadowsift.table.shared import read_codes
 from shadowsift.table.table import Table
 
 _MIN_ROWS = 8  # SMOTE needs six originals
@@ -122,11 +123,12 @@ class _Points:
 def _bin_widths(table: Table, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """At least the width of each cell's bin, as (columns, rows)."""
     coded, widths = table.values, np.empty((len(columns), len(rows)))
-    for cells, column in zip(widths, columns, strict=True):
+    codes = read_codes(coded.codes, columns, rows)
+    for cells, column, own in zip(widths, columns, codes, strict=True):
         middles = coded.bins.middles[column, 1 : coded.bins.n_bins[column] + 1]
         low, high = coded.moments[column, 1:3]
         gaps = np.diff([2 * low - middles[0], *middles, 2 * high - middles[-1]])
-        cells[:] = _BIN_REACH * np.maximum(gaps[1:], gaps[:-1])[coded.codes[column, rows] - 1]
+        cells[:] = _BIN_REACH * np.maximum(gaps[1:], gaps[:-1])[own - 1]
     return widths
 
 

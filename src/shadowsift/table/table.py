@@ -11,9 +11,10 @@ from narwhals.stable.v2.typing import IntoFrame, IntoSeries
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from shadowsift.runtime.executor import Held
+from shadowsift.runtime.cluster import DaskExecutor
 from shadowsift.runtime.threads import spans
 from shadowsift.table.infinity import StandIns
+from shadowsift.table.shared import SharedCodes
 
 NEEDS_NUMBERS = (
     "A Dask data frame is only ever held as bins, which suit the filters, and the Boruta selectors "
@@ -37,9 +38,6 @@ class HiddenValues:
 
     def take(self, columns: np.ndarray) -> HiddenValues:
         raise NotImplementedError
-
-    def hold(self, table: Table) -> Held[Table]:
-        return Held(table)
 
     def __getitem__(self, *where: object, **how: object) -> NoReturn:
         raise TypeError(NEEDS_NUMBERS)
@@ -91,6 +89,12 @@ class Table:
     def is_binned(self) -> bool:
         return isinstance(self.values, HiddenValues)
 
+    @property
+    def cluster(self) -> DaskExecutor | None:
+        """The one whose workers hold the codes."""
+        codes = self.values.codes if self.is_binned else None
+        return codes.cluster if isinstance(codes, SharedCodes) else None
+
     def level_names(self, column: int) -> np.ndarray:
         """By number. Levels whose names are not known go by their numbers."""
         return self.levels[column] if column in self.levels else np.arange(self.n_levels[column])
@@ -131,10 +135,6 @@ class Table:
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         for span in spans(len(columns), _BLOCK_CELLS // n_rows):
             yield span, self.cells(columns[span], rows)
-
-    def hold(self) -> Held[Table]:
-        """For work that reads cells, and must go to a table that is on a cluster."""
-        return self.values.hold(self) if self.is_binned else Held(self)
 
     def with_numbers(self, columns: slice | np.ndarray) -> Table:
         """Some columns, with the values of `block` in place of any codes."""

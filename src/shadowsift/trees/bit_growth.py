@@ -1,5 +1,7 @@
 """Lay rows out as bitsets, and grow trees on them."""
 
+from functools import partial
+
 import numpy as np
 
 from shadowsift.runtime.executor import Executor
@@ -8,9 +10,9 @@ from shadowsift.table import as_table, bin_table
 from shadowsift.trees.kernels.bit_trees import grow_bit_trees
 from shadowsift.trees.kernels.packing import pack_splits
 from shadowsift.trees.samples import Sample
-from shadowsift.trees.scratch import new_decks, new_stream
+from shadowsift.trees.scratch import new_decks
 from shadowsift.trees.settings import Settings
-from shadowsift.trees.views import Views
+from shadowsift.trees.views import ViewReader
 
 _TARGET_BINS = 24  # keep nearly all of the variance; each may pad a word
 _WEIGHT_BINS = 8  # few, since they multiply the strata; a word takes its mean weight
@@ -74,13 +76,27 @@ def empty_bits(*shape: int) -> np.ndarray:
     return words[start : start + size].reshape(shape)
 
 
+def _pack(n_splits: int, views: ViewReader, streams: np.ndarray, threads: Executor) -> np.ndarray:
+    """(views, splits, words)"""
+    bits = empty_bits(views.n_views, n_splits, views.n_rows // 64)
+
+    def pack(span: slice) -> None:
+        cells = views.gather(span, np.empty((span.stop - span.start, views.n_rows), np.uint8))
+        kinds = views.n_bins, views.has_gaps, views.is_category, views.lone_codes
+        scratch = streams[span].copy(), np.zeros(256, np.uint8)
+        pack_splits(cells, *(kind[span] for kind in kinds), *scratch, bits[span])
+
+    threads.run(pack, spans(views.n_views, _CHUNK_BYTES // views.n_rows))
+    return bits
+
+
 class BitGrower:
     """Random cuts and gain importance, on a sample that every tree sees whole."""
 
     def __init__(self, sample: Sample, settings: Settings, n_splits: int) -> None:
         self._layout = BitLayout(sample)
         self._settings = settings
-        self._n_splits = n_splits
+        self.preparation = partial(_pack, n_splits)
         self._depth = min(settings.max_depth, len(sample.rows))
         self.rows = self._layout.rows
         self.bytes_per_view = 8 * n_splits * self._layout.n_words
@@ -91,22 +107,14 @@ class BitGrower:
         """`rows` without the padding."""
         return self.rows[np.unpackbits(self._layout.root.view(np.uint8), bitorder="little") > 0]
 
-    def prepare(self, views: Views, rng: np.random.Generator, threads: Executor) -> np.ndarray:
-        bits = empty_bits(len(views), self._n_splits, self._layout.n_words)
-
-        def pack(job: tuple[slice, np.ndarray]) -> None:
-            span, stream = job
-            cells = views.gather(span, np.empty((span.stop - span.start, views.n_rows), np.uint8))
-            kinds = views.n_bins, views.has_gaps, views.is_category, views.lone_codes
-            labels = np.zeros(256, np.uint8)
-            pack_splits(cells, *(kind[span] for kind in kinds), stream, labels, bits[span])
-
-        chunks = spans(len(views), _CHUNK_BYTES // views.n_rows)
-        threads.run(pack, [(span, new_stream(rng)) for span in chunks])
-        return bits
-
     def grow(
-        self, bits: np.ndarray, n_trees: int, n_tries: int, stream: np.ndarray, stop: np.ndarray
+        self,
+        bits: np.ndarray,
+        kinds: tuple[np.ndarray, ...],
+        n_trees: int,
+        n_tries: int,
+        stream: np.ndarray,
+        stop: np.ndarray,
     ) -> np.ndarray:
         layout, settings = self._layout, self._settings
         n_outputs = len(layout.totals)

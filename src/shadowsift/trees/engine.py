@@ -1,7 +1,9 @@
 """Share out a forest's trees over tiles of the table and over threads."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from shadowsift.trees.row_growth import RowGrower
 from shadowsift.trees.samples import Sample, draw_samples, is_tall, standardise
 from shadowsift.trees.scratch import new_stream
 from shadowsift.trees.settings import Settings
-from shadowsift.trees.views import Views
+from shadowsift.trees.views import ViewReader, Views
 
 ROOT_TURNS = 20  # tries of a column at the root, so that some cut it well
 TILE_BYTES = 2**26  # most tables fit whole, and so every column can meet every other
@@ -75,16 +77,23 @@ class Engine:
         n_samples = min(len(self._growers), max(1, n_trees // n_parts), most_samples or n_trees)
         tile_trees = iter(_shares(n_trees, n_samples * n_parts))
 
+        def tiles(shadows: Shadows | None) -> Iterator[_Tile]:
+            for sample in rng.permutation(len(self._growers))[:n_samples]:
+                grower = self._growers[sample]
+                if shadows is not None and len(self._growers) > 1:
+                    shadows = shadows.within(grower.members(), rng)
+                for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
+                    views = Views.of(real, own_shadows, grower.rows)
+                    yield _Tile.plan(grower, members, views, next(tile_trees), n_tries, rng)
+
+        # Here a tile has all threads, so that one is in memory at a time. Workers take one each.
+        outer, inner = threads.inline(), threads
+        if self.binned.cluster is not None:
+            outer, inner = inner, outer
         sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
-        for sample in rng.permutation(len(self._growers))[:n_samples]:
-            grower = self._growers[sample]
-            if shadows is not None and len(self._growers) > 1:
-                shadows = shadows.within(grower.members(), rng)
-            for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
-                views = Views(self.binned, real, own_shadows, grower.rows)
-                count = next(tile_trees)
-                sums[:, members] += _grow_tile(grower, views, count, n_tries, rng, threads)
-                counts[members] += count
+        for members, count, grown in outer.map(partial(_grow, self.binned, inner), tiles(shadows)):
+            sums[:, members] += grown
+            counts[members] += count
         return self._summarise(sums / counts, counts)
 
     def _summarise(self, moments: np.ndarray, n_trees: np.ndarray) -> np.ndarray:
@@ -149,21 +158,69 @@ def _deal_columns(
     return parts
 
 
-def _grow_tile(
-    grower: Any,
-    views: Views,
-    n_trees: int,
-    n_tries: int,
-    rng: np.random.Generator,
+class _Tile(NamedTuple):
+    """With all its random streams, so that it grows alike wherever its columns are."""
+
+    grower: BitGrower | RowGrower
+    members: slice | np.ndarray  # its positions among all views
+    views: Views
+    streams: np.ndarray  # one for each view
+    n_tries: int
+    blocks: list[tuple[int, np.ndarray]]  # trees, and their stream
+
+    @classmethod
+    def plan(
+        cls,
+        grower: BitGrower | RowGrower,
+        members: slice | np.ndarray,
+        views: Views,
+        n_trees: int,
+        n_tries: int,
+        rng: np.random.Generator,
+    ) -> _Tile:
+        n_tries = min(n_tries, len(views.columns))
+        n_blocks = math.ceil(n_trees * n_tries * grower.cycles_per_try / _BLOCK_CYCLES)
+        if n_blocks > 1:  # an even number, so that two threads end together
+            n_blocks += n_blocks % 2
+        counts = _shares(n_trees, max(min(n_blocks, n_trees, _MAX_BLOCKS), 1))
+        streams = rng.bit_generator.random_raw(len(views.columns))
+        return cls(grower, members, views, streams, n_tries, [(n, new_stream(rng)) for n in counts])
+
+
+def _grow(
+    binned: BinnedTable, threads: Executor, tile: _Tile
+) -> tuple[slice | np.ndarray, int, np.ndarray]:
+    """The tile's members and trees, and the sums of their importances and squares, (2, views)."""
+    grower, (columns, order_of, shifts, orders) = tile.grower, tile.views
+    kinds = binned.n_bins[columns], binned.has_gaps[columns], binned.is_category[columns]
+    prepare = partial(_prepare, grower.preparation, orders, threads)
+    grow = partial(_grow_blocks, grower, kinds, tile.n_tries, tile.blocks, threads)
+    grown = binned.by_columns(prepare, columns, order_of, shifts, tile.streams, then=grow)
+    return tile.members, sum(count for count, _ in tile.blocks), grown
+
+
+def _prepare(
+    preparation: Callable[[ViewReader, np.ndarray, Executor], np.ndarray],
+    orders: np.ndarray,
     threads: Executor,
+    binned: BinnedTable,
+    *entries: np.ndarray,
 ) -> np.ndarray:
-    """The sums of the trees' importances and of their squares, (2, views)."""
-    n_tries = min(n_tries, len(views))
-    prepared = grower.prepare(views, rng, threads)
-    n_blocks = math.ceil(n_trees * n_tries * grower.cycles_per_try / _BLOCK_CYCLES)
-    if n_blocks > 1:  # an even number, so that two threads end together
-        n_blocks += n_blocks % 2
-    n_blocks = min(n_blocks, n_trees, _MAX_BLOCKS)
-    blocks = [(count, new_stream(rng)) for count in _shares(n_trees, max(n_blocks, 1))]
-    grown = threads.map(lambda b: grower.grow(prepared, b[0], n_tries, b[1], threads.stop), blocks)
-    return sum(grown, np.zeros((2, len(views))))
+    columns, order_of, shifts, streams = entries
+    reader = ViewReader(binned, Views(columns, order_of, shifts, orders))
+    return preparation(reader, streams, threads)
+
+
+def _grow_blocks(
+    grower: BitGrower | RowGrower,
+    kinds: tuple[np.ndarray, ...],
+    n_tries: int,
+    blocks: list[tuple[int, np.ndarray]],
+    threads: Executor,
+    prepared: np.ndarray,
+) -> np.ndarray:
+    def grow(block: tuple[int, np.ndarray]) -> np.ndarray:
+        # A stream is copied, since Dask may repeat a task.
+        return grower.grow(prepared, kinds, block[0], n_tries, block[1].copy(), threads.stop)
+
+    return sum(threads.map(grow, blocks), np.zeros((2, len(prepared))))

@@ -18,12 +18,21 @@ from shadowsift.trees.kernels.row_layout import (
 from shadowsift.trees.samples import Sample
 from shadowsift.trees.scratch import new_decks
 from shadowsift.trees.settings import Settings
-from shadowsift.trees.views import Views
+from shadowsift.trees.views import ViewReader
 
 _CHUNK_BYTES = 2**22  # of codes: a few milliseconds, which is worth a thread
 
 
+def _gather(views: ViewReader, streams: np.ndarray, threads: Executor) -> np.ndarray:
+    codes = np.empty((views.n_views, views.n_rows), np.uint8)
+    chunks = spans(views.n_views, _CHUNK_BYTES // views.n_rows)
+    threads.run(lambda span: views.gather(span, codes[span]), chunks)
+    return codes
+
+
 class RowGrower:
+    preparation = staticmethod(_gather)
+
     def __init__(self, sample: Sample, settings: Settings) -> None:
         self._sample = sample
         self._settings = settings
@@ -38,15 +47,16 @@ class RowGrower:
     def members(self) -> np.ndarray:
         return self.rows
 
-    def prepare(self, views: Views, rng: np.random.Generator, threads: Executor) -> CodedColumns:
-        codes = np.empty((len(views), views.n_rows), np.uint8)
-        chunks = spans(len(views), _CHUNK_BYTES // views.n_rows)
-        threads.run(lambda span: views.gather(span, codes[span]), chunks)
-        return CodedColumns(codes, views.n_bins, views.has_gaps, views.is_category)
-
     def grow(
-        self, table: CodedColumns, n_trees: int, n_tries: int, stream: np.ndarray, stop: np.ndarray
+        self,
+        codes: np.ndarray,
+        kinds: tuple[np.ndarray, ...],
+        n_trees: int,
+        n_tries: int,
+        stream: np.ndarray,
+        stop: np.ndarray,
     ) -> np.ndarray:
+        table = CodedColumns(codes, *kinds)
         sample, settings = self._sample, self._settings
         n_columns, n_rows = table.codes.shape
         n_outputs = max(sample.n_classes, 2)

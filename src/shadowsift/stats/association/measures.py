@@ -4,12 +4,14 @@ Two numbers get Pearson's r. A number and a category get the correlation ratio, 
 Cramér's V; both are corrected for the number of levels, and have no sign.
 """
 
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from shadowsift.runtime.cluster import count_waiters
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.association.scaled import Scaled
@@ -19,10 +21,15 @@ from shadowsift.table.cells import product
 from shadowsift.table.table import level_slots
 
 _BLOCK_CELLS = 2**21  # 16 MB of floats for each side of a product
+_BLOCKS_PER_TASK = 8  # of a cluster: 16 MB of codes
 _LEVEL_CELLS = 2**24  # 64 MB of level numbers; each block sorts the other side's rows anew
 _MIN_SHARED_ROWS = 20  # chance then gives a correlation of 0.9 once in ten million pairs
 _LEAST_REPEATS = 0.25  # of the rows; in fewer, a lopsided column agrees with anything by chance
 _NO_SPREAD = 1e-11  # of a column's sum of squares; less than this is rounding
+
+# Over the shared rows of each pair: their count, the products, each side's sum, and its squares.
+# Without gaps, some are a number or a column in place of a matrix.
+type _Sums = tuple[Any, ...]
 
 
 def correlate(
@@ -55,32 +62,62 @@ def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.nd
         return np.zeros((len(a), len(b)))
     is_sparse = left.table.is_sparse or right.table.is_sparse
     height = n_rows if is_sparse else max(_BLOCK_CELLS // max(len(a), len(b)), 256)
-    # The first sums that are added give each its shape: a column, a row or a whole matrix.
-    count: Any = n_rows
-    joint: Any = 0
-    sums: list[Any] = [0, 0]
-    squares: list[Any] = [0, 0]
-    for rows in spans(n_rows, height):
-        x, x_gaps = left.read(rows, a)
-        y, y_gaps = (x, x_gaps) if left is right and a is b else right.read(rows, b)
-        joint = product(x.T, y) + joint if rows.start else product(x.T, y)
-        for side, (values, other_gaps) in enumerate([(x, y_gaps), (y, x_gaps)]):
-            for totals, power in ((sums, values), (squares, values * values)):
-                totals[side] += power.sum(axis=0)[:, None] - (
-                    0 if other_gaps is None else product(power.T, other_gaps)
-                )
-        if x_gaps is not None:
-            count = count - x_gaps.sum(axis=0)[:, None]
-        if y_gaps is not None:
-            count = count - y_gaps.sum(axis=0)
-        if x_gaps is not None and y_gaps is not None:
-            count += product(x_gaps.T, y_gaps)
+
+    def measure(rows: slice) -> _Sums:
+        if left.table.cluster is None:
+            return _sum_rows(left, a, right, b, rows, height)
+        # A worker gets these rows of the columns, and of another table what it needs.
+        columns = np.union1d(a, b) if right is left else a
+        places = np.searchsorted(columns, a) if right is left else np.arange(len(a))
+        others = None if right is left else right.part(b, rows)
+        theirs = places if b is a else np.searchsorted(columns, b)
+        theirs = theirs if others is None else np.arange(len(b))
+        return left.on_worker(partial(_sum_part, places, others, theirs, height), columns, rows)
+
+    with Executor(count_waiters(1, left.table.cluster)) as waiters:
+        parts = spans(n_rows, _BLOCKS_PER_TASK * height)
+        mapped = (waiters if left.table.cluster else waiters.inline()).map(measure, parts)
+        count, joint, *by_side = reduce(_add, mapped)
+    sums, squares = by_side[:2], by_side[2:]
     known, count = count >= _enough_rows(n_rows), np.maximum(count, 1)
     joint -= (sums[0] / count) * sums[1].T
     for total, square in ((sums[0], squares[0]), (sums[1].T, squares[1].T)):
         spread = square - total**2 / count
         joint *= np.where(known & (spread > _NO_SPREAD), spread, np.inf) ** -0.5
     return np.clip(joint, -1, 1, out=joint)
+
+
+def _sum_part(
+    a: np.ndarray, right: Scaled | None, b: np.ndarray, height: int, left: Scaled
+) -> _Sums:
+    return _sum_rows(left, a, right or left, b, slice(0, left.table.n_rows), height)
+
+
+def _sum_rows(
+    left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray, rows: slice, height: int
+) -> _Sums:
+    def of_block(start: int) -> _Sums:
+        own = slice(start, min(start + height, rows.stop))
+        x, x_gaps = left.read(own, a)
+        y, y_gaps = (x, x_gaps) if left is right and a is b else right.read(own, b)
+        count: Any = own.stop - start
+        if x_gaps is not None:
+            count = count - x_gaps.sum(axis=0)[:, None]
+        if y_gaps is not None:
+            count = count - y_gaps.sum(axis=0)
+        if x_gaps is not None and y_gaps is not None:
+            count += product(x_gaps.T, y_gaps)
+        by_side = (
+            values.sum(axis=0)[:, None] - (0 if gaps is None else product(values.T, gaps))
+            for values, gaps in [(x, y_gaps), (y, x_gaps), (x * x, y_gaps), (y * y, x_gaps)]
+        )
+        return count, product(x.T, y), *by_side
+
+    return reduce(_add, map(of_block, range(rows.start, rows.stop, height)))
+
+
+def _add(one: _Sums, other: _Sums) -> _Sums:
+    return tuple(map(add, one, other, strict=True))
 
 
 def _rows_by_level(table: Table, column: int) -> tuple[np.ndarray, np.ndarray]:

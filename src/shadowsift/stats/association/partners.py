@@ -75,7 +75,9 @@ class _Sketch:
 
     def __init__(self, scaled: Scaled, limit: float) -> None:
         table = scaled.table
-        self._covered = ~(table.is_category | table.has_gaps | table.is_sparse)
+        # A sketch is as large as the codes, which a cluster may hold only between its workers.
+        is_unfit = table.is_sparse or table.cluster is not None
+        self._covered = ~(table.is_category | table.has_gaps | is_unfit)
         # Unrelated columns then have a bound of about 1 - 2.5 * (1 - limit).
         wanted = max(2.5 * (1 - limit) * table.n_rows, _MIN_SKETCH_ROWS)
         rows = slice(0, table.n_rows, max(round(table.n_rows / wanted), 1))

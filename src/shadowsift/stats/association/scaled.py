@@ -1,6 +1,9 @@
 """Read a table's numbers, or their ranks, in blocks that are ready to multiply."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +13,10 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.threads import spans
 from shadowsift.stats.moments import Moments
-from shadowsift.table import Table
+from shadowsift.table import BinnedTable, Table, bin_table
+from shadowsift.table.binned import MAX_BINS
 from shadowsift.table.cells import stored_cells
+from shadowsift.table.shared import read_codes
 
 _RANK_STEPS = 2**16 - 2  # what two bytes hold, beside 0 for a gap
 
@@ -27,7 +32,9 @@ class Scaled:
         self._zero_is_gap = ranked and not table.is_sparse
         mean, deviation = moments.mean, moments.deviation
         if ranked:
-            self._source, mean, deviation = _rank(table, threads)
+            self._source, mean, deviation = (_rank_bins if table.is_binned else _rank)(
+                table, threads
+            )
         # A power of two that keeps differences and norms of huge values in range.
         self._unit = np.where(deviation > 1e150, 2.0**-500, 1)
         self._shift, deviation = mean * self._unit, deviation * self._unit
@@ -35,6 +42,33 @@ class Scaled:
             stored = self._source.block(slice(None)).indptr
             self._shift = np.where(np.diff(stored) == table.n_rows, self._shift, 0)
         self._norm = np.where(deviation > 0, deviation * np.sqrt(moments.count), np.inf)
+
+    def part(self, columns: np.ndarray, rows: slice) -> Scaled:
+        """Some cells, on the scale of the whole, as a table of their own."""
+        source = self._source[:, columns]
+        return self._of(columns, replace(source, values=source.block(slice(None), rows)))
+
+    def on_worker[Result](
+        self, job: Callable[[Scaled], Result], columns: np.ndarray, rows: slice
+    ) -> Result:
+        """`job(self.part(columns, rows))` for a table that a cluster holds."""
+        source = self._source[:, columns]
+        codes, none = source.values.codes, np.full(len(columns), None)
+        bare = replace(source.values, codes=None, level_counts=none, exact=none, details=none)
+        part = self._of(columns, replace(source, values=bare))
+        return codes.collect(partial(read_codes, rows=rows), then=partial(part._with_codes, job))
+
+    def _of(self, columns: np.ndarray, source: Table) -> Scaled:
+        part = copy.copy(self)
+        part.table = part._source = source
+        part._unit, part._shift, part._norm = (
+            own[columns] for own in (self._unit, self._shift, self._norm)
+        )
+        return part
+
+    def _with_codes[Result](self, job: Callable[[Scaled], Result], codes: np.ndarray) -> Result:
+        source = replace(self._source, values=replace(self._source.values, codes=codes))
+        return job(self._of(np.arange(len(codes)), source))
 
     def read(self, rows: slice, columns: np.ndarray) -> tuple[Any, Any]:
         """The values with 0 for a gap, and a matrix with 1 for each gap (None without any)."""
@@ -90,7 +124,7 @@ def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarra
 
     def rank_dense(columns: np.ndarray) -> None:
         block = np.ascontiguousarray(table.block(columns).T)
-        own = 1 + np.rint(_doubled_ranks(block) * min(_RANK_STEPS / (2 * n_rows), 1))
+        own = _in_steps(_doubled_ranks(block), n_rows)
         own[np.isnan(block)] = 0
         counts = np.maximum(np.count_nonzero(own, axis=1), 1)
         ranks.T[columns], mean[columns] = own, own.sum(axis=1) / counts
@@ -103,6 +137,27 @@ def _rank(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarra
     else:
         threads.run(rank_dense, [numeric[span] for span in spans(len(numeric), 2**16 // n_rows)])
     return replace(table, values=ranks), mean, deviation
+
+
+def _rank_bins(table: Table, threads: Executor) -> tuple[Table, np.ndarray, np.ndarray]:
+    """As `_rank`, with each code's rank in place of its middle value."""
+    values = table.values
+    counts = bin_table(table, threads).by_columns(_count_codes, np.arange(table.n_columns))
+    counts[:, 0] = 0
+    ranks = _in_steps(2 * counts.cumsum(axis=1) - counts - 1, table.n_rows)
+    ranks[:, 0], shares = 0, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    mean = (shares * ranks).sum(axis=1)
+    deviation = np.sqrt((shares * (ranks - mean[:, None]) ** 2).sum(axis=1))
+    ranked = replace(values, bins=replace(values.bins, middles=ranks))
+    return replace(table, values=ranked), mean, deviation
+
+
+def _count_codes(binned: BinnedTable, columns: np.ndarray) -> np.ndarray:
+    return np.array([np.bincount(binned.codes[at], minlength=MAX_BINS + 1) for at in columns])
+
+
+def _in_steps(doubled_ranks: np.ndarray, n_rows: int) -> np.ndarray:
+    return 1 + np.rint(doubled_ranks * min(_RANK_STEPS / (2 * n_rows), 1))
 
 
 def _doubled_ranks(block: np.ndarray) -> np.ndarray:

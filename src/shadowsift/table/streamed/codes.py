@@ -1,16 +1,19 @@
 """The second pass: turn values into the codes of their bins, and the codes into a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shadowsift.runtime import limits
+from shadowsift.runtime.executor import Held
 from shadowsift.table import Table
 from shadowsift.table.binned import MAX_BINS
 from shadowsift.table.bins import Bins
 from shadowsift.table.coded import CodedValues
+from shadowsift.table.shared import SharedCodes
 from shadowsift.table.streamed.outline import Outline
 from shadowsift.table.streamed.pieces import Piece, as_piece_table
 from shadowsift.table.table import level_slots
@@ -20,24 +23,29 @@ _CHANGED = "The table changed while it was being read. Try again once nothing wr
 
 
 class Codes:
-    """Room for the codes of some rows of all columns, and for the columns that are kept exact."""
+    """Room for the codes of some rows of some groups, and for their columns that are `exact`."""
 
-    def __init__(self, outlines: Sequence[Outline], n_rows: int) -> None:
-        self._outlines = outlines
-        self._names = [name for outline in outlines for name in outline.group.names]
-        limits.require_binned(n_rows, len(self._names))
-        self.codes = np.empty((len(self._names), n_rows), np.uint8)
-        self.exact = {self._names[at]: np.empty(n_rows) for at in self._choose_exact()}
-        types = {name: kind for outline in outlines for name, kind in _detail_types(outline)}
+    def __init__(self, outlines: Sequence[Outline], exact: Collection[str], n_rows: int) -> None:
+        self._outlines, self._starts = outlines, _starts(outlines)
+        names, types = _names(outlines), detail_types(outlines)
+        limits.require_binned(n_rows, len(names))
+        self.codes = np.empty((len(names), n_rows), np.uint8)
+        self.exact: dict[str, np.ndarray] = {
+            name: np.empty(n_rows) for name in names if name in exact
+        }
         n_bytes = n_rows * sum(np.dtype(kind).itemsize for kind in types.values())
         limits.require_memory(n_bytes, "Keeping the dates and levels", "Leave some of them out.")
         self.details: dict[str, np.ndarray] = {
             name: np.empty(n_rows, kind) for name, kind in types.items()
         }
-        self._starts = np.cumsum([0, *(len(outline.group.names) for outline in outlines)])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("codes", "exact", "details")}  # for `paste`
+
+    def __sizeof__(self) -> int:
+        """Dask asks this in order to decide what to move."""
+        others = [*self.exact.values(), *self.details.values()]
+        return self.codes.nbytes + sum(own.nbytes for own in others)
 
     def fill(self, number: int, pieces: Iterable[Piece]) -> None:
         """Code the group with this number."""
@@ -71,44 +79,70 @@ class Codes:
                     own[name][rows] = values
 
     def as_table(self) -> Table:
-        exact, details = np.full((2, len(self._names)), None)
-        for at, name in enumerate(self._names):
-            exact[at], details[at] = self.exact.get(name), self.details.get(name)
-        bins = Bins.join([outline.bins for outline in self._outlines])
-        moments, level_counts = self._joined("moments"), self._joined("level_counts")
-        values = CodedValues(self.codes, bins, moments, level_counts, exact, details)
-        n_levels, has_gaps = self._joined("n_levels"), moments[:, 0] < self.codes.shape[1]
-        entries = bins.stand_ins, self._placed("labels"), self._placed("units")
-        return Table(values, self._names, n_levels, has_gaps, None, *entries)
-
-    def _placed(self, field: str) -> dict[int, Any]:
-        return {
-            first + at: entry
-            for first, outline in zip(self._starts.tolist(), self._outlines, strict=False)
-            for at, entry in getattr(outline, field).items()
-        }
-
-    def _joined(self, field: str) -> np.ndarray:
-        return np.concatenate([getattr(outline, field) for outline in self._outlines])
-
-    def _choose_exact(self) -> np.ndarray:
-        """Bins cannot show that a column is an ID, or that two rows are the same; these can.
-
-        They are the likely IDs and the most varied other column, each with its copies.
-        """
-        may_identify, n_distinct = self._joined("may_identify"), self._joined("n_distinct")
-        key = np.where(may_identify, 0, n_distinct)[:_KEY_CANDIDATES].argmax()
-        chosen = [key, *np.flatnonzero(may_identify)[:_MOST_IDENTIFIERS]]
-        means = self._joined("moments")[:, 3]
-        return np.flatnonzero(np.isin(means, means[chosen]) & (n_distinct > MAX_BINS))[:_MOST_EXACT]
+        details = {name: Held(own) for name, own in self.details.items()}
+        return as_table(self._outlines, self.codes, self.exact, details)
 
 
-def _detail_types(outline: Outline) -> Iterator[tuple[str, type]]:
-    for at, name in enumerate(outline.group.names):
-        if outline.n_levels[at] > MAX_BINS:
-            yield name, np.uint16
-        elif at in outline.units and outline.units[at].kind == "date":
-            yield name, np.float64
+def as_table(
+    outlines: Sequence[Outline],
+    codes: np.ndarray | SharedCodes,
+    exact: Mapping[str, np.ndarray],
+    details: Mapping[str, Held[np.ndarray]],
+) -> Table:
+    names = _names(outlines)
+    kept = np.full((2, len(names)), None)
+    for at, name in enumerate(names):
+        kept[0, at], kept[1, at] = exact.get(name), details.get(name)
+    bins, moments = Bins.join([own.bins for own in outlines]), _joined(outlines, "moments")
+    values = CodedValues(codes, bins, moments, _joined(outlines, "level_counts"), *kept)
+    n_levels, has_gaps = _joined(outlines, "n_levels"), moments[:, 0] < codes.shape[1]
+    entries = bins.stand_ins, _placed(outlines, "labels"), _placed(outlines, "units")
+    return Table(values, names, n_levels, has_gaps, None, *entries)
+
+
+def choose_exact(outlines: Sequence[Outline]) -> set[str]:
+    """Bins cannot show that a column is an ID, or that two rows are the same; these can.
+
+    They are the likely IDs and the most varied other column, each with its copies.
+    """
+    may_identify, n_distinct = _joined(outlines, "may_identify"), _joined(outlines, "n_distinct")
+    key = np.where(may_identify, 0, n_distinct)[:_KEY_CANDIDATES].argmax()
+    chosen = [key, *np.flatnonzero(may_identify)[:_MOST_IDENTIFIERS]]
+    means, names = _joined(outlines, "moments")[:, 3], _names(outlines)
+    exact = np.flatnonzero(np.isin(means, means[chosen]) & (n_distinct > MAX_BINS))[:_MOST_EXACT]
+    return {names[at] for at in exact}
+
+
+def detail_types(outlines: Sequence[Outline]) -> dict[str, type]:
+    """Of the columns that are kept in more detail than their bins."""
+    types: dict[str, type] = {}
+    for outline in outlines:
+        for at, name in enumerate(outline.group.names):
+            if outline.n_levels[at] > MAX_BINS:
+                types[name] = np.uint16
+            elif at in outline.units and outline.units[at].kind == "date":
+                types[name] = np.float64
+    return types
+
+
+def _names(outlines: Sequence[Outline]) -> list[str]:
+    return [name for outline in outlines for name in outline.group.names]
+
+
+def _starts(outlines: Sequence[Outline]) -> list[int]:
+    return [*accumulate((len(outline.group.names) for outline in outlines), initial=0)]
+
+
+def _placed(outlines: Sequence[Outline], field: str) -> dict[int, Any]:
+    return {
+        first + at: entry
+        for first, outline in zip(_starts(outlines), outlines, strict=False)
+        for at, entry in getattr(outline, field).items()
+    }
+
+
+def _joined(outlines: Sequence[Outline], field: str) -> np.ndarray:
+    return np.concatenate([getattr(outline, field) for outline in outlines])
 
 
 def _level_numbers(piece: Table, column: int, labels: pd.Index) -> np.ndarray:

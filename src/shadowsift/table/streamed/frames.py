@@ -11,11 +11,10 @@ from dask import delayed, is_dask_collection
 from dask.dataframe import DataFrame, Series
 from dask.dataframe.dask_expr._expr import are_co_aligned
 
-from shadowsift.runtime.backends import dask_frame_executor
+from shadowsift.runtime.backends import find_cluster
 from shadowsift.table.choices import find_categories
 from shadowsift.table.convert import check_shape, column_names
 from shadowsift.table.streamed.partitions import bin_parts
-from shadowsift.table.streamed.pieces import make_groups
 from shadowsift.table.table import ColumnChoice, RowValues, Table
 
 
@@ -32,9 +31,12 @@ def bin_frame(
     X: DataFrame, vectors: Sequence[RowValues | None], categorical_features: ColumnChoice
 ) -> tuple[Table, list[RowValues | None]]:
     """The table, and in memory the `vectors`: the target and any weights, groups and times."""
-    executor, names = dask_frame_executor(), column_names(X)
+    cluster, names = find_cluster(), column_names(X)
     categories = [names[at] for at in find_categories(categorical_features, names)]
-    heights = executor.compute(X.iloc[:, :1].map_partitions(len)).get().tolist()
+    lengths = X.iloc[:, :1].map_partitions(len)
+    heights = (
+        cluster.result(cluster.client.compute(lengths)) if cluster else lengths.compute()
+    ).tolist()
     check_shape((sum(heights), len(names)))
 
     # A shuffled frame orders its rows anew each time, so its target must be read along with it.
@@ -50,8 +52,7 @@ def bin_frame(
         delayed(functools.partial(_FramePartition, [*names, *carried], first_row))(partition)
         for first_row, partition in zip(np.cumsum([1, *heights[:-1]]), partitions, strict=True)
     ]
-    groups = make_groups(names, categories, max(heights))
-    table, labels = bin_parts(parts, heights, groups, executor, [*carried])
+    table, labels = bin_parts(parts, heights, names, categories, [*carried], cluster)
     loaded: list[Any] = list(vectors)
     for key, vector in enumerate(loaded):
         if f"\0{key} 0" in carried:

@@ -1,79 +1,102 @@
-"""Both passes as Dask graphs, in which each worker bins its own parts of a table."""
+"""Both passes over the partitions of a Dask data frame, each where Dask has computed it.
+
+partition 0  ->  piece  piece  piece       A worker codes all columns of its partitions.
+partition 1  ->  piece  piece  piece
+                   |      |      |
+                 block  block  block       Another joins all rows of some columns.
+"""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import replace
+import zlib
+from collections.abc import Collection, Sequence
 from functools import partial, reduce
-from operator import itemgetter
+from itertools import chain
+from typing import NamedTuple
 
 import pandas as pd
-from dask import delayed
+from dask import compute, delayed
 from dask.delayed import Delayed
 
-from shadowsift.runtime.cluster import HeldByWorker
-from shadowsift.runtime.executor import Executor, Held
+from shadowsift.runtime import limits
+from shadowsift.runtime.cluster import DaskExecutor
 from shadowsift.table import Table
-from shadowsift.table.coded import CodedValues
-from shadowsift.table.streamed.codes import Codes
+from shadowsift.table.streamed.blocks import count_blocks, cut_blocks, share
+from shadowsift.table.streamed.codes import Codes, choose_exact
 from shadowsift.table.streamed.outline import Outline
 from shadowsift.table.streamed.pieces import Group, Partition
-from shadowsift.table.streamed.remote import RemoteValues
 from shadowsift.table.streamed.survey import Survey
 
 _FAN_IN = 8  # surveys that one task holds in order to merge them
 
-# A table, and those columns beside it that the client needs, such as the target.
-type Binned = tuple[Table, pd.DataFrame]
+type Outlines = list[list[Outline]]  # by block
+
+
+class _Piece(NamedTuple):
+    codes: Codes
+    fingerprint: int  # of its whole partition
 
 
 def bin_parts(
     parts: Sequence[Delayed],
     heights: Sequence[int],
-    groups: list[Group],
-    executor: Executor,
-    labels: Sequence[str] = (),
-) -> Binned:
+    names: Sequence[str],
+    categories: Collection[str],
+    labels: Sequence[str],
+    cluster: DaskExecutor | None,
+) -> tuple[Table, pd.DataFrame]:
     """Bin delayed `Partition`s with these numbers of rows.
 
     The `labels` are read in the same task as the codes, so that their rows match.
     """
-    n_rows = sum(heights)
-    executor.require_binned(n_rows, sum(len(group.names) for group in groups))
-    outlines, regrouped = _survey(parts, groups, n_rows, executor)
-    if regrouped:
-        outlines, _ = _survey(parts, regrouped, n_rows, executor)
+    n_rows, n_blocks = sum(heights), 1
+    (cluster or limits).require_binned(n_rows, len(names))
+    if cluster is not None:
+        n_blocks = count_blocks(cluster, n_rows * len(names))
+    outlines = _survey(
+        parts, cut_blocks(names, categories, max(heights), n_blocks), n_rows, cluster
+    )
+    exact = choose_exact([*chain(*outlines)])
+    plan = delayed(partial(tuple, (outlines, exact, labels)))()  # one task, so that it is sent once
     coded = [
-        delayed(partial(_encode, height, labels))(outlines, part)
+        delayed(partial(_encode, height), nout=1 + len(outlines))(plan, part)
         for part, height in zip(parts, heights, strict=True)
     ]
-    return leave_codes(executor.compute(delayed(partial(_join, n_rows))(outlines, *coded)))
-
-
-def leave_codes(binned: Held[Binned]) -> Binned:
-    """Fetch all but the codes, which stay where they were made."""
-    if not isinstance(binned, HeldByWorker):
-        return binned.get()
-    table, shape, labels = binned.then(_without_codes).get("Binning")
-    values = binned.then(partial(_values, _fingerprint(labels)))
-    return replace(table, values=RemoteValues(values, shape)), labels
+    joins = [partial(_join, own, exact, n_rows) for own in outlines]
+    if cluster is None:
+        found, pieces = zip(*compute(*coded), strict=True)
+        table = joins[0]([fingerprint for _, fingerprint in found], *pieces).as_table()
+    else:
+        heads, *by_block = cluster.start([*zip(*coded, strict=True)])
+        found = tuple(cluster.results(heads, "Binning"))
+        fingerprints = [fingerprint for _, fingerprint in found]
+        blocks = cluster.deal([partial(join, fingerprints) for join in joins], by_block)
+        del by_block  # so that the workers drop the pieces as they join them
+        table = share(cluster, outlines, blocks, n_rows)
+    return table, pd.concat([frame for frame, _ in found], ignore_index=True)
 
 
 def _survey(
-    parts: Sequence[Delayed], groups: list[Group], n_rows: int, executor: Executor
-) -> tuple[Delayed, list[Group] | None]:
-    """The outlines, left where they were made; and other groups, if those must be surveyed."""
-    survey_part = delayed(partial(_survey_part, groups, n_rows))
-    surveys = [survey_part(part) for part in parts]
-    while len(surveys) > 1:
-        starts = range(0, len(surveys), _FAN_IN)
-        surveys = [delayed(_merge)(*surveys[start : start + _FAN_IN]) for start in starts]
-    found = executor.compute(delayed(_conclude)(surveys[0]))
-    regrouped = found.then(itemgetter(1)).get("Surveying")
-    return delayed(itemgetter(0))(delayed(found.handle, traverse=False)), regrouped
+    parts: Sequence[Delayed], blocks: list[list[Group]], n_rows: int, cluster: DaskExecutor | None
+) -> Outlines:
+    survey_part = delayed(partial(_survey_part, blocks, n_rows), nout=len(blocks))
+    graphs = []
+    for by_part in zip(*map(survey_part, parts), strict=True):
+        surveys = list(by_part)
+        while len(surveys) > 1:
+            starts = range(0, len(surveys), _FAN_IN)
+            surveys = [delayed(_merge)(*surveys[start : start + _FAN_IN]) for start in starts]
+        graphs.append(delayed(_conclude)(surveys[0]))
+    if cluster is None:
+        found = list(compute(*graphs))
+    else:
+        found = cluster.results(cluster.start([graphs])[0], "Surveying")
+    if all(outlines for outlines, _ in found):
+        return [outlines for outlines, _ in found]
+    return _survey(parts, [groups for _, groups in found], n_rows, cluster)
 
 
-def _survey_part(groups: list[Group], n_rows: int, part: Partition) -> list[Survey]:
-    return [Survey(group, n_rows).read(part.read(group.names)) for group in groups]
+def _survey_part(blocks: list[list[Group]], n_rows: int, part: Partition) -> list[list[Survey]]:
+    return [[Survey(own, n_rows).read(part.read(own.names)) for own in block] for block in blocks]
 
 
 def _merge(*surveys: list[Survey]) -> list[Survey]:
@@ -82,45 +105,38 @@ def _merge(*surveys: list[Survey]) -> list[Survey]:
     return [reduce(Survey.merge, rest, copy.deepcopy(first)) for first, *rest in by_group]
 
 
-def _conclude(surveys: list[Survey]) -> tuple[list[Outline], list[Group] | None]:
+def _conclude(surveys: list[Survey]) -> tuple[list[Outline], list[Group]]:
+    """No outlines, if other groups must be surveyed."""
     groups = [survey.regroup() or survey.group for survey in surveys]
-    if any(group is not survey.group for group, survey in zip(groups, surveys, strict=True)):
-        return [], groups
-    return [Outline(survey) for survey in surveys], None
+    is_final = all(group is survey.group for group, survey in zip(groups, surveys, strict=True))
+    return [Outline(survey) for survey in surveys if is_final], groups
 
 
 def _encode(
-    n_rows: int, labels: Sequence[str], outlines: list[Outline], part: Partition
-) -> tuple[Codes, pd.DataFrame]:
-    codes = Codes(outlines, n_rows)
-    for number, outline in enumerate(outlines):
-        codes.fill(number, part.read(outline.group.names))
-    if not labels:
-        return codes, pd.DataFrame()
-    ((columns, _),) = part.read(labels)
-    return codes, pd.DataFrame({k: v.array.copy() for k, v in zip(labels, columns, strict=True)})
+    n_rows: int, plan: tuple[Outlines, set[str], Sequence[str]], part: Partition
+) -> tuple[object, ...]:
+    """The labels with the partition's fingerprint, and then a piece for each block."""
+    outlines, exact, names = plan
+    ((columns, _),) = part.read(names)
+    labels = pd.DataFrame({k: v.array.copy() for k, v in zip(names, columns, strict=True)})
+    fingerprint = zlib.crc32(pd.util.hash_pandas_object(labels).to_numpy()) if names else 0
+    pieces = [Codes(own, exact, n_rows) for own in outlines]
+    for codes, own in zip(pieces, outlines, strict=True):
+        for number, outline in enumerate(own):
+            codes.fill(number, part.read(outline.group.names))
+        fingerprint = zlib.crc32(codes.codes, fingerprint)
+    return (labels, fingerprint), *(_Piece(codes, fingerprint) for codes in pieces)
 
 
-def _join(n_rows: int, outlines: list[Outline], *parts: tuple[Codes, pd.DataFrame]) -> Binned:
-    whole = Codes(outlines, n_rows)
-    whole.paste(codes for codes, _ in parts)
-    return whole.as_table(), pd.concat([labels for _, labels in parts], ignore_index=True)
-
-
-def _without_codes(binned: Binned) -> tuple[Table, tuple[int, int], pd.DataFrame]:
-    table, labels = binned
-    return replace(table, values=None), table.values.shape, labels
-
-
-def _fingerprint(labels: pd.DataFrame) -> int:
-    return 0 if labels.empty else int(pd.util.hash_pandas_object(labels).sum())
-
-
-def _values(fingerprint: int, binned: Binned) -> CodedValues:
-    """After a worker's death Dask makes the codes again, and a shuffle then reorders their rows."""
-    if _fingerprint(binned[1]) != fingerprint:
+def _join(
+    outlines: list[Outline], exact: set[str], n_rows: int, fingerprints: list[int], *pieces: _Piece
+) -> Codes:
+    """After a worker's death Dask makes the pieces again, and a shuffle reorders their rows."""
+    if [piece.fingerprint for piece in pieces] != fingerprints:
         raise ValueError(
             "A worker died, and the rows of the data frame came back in another order. Fit "
             "again, or save the frame as Parquet and read it from there."
         )
-    return binned[0].values
+    whole = Codes(outlines, exact, n_rows)
+    whole.paste(piece.codes for piece in pieces)
+    return whole

@@ -44,10 +44,14 @@ def count_sample_rows(n_columns: int) -> int:
     return max(SAMPLE_CELLS // n_columns, MIN_SAMPLE_ROWS)
 
 
-def make_groups(names: Sequence[str], categories: Collection[str], height: int) -> list[Group]:
-    """Groups so narrow that reading `height` rows of one takes little memory."""
-    width = max(_GROUP_CELLS // max(height, 1), _MIN_GROUP_WIDTH, -(-len(names) // _MOST_GROUPS))
-    parts, sample_rows = spans(len(names), width), count_sample_rows(len(names))
+def make_groups(
+    names: Sequence[str], categories: Collection[str], height: int | None, n_columns: int
+) -> list[Group]:
+    """Of some of a table's `n_columns`: so narrow that `height` rows of one take little memory."""
+    width = len(names)
+    if height is not None:
+        width = max(_GROUP_CELLS // max(height, 1), _MIN_GROUP_WIDTH, -(-n_columns // _MOST_GROUPS))
+    parts, sample_rows = spans(len(names), width), count_sample_rows(n_columns)
     return [Group(names[part], {*categories} & {*names[part]}, sample_rows) for part in parts]
 
 

@@ -97,7 +97,7 @@ def pack_splits(
     has_gaps: np.ndarray,
     is_category: np.ndarray,
     lone_codes: np.ndarray,
-    stream: np.ndarray,
+    streams: np.ndarray,
     labels: np.ndarray,
     bits: np.ndarray,
 ) -> None:
@@ -108,6 +108,7 @@ def pack_splits(
     n_splits = bits.shape[1]
     for view in range(len(cells)):
         own, bins, gaps, lone = cells[view], n_bins[view], has_gaps[view], lone_codes[view]
+        stream = streams[view:]
         if is_category[view]:
             in_use = labels[1 - gaps :]
             for label in range(bins + gaps):
