@@ -12,6 +12,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ FILES = {
     "parquet": (2_000_000, 500),
     "csv": (200_000, 500),
 }
-ON_WORKERS = (500_000, 200)
+ON_WORKERS = FILES["parquet"]
 CHUNK_ROWS = 100_000
 
 
@@ -108,9 +109,9 @@ def fit_in_memory(method, case, pipe):
     except (TypeError, ValueError) as error:
         pipe.send(f"refuses: {str(error).partition('. ')[0]}")
         return
-    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = peak_megabytes()
     size = (X.data.nbytes + X.indices.nbytes if case == "sparse" else X.nbytes) // 10**6
-    memory = size, peak // 10**6, (peak - before) // 10**6
+    memory = size, peak, peak - before // 10**6
     pipe.send((seconds, *memory, *describe(np.flatnonzero(selector.support_))))
 
 
@@ -142,23 +143,29 @@ def positions(answer):
     return [int(name[1:]) for name in answer["selected"]]
 
 
-def measure_workers(folder):
+def peak_megabytes():
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 10**6
+
+
+def measure_workers(folder, counts):
     """Each worker has one thread, and is held to one core so that it stands for a machine."""
     from distributed import Client, LocalCluster
 
     path, cores = table_file(folder, "parquet", ON_WORKERS), sorted(os.sched_getaffinity(0))
-    warm_up, answers = table_file(folder, "parquet", (CHUNK_ROWS, 12)), []
-    print_header("Workers", "Seconds", "Client's peak MB", "Same answer")
-    for n_workers in (1, 2):
+    warm_up, local = table_file(folder, "parquet", (2 * CHUNK_ROWS, 24)), run_command(path)[2]
+    print(f"The codes take {ON_WORKERS[0] * ON_WORKERS[1] // 10**6:,} MB.\n")
+    peaks = [f"Peak MB: {place}" for place in ("a worker", "the scheduler", "the client")]
+    print_header("Workers", "Seconds", *peaks, "The local answer")
+    for n_workers in counts:
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster) as client:
-            for pid, core in zip(client.run(os.getpid).values(), cores, strict=False):
+            for pid, core in zip(client.run(os.getpid).values(), cycle(cores), strict=False):
                 for thread in psutil.Process(pid).threads():
                     os.sched_setaffinity(thread.id, {core})
             run_command(warm_up, "--scheduler", cluster.scheduler_address)
             seconds, peak, answer = run_command(path, "--scheduler", cluster.scheduler_address)
-        answers.append(answer)
-        print_row(n_workers, seconds, peak, answer == answers[0])
+            of_workers = max(client.run(peak_megabytes).values())
+        print_row(n_workers, seconds, of_workers, peak_megabytes(), peak, answer == local)
 
 
 def main():
@@ -169,6 +176,7 @@ def main():
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--limit", type=int, default=60, help="seconds for each of bankai's fits")
     parser.add_argument("--folder", type=Path, help="where to keep the generated files, about 7 GB")
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
 
     print_machine("numba", "pyarrow", "dask", "bankai-boruta")
@@ -190,7 +198,7 @@ def main():
                 print_row(case, shape, "select --out", *measured, *describe(positions(answer)))
         if "workers" in arguments.cases:
             print()
-            measure_workers(folder)
+            measure_workers(folder, arguments.workers)
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ class AdditiveModel:
 
     def add(self, columns: np.ndarray) -> None:
         self.columns = np.append(self.columns, columns)
-        joining = self._binned.take_dense(columns)
-        for own in (joining.take(slice(at, at + 1)) for at in range(len(columns))):
+        for column in columns.tolist():
+            own = self._binned.take_dense(slice(column, column + 1))
             self._codes.append(own.codes[0])
             self._bases.append(_bases(own, self._outcome))
 
