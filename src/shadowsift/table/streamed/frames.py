@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask import delayed, is_dask_collection
+from dask import config, delayed, is_dask_collection
 from dask.dataframe import DataFrame, Series
 from dask.dataframe.dask_expr._expr import are_co_aligned
+from dask.delayed import Delayed
 
 from shadowsift.runtime.backends import find_cluster
 from shadowsift.table.choices import find_categories
 from shadowsift.table.convert import check_shape, column_names
-from shadowsift.table.streamed.partitions import bin_parts
+from shadowsift.table.streamed.partitions import bin_parts, compute_all
 from shadowsift.table.table import ColumnChoice, RowValues, Table
 
 
@@ -27,16 +28,20 @@ class _FramePartition:
         yield [self._frame.iloc[:, self._positions[name]] for name in names], self._numbers
 
 
+def _partitions(frame: DataFrame) -> list[Delayed]:
+    """Dask would merge the partitions of a file from which few columns are read."""
+    with config.set({"optimization.tune.active": False}):
+        return frame.to_delayed()
+
+
 def bin_frame(
     X: DataFrame, vectors: Sequence[RowValues | None], categorical_features: ColumnChoice
 ) -> tuple[Table, list[RowValues | None]]:
     """The table, and in memory the `vectors`: the target and any weights, groups and times."""
     cluster, names = find_cluster(), column_names(X)
     categories = [names[at] for at in find_categories(categorical_features, names)]
-    lengths = X.iloc[:, :1].map_partitions(len)
-    heights = (
-        cluster.result(cluster.client.compute(lengths)) if cluster else lengths.compute()
-    ).tolist()
+    lengths = [delayed(len)(part) for part in _partitions(X.iloc[:, :1])]
+    heights = compute_all(lengths, cluster)
     check_shape((sum(heights), len(names)))
 
     # A shuffled frame orders its rows anew each time, so its target must be read along with it.
@@ -47,7 +52,7 @@ def bin_frame(
                 [vector] if isinstance(vector, Series) else [vector[n] for n in vector.columns]
             )
             carried |= {f"\0{key} {at}": column for at, column in enumerate(columns)}
-    partitions = (X.assign(**carried) if carried else X).to_delayed()
+    partitions = _partitions(X.assign(**carried) if carried else X)
     parts = [
         delayed(functools.partial(_FramePartition, [*names, *carried], first_row))(partition)
         for first_row, partition in zip(np.cumsum([1, *heights[:-1]]), partitions, strict=True)

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Collection, Sequence
 from functools import partial, reduce
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from dask import compute, delayed
@@ -75,6 +75,12 @@ def bin_parts(
     return table, pd.concat([frame for frame, _ in found], ignore_index=True)
 
 
+def compute_all(graphs: list[Delayed], cluster: DaskExecutor | None, title: str = "") -> list[Any]:
+    if cluster is None:
+        return list(compute(*graphs))
+    return cluster.results(cluster.start([graphs])[0], title)
+
+
 def _survey(
     parts: Sequence[Delayed], blocks: list[list[Group]], n_rows: int, cluster: DaskExecutor | None
 ) -> Outlines:
@@ -86,10 +92,7 @@ def _survey(
             starts = range(0, len(surveys), _FAN_IN)
             surveys = [delayed(_merge)(*surveys[start : start + _FAN_IN]) for start in starts]
         graphs.append(delayed(_conclude)(surveys[0]))
-    if cluster is None:
-        found = list(compute(*graphs))
-    else:
-        found = cluster.results(cluster.start([graphs])[0], "Surveying")
+    found = compute_all(graphs, cluster, "Surveying")
     if all(outlines for outlines, _ in found):
         return [outlines for outlines, _ in found]
     return _survey(parts, [groups for _, groups in found], n_rows, cluster)
