@@ -26,12 +26,12 @@ from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
 from shadowsift.table import ColumnChoice, Table, Target, bin_table
 from shadowsift.table.inside import Insides
-from shadowsift.trees.engine import Effort
+from shadowsift.trees.engine import Budget
 
 # The starting share of the error rate for importances. Our forest seldom finds what the tests miss.
 _FOREST_SHARE, _MODEL_SHARE = 0.02, 0.4
 # A quarter of the usual trees, and of a tall table two samples, since the mean of rounds counts.
-_EFFORT = Effort(root_turns=5, most_samples=2)
+_BUDGET = Budget(root_turns=5, most_samples=2)
 
 
 @with_parameters
@@ -116,7 +116,7 @@ class CalibratedBoruta(BorutaBase):
         binned = replace(binned, places=None)
         limits.release_memory(binned.codes.size)
         model = self.estimator, self.n_estimators, self.importance_getter
-        source, turns = ImportanceSource(*model, _EFFORT, on_scores=True), list[Turn]()
+        source, turns = ImportanceSource(*model, _BUDGET, on_scores=True), list[Turn]()
         for part, baseline in takers:
             importance = source.prepare(table, part, seed, threads, binned, baseline)
             risks = None if baseline is None else baseline.predictor

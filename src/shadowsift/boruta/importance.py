@@ -15,7 +15,7 @@ from shadowsift.stats.shuffles import Shadows
 from shadowsift.table import BinnedTable, Quantity, Survival, Table, Target, bin_table
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees import Forest
-from shadowsift.trees.engine import Effort, Engine
+from shadowsift.trees.engine import Budget, Engine
 from shadowsift.trees.forest import start_engine, weigh_classes
 
 # A round that takes more works on all threads, so that only one is in memory at a time.
@@ -27,7 +27,7 @@ class ForestImportance:
     target: Target
     engine: Engine
     n_trees: int | str
-    effort: Effort
+    budget: Budget
 
     @property
     def side_by_side(self) -> bool:
@@ -46,9 +46,9 @@ class ForestImportance:
         n_trees = self.n_trees
         if isinstance(n_trees, str):
             n_views = len(active) + (0 if shadows is None else len(shadows.columns))
-            n_trees = self.engine.count_trees(n_views, self.effort.root_turns)
+            n_trees = self.engine.count_trees(n_views, self.budget.root_turns)
         return self.engine.importances(
-            active, shadows, int(n_trees), rng, threads, self.effort.most_samples
+            active, shadows, int(n_trees), rng, threads, self.budget.most_samples
         )
 
 
@@ -89,7 +89,7 @@ class ImportanceSource(NamedTuple):
     estimator: BaseEstimator | None
     n_estimators: int | str | None
     getter: ImportanceGetter
-    effort: Effort = Effort()
+    budget: Budget = Budget()
     on_scores: bool = False  # of a numeric target, as the tests of columns see it
 
     def prepare(
@@ -128,4 +128,4 @@ class ImportanceSource(NamedTuple):
             target = target.without_outliers()
         engine = start_engine(forest, table, target, seed, threads, binned)
         n_trees = forest.n_estimators if self.n_estimators is None else self.n_estimators
-        return ForestImportance(target, engine, n_trees, self.effort)
+        return ForestImportance(target, engine, n_trees, self.budget)

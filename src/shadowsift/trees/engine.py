@@ -25,7 +25,7 @@ _MAX_BINNED_TARGET_DEPTH = 8  # deeper nodes would hold one bin of the target, a
 _AUTO_CYCLES = 4e8  # about a tenth of a second, beyond which a column gets fewer turns
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     """What one forest spends, where the parameters leave that open."""
 
     root_turns: int = ROOT_TURNS
