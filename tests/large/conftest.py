@@ -52,6 +52,26 @@ def ratios():
 
 
 @pytest.fixture
+def nearby_client():
+    """Of five workers in this process."""
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=5,
+            threads_per_worker=1,
+            processes=False,
+            protocol="tcp://",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=50,
+        ) as local,
+        distributed.Client(local) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
 def stream_above(monkeypatch):
     """Make a table count as large, with a sample of its rows, from this many rows on."""
 

@@ -10,26 +10,11 @@ import pytest
 from shadowsift import GreedyBoruta
 from shadowsift.runtime import cluster
 
-distributed = pytest.importorskip("distributed")
-
 
 @pytest.fixture
-def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=5,
-            threads_per_worker=1,
-            processes=False,
-            protocol="tcp://",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=50,
-        ) as local,
-        distributed.Client(local) as client,
-        joblib.parallel_config(backend="dask"),
-    ):
-        yield client
+def client(nearby_client):
+    with joblib.parallel_config(backend="dask"):
+        yield nearby_client
 
 
 def break_delivery(worker, from_number, dies):
