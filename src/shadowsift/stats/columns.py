@@ -25,8 +25,8 @@ from shadowsift.table.shared import as_slice
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
 _TRENDS_BEYOND = 4  # times the share, with a baseline; curves are then still found nearly as well
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
-_LEAST_TASK = 64  # columns; fewer are mostly Python, which threads cannot share
-_TASK_SUMS = 2**19  # 4 MB, which stays in the cache
+_LEAST_TASK = 128  # columns; fewer are mostly Python, which threads cannot share
+_TASK_SUMS = 2**20  # 8 MB, which stay in the cache
 
 
 class ColumnTests(NamedTuple):
@@ -140,13 +140,13 @@ class _Scan:
     def _test(self, binned: BinnedTable) -> np.ndarray:
         totals = self._totals.of(binned)
         results, levels, scores = self._test_shapes(binned, totals)
-        n_rows, rests = np.full(results.shape[:2], max(self._n, 2)), {}
+        n_rows, rests = np.full(len(SHAPES), max(self._n, 2)), {}
         # Unlike a category of three levels or more, such a column has one score for each row.
         is_single = ~binned.is_category | (results[:, shapes.TREND, shapes.DISTINCT] > 0)
         if self.overlap is not None:
             for at, left, rests[at] in self.overlap.measure(binned, scores, totals[..., 1].sum(2)):
                 results[is_single, at, shapes.CHI_SQUARE] /= left[is_single]
-                n_rows[:, at] = max(self._n * self.overlap.share_left + 1, 2)
+                n_rows[at] = max(self._n * self.overlap.share_left + 1, 2)
         log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
@@ -187,15 +187,21 @@ class _Scan:
         )
         return results, levels[..., :n_codes], scores[..., :n_codes]
 
-    def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
-        log_p, applies = np.zeros(n.shape), results[..., shapes.LEVELS] > 0
-        results, n = results[applies].T, n[applies]
-        degrees = results[shapes.LEVELS] * max(len(self._moments) - 1, 1)
-        distinct = np.maximum(results[shapes.DISTINCT], self._distinct)
+    def _log_p_values(self, results: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
+        """`n_rows` has an entry for each shape."""
+        applies = results[..., shapes.LEVELS] > 0
+        chi_squares, levels, distinct, n = (
+            own[applies]
+            for own in np.broadcast_arrays(
+                *(results[..., at] for at in (shapes.CHI_SQUARE, shapes.LEVELS, shapes.DISTINCT)),
+                n_rows,
+            )
+        )
+        degrees, log_p = levels * max(len(self._moments) - 1, 1), np.zeros(applies.shape)
+        distinct = np.maximum(distinct, self._distinct)
         smoothness = self._evenness * np.minimum((distinct - 2) / (n - 2).clip(1, MAX_BINS - 2), 1)
-        found = log_share_tail(results[shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
-        log_p[applies] = np.maximum(found, np.log(2) - gammaln(n + 1))  # rows have no more orders
-        return log_p
+        log_p[applies] = log_share_tail(chi_squares / n, degrees, n - 1, smoothness)
+        return np.maximum(log_p, np.log(2) - gammaln(n_rows + 1))  # the rows have no more orders
 
     def _in_blocks(
         self,

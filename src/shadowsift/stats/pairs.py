@@ -27,7 +27,7 @@ _CELLS, _MOST_CELLS = 2**23, 5e7  # 32 MB of scores, and 200 MB for the widest t
 _LEAST_ROWS = 2048  # show a product's correlation of 0.15 with the target among millions of pairs
 _MAX_BANDS, _LEAST_BAND = 8, 40  # rows
 _LEAST_VARIED = 4  # rows that differ from all others; the words of a sparse table seldom have them
-_BLOCK_CELLS = 2**17  # stay in the cache
+_BLOCK_CELLS = 2**18  # stay in the cache
 
 
 class PairTests(NamedTuple):
