@@ -111,7 +111,7 @@ def beside_peers(names):
             shadowsift.GreedyBoruta(forest, **shared),
             # Ends before the first rejection, so that every round holds all columns.
             shadowsift.Boruta(forest, max_iter=N_ROUNDS, **shared),
-            shadowsift.CalibratedBoruta(forest, **shared),
+            shadowsift.CalibratedBoruta(forest, n_rounds=60, **shared),
         ]
         ours[2].fit(X[:100], y[:100])
         times = [seconds_per_round(selector, X, y, weights, repeats) for selector in ours]

@@ -7,11 +7,9 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -25,7 +23,6 @@ from sklearn.preprocessing import KBinsDiscretizer, TargetEncoder
 from tables import load
 
 import shadowsift as ss
-from shadowsift.boruta import base
 from shadowsift.evaluation.notes import drift_notes
 from shadowsift.report import write_report
 
@@ -45,43 +42,25 @@ def table_of(name):
 
 
 def cost(seeds):
-    """The time inside `with_effects`, against the rest of the same fit; the best of five."""
-    rng, rows, spent = np.random.default_rng(0), [], []
+    """Seconds for a fit, and for the first reading of its effects; the best of five."""
+    rng, rows = np.random.default_rng(0), []
     names = "churn ames prostate births madelon grants credit cells soybean reviews movielens"
     tables = {name: table_of(name) for name in names.split()}
     for shape in [(200_000, 50), (500, 20_000)]:
         X = rng.normal(size=shape)
         tables["{:,} x {:,}".format(*shape)] = X, X[:, :10].sum(axis=1) + rng.normal(size=len(X))
 
-    def clocked(*arguments, real=base.with_effects):
-        start = time.perf_counter()
-        found = real(*arguments)
-        spent.append(time.perf_counter() - start)
-        return found
-
     for name, (X, y) in tables.items():
-        rests, later = [], []
-        spent.clear()
-        with mock.patch.object(base, "with_effects", clocked):
+        rows.append({"table": name})
+        for kind in (ss.CalibratedBoruta, ss.GreedyBoruta):
+            fits, reads = [], []
             for _ in range(5):
-                selector, seconds = timed(partial(ss.CalibratedBoruta(random_state=0).fit, X, y))
-                rests.append(seconds - spent[-1])
-        rows.append({"table": name, "kept": selector.n_features_, "rest": min(rests)})
-        rows[-1] |= {"effects": min(spent), "share": min(spent) / min(rests)}
-        spent.clear()
-        rests.clear()
-        with mock.patch.object(
-            base, "with_effects_later", partial(clocked, real=base.with_effects_later)
-        ):
-            for _ in range(5):
-                selector, seconds = timed(partial(ss.GreedyBoruta(random_state=0).fit, X, y))
-                rests.append(seconds - spent[-1])
-                later.append(timed(selector.effects)[1])
-        rows[-1] |= {
-            "Greedy": min(rests),
-            "its share": min(spent) / min(rests),
-            "first read": min(later),
-        }
+                selector, seconds = timed(partial(kind(random_state=0).fit, X, y))
+                fits.append(seconds)
+                reads.append(timed(selector.effects)[1])
+            label = kind.__name__.removesuffix("Boruta")
+            rows[-1].setdefault("kept", selector.n_features_)
+            rows[-1] |= {f"{label}: fit": min(fits), f"{label}: first read": min(reads)}
     show(rows)
 
 

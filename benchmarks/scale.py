@@ -28,13 +28,14 @@ IN_MEMORY = {
     "tall": (1_000_000, 200),
     "wide": (500, 100_000),
     "sparse": (50_000, 50_000),
+    "pairs": (2_000, 20_000),
 }
 FILES = {
     "parquet-0.1x": (200_000, 500),
     "parquet": (2_000_000, 500),
     "csv": (200_000, 500),
 }
-ON_WORKERS = FILES["parquet"]
+ON_WORKERS = (2_000_000, 1000)
 CHUNK_ROWS = 100_000
 
 
@@ -53,6 +54,16 @@ def make_sparse(n_rows, n_columns):
     words = rng.random((n_rows, N_RELEVANT)) < np.geomspace(0.005, 0.1, N_RELEVANT)
     X = sparse.hstack([sparse.coo_array(words), rest], format="csr", dtype=np.float32)
     return X, (1.5 * words.sum(axis=1) + rng.logistic(size=n_rows) > 1).astype(np.int8)
+
+
+def make_pairs(n_rows, n_columns):
+    """Genotypes. The target follows five pairs of them, and none of those columns alone."""
+    rng = np.random.default_rng(0)
+    shares = rng.uniform(0.05, 0.5, n_columns)
+    shares[:N_RELEVANT] = 1 - 0.5**0.5  # so that half of the rows are carriers
+    X = rng.binomial(2, shares, (n_rows, n_columns)).astype(np.float32)
+    differ = (X[:, :N_RELEVANT:2] > 0) != (X[:, 1:N_RELEVANT:2] > 0)
+    return X, (1.2 * (differ.sum(axis=1) - 2.5) + rng.logistic(size=n_rows) > 0).astype(np.int8)
 
 
 def write_table(path, n_rows, n_columns):
@@ -99,7 +110,7 @@ def fit_in_memory(method, case, pipe):
             return CalibratedBoruta(random_state=0)
         return PEERS[method].build("classification", 0, -1)
 
-    make = make_sparse if case == "sparse" else make_dense
+    make = {"sparse": make_sparse, "pairs": make_pairs}.get(case, make_dense)
     try:
         build().fit(*make(2000, 20))
         X, y = make(*IN_MEMORY[case])
@@ -175,7 +186,9 @@ def main():
     methods = ["shadowsift", "bankai"]
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--limit", type=int, default=60, help="seconds for each of bankai's fits")
-    parser.add_argument("--folder", type=Path, help="where to keep the generated files, about 7 GB")
+    parser.add_argument(
+        "--folder", type=Path, help="where to keep the generated files, 20 GB"
+    )
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
 
