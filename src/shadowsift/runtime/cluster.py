@@ -107,6 +107,7 @@ class DaskExecutor(Executor):
         """Refuse a table whose codes the workers could not hold between them."""
         n_bytes = n_rows * limits.WORKING_BYTES_PER_ROW
         limits.require_memory(n_bytes, f"Selecting on {n_rows:,} rows", "Select on a sample.")
+        self.result(self.submit(int))  # the first worker may be on its way
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         n_threads = sum(worker["nthreads"] for worker in workers)
         for worker in workers:
