@@ -18,6 +18,7 @@ from shadowsift.table import Classes, Matrix, Target
 _N_ALPHAS = 49  # twelve to a power of ten
 _LEAST_SHARE = 1e-4  # as in glmnet; by then the fit is all but unpenalised
 _STAGE = 7  # alphas between looks at the scores, over which the penalty falls to a quarter
+_SLIDE = 3  # so many alphas and standard errors below a peak, the scores do not come back
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def cross_validate(job: Lassos, problem: LassoProblem, workers: Executor) -> tup
     alphas = alpha_grid(problem)
     scores = np.empty((len(job.splits), 0))
     starts: list[Any] = [None] * len(job.splits)
-    stage = 4 * _STAGE if problem.has_whole_gram else _STAGE
+    stage = 4 * _STAGE if problem.has_whole_gram else _SLIDE if problem.is_sparse else _STAGE
     for first in range(0, len(alphas), stage):
         tasks = [(fold, alphas[first : first + stage], start) for fold, start in enumerate(starts)]
         found = workers.fit_each(_score_fold, job, tasks, job.is_quick)
@@ -81,7 +82,8 @@ def cross_validate(job: Lassos, problem: LassoProblem, workers: Executor) -> tup
         best = means.argmax()
         is_past_best = best < len(means) - _STAGE and means[-1] < means[best] - errors[best]
         is_flat = len(means) > 2 * _STAGE and np.ptp(means[-_STAGE:]) < 0.1 * errors[best]
-        if is_past_best or (is_flat and means[best] > means[0]):
+        has_slid = 0 < best < len(means) - _SLIDE and means[-1] < means[best] - _SLIDE * errors[best]
+        if is_past_best or has_slid or (is_flat and means[best] > means[0]):
             break
     return alphas[: scores.shape[1]], one_standard_error_choice(scores)
 
@@ -91,7 +93,7 @@ def _score_fold(job: Lassos, task: tuple[Any, ...], tick: Tick) -> tuple[np.ndar
     train, test = job.splits[fold]
     problem = LassoProblem.of(job.X, job.target, train)
     empty = problem.empty_model()
-    models = problem.path(alphas, empty if start is None else start)
+    models = problem.path(alphas, empty if start is None else start, roughly=True)
     if start is None:
         models[0] = empty  # as it is on all rows, though this fold may let a column in earlier
     tick()

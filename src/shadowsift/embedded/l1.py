@@ -12,7 +12,7 @@ from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator import Scoring, with_parameters
 from shadowsift.estimator.parameters import AUTO, Interval
 from shadowsift.models.encoding import standardised
-from shadowsift.models.importances import term_sizes
+from shadowsift.models.importances import TermSizes
 from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection import Selection
 from shadowsift.selection.result import PenaltyPath
@@ -85,7 +85,7 @@ class L1Selection(ResamplingSelector):
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
             table = clip_columns(table)
             target = target if self.scoring else target.without_outliers()
-        inputs, owners = standardised(table)
+        inputs, owners = standardised(table, compact=True)
         problem = LassoProblem.of(inputs, target)
         with self._start_executor() as workers, one_blas_thread():
             if automatic:
@@ -99,7 +99,7 @@ class L1Selection(ResamplingSelector):
             workers.say(f"alpha is {alphas[chosen]:.3g}")
 
         alpha = float(alphas[chosen])
-        sizes = [term_sizes(model[:, 1:], inputs, owners, table.n_columns) for model in models]
+        sizes = list(map(TermSizes(inputs, owners, table.n_columns), models[..., 1:]))
         coef_path = np.array(sizes)
         if models.shape[1] == 1:
             alone = np.flatnonzero(np.bincount(owners)[owners] == 1)

@@ -1,10 +1,11 @@
-"""L1-penalised linear and logistic models along falling alphas, on scikit-learn's lasso solver.
+"""L1-penalised linear and logistic models along falling alphas.
 
 The objective is the weighted mean of half the squared error, or of the log loss, plus alpha times
 the absolute coefficients. More than two classes are fitted one against the rest.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.linalg.lapack import dposv
 from sklearn import config_context
 from sklearn.linear_model import Lasso, lasso_path
 
+from shadowsift.embedded.kernels.coordinates import Inputs, Work, descend
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.linear import centred_gram
 from shadowsift.table import Classes, Matrix, Target
@@ -21,6 +23,10 @@ _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
 _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
 _MAX_SWEEPS = 100_000  # so many that the tolerance ends the descent, even among near-copies
 _MAX_ROUNDS = 100  # a guard; a warm start takes a few
+# Sweeps near the minimum slowly, so they have less slack, unless only the predictions matter.
+_SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 1e-2
+_QUICK_SWEEPS = 300  # dense inputs that need more are so alike that their Gram matrix is quicker
+_QUICK_CELLS = 2**32  # in one call of the kernel, after which Ctrl-C is heard
 _MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
 
 
@@ -36,8 +42,8 @@ class LassoProblem:
         if rows is not None:
             X, target = X[rows], target.take(rows)
         if isinstance(target, Classes) and not sparse.issparse(X):
-            X = np.asfortranarray(X)  # each Newton step takes some of the columns
-        outputs = target.values[None]
+            X = np.asfortranarray(X)  # the solvers take one input at a time
+        outputs = target.values[None].astype(np.float64)
         if isinstance(target, Classes):
             classes = np.arange(int(target.n_classes == 2), target.n_classes)
             outputs = (outputs == classes[:, None]).astype(np.float64)
@@ -45,10 +51,14 @@ class LassoProblem:
         return cls(X, outputs, weights / weights.sum(), isinstance(target, Classes))
 
     @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
+
+    @property
     def has_whole_gram(self) -> bool:
         """Whether one Gram matrix of all inputs is the cheapest way to a whole path."""
         n_rows, n_inputs = self.X.shape
-        limit = 100 if sparse.issparse(self.X) else min(max(n_rows, 100), _MAX_GRAM_SIDE)
+        limit = 100 if self.is_sparse else min(max(n_rows, 100), _MAX_GRAM_SIDE)
         return not self.is_logistic and n_inputs <= limit
 
     def empty_model(self) -> np.ndarray:
@@ -77,7 +87,7 @@ class LassoProblem:
         chances = np.bincount(owners)[owners] * len(model)
         return (excess * (excess + 2 * alpha) > 2 * np.outer(variances, np.log(chances))).any(0)
 
-    def path(self, alphas: np.ndarray, start: np.ndarray) -> np.ndarray:
+    def path(self, alphas: np.ndarray, start: np.ndarray, roughly: bool = False) -> np.ndarray:
         """A model for each of `alphas`, which fall, starting near the model `start`."""
         models = np.empty((len(alphas), *start.shape))
         with config_context(skip_parameter_validation=True):
@@ -85,15 +95,35 @@ class LassoProblem:
             if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
                 models[:, 0] = _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])
                 return models
+            work, slack = _work(self.X), _ROUGH_SLACK if roughly else _SWEEP_SLACK
+            most = _MAX_SWEEPS if self.is_sparse else _QUICK_SWEEPS
             for output, y in enumerate(self.outputs):
-                model = start[output].copy()
+                model, n_sweeps = start[output].copy(), min(most, _QUICK_CELLS // (self.X.size + 1))
+                work.pulls[:] = 0
                 for step, alpha in enumerate(alphas):
                     if step > 1:  # start where the last two point, but cross no zero
                         ahead = 2 * model - models[step - 2, output]
                         model = np.where(ahead * model > 0, ahead, model)
-                    self._descend(y, alpha, model)
+                    problem = self._inputs, y, self.shares, self.is_logistic, alpha
+                    if not descend(*problem, slack * alpha, n_sweeps, model, work):
+                        n_sweeps = 0
+                        self._descend(y, alpha, model)
                     models[step, output] = model
         return models
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        n_rows, n_inputs = self.X.shape
+        # Inputs with one fingerprint are the same but for their sign, and could share a coefficient.
+        probe = np.random.default_rng(0).normal(size=n_rows)
+        prints = np.abs((self.shares * (probe - self.shares @ probe)) @ self.X)
+        order, is_copy = np.argsort(prints.astype(np.float32), kind="stable"), np.zeros(n_inputs, bool)
+        is_copy[order[1:]] = np.abs(np.diff(prints[order])) <= 1e-12 * prints.max()
+        if self.is_sparse:
+            X = with_short_indices(sparse.csc_array(self.X))
+            return Inputs(X.data, X.indptr.astype(np.intp), X.indices, is_copy)
+        starts = n_rows * np.arange(n_inputs + 1)
+        return Inputs(self.X.ravel("F"), starts, np.empty(0, np.int32), is_copy)
 
     def _link(self, raw: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(raw / 2) if self.is_logistic else raw  # expit, but vectorised
@@ -136,6 +166,13 @@ class LassoProblem:
     def _objective(self, y: np.ndarray, raw: np.ndarray, alpha: float, model: np.ndarray) -> float:
         losses = np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
         return self.shares @ losses + alpha * np.abs(model[1:]).sum()
+
+
+def _work(X: Matrix) -> Work:
+    n_rows, n_inputs = X.shape
+    narrow = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
+    free = np.empty(n_inputs, bool), np.empty(n_inputs, np.intp)
+    return Work(*np.empty((4, n_rows)), *narrow, *np.zeros((4, n_inputs)), *free)
 
 
 def _lasso(

@@ -128,7 +128,7 @@ class StabilitySelection(ResamplingSelector):
         self, table: Table, target: Target, seed: int, seeds: list[int], workers: Executor
     ) -> tuple[np.ndarray, np.ndarray]:
         """Who was chosen, (resamples, columns), and a strength of each column to break ties."""
-        inputs, owners = standardised(table)
+        inputs, owners = standardised(table, compact=True)
         job = Lassos.of(inputs, owners, target, make_splits(5, target, seed))
         problem = LassoProblem.of(inputs, target)
         with one_blas_thread():

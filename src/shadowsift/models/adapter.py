@@ -11,7 +11,7 @@ from shadowsift.estimator import Scoring
 from shadowsift.estimator.cloning import children, settings_of, unfitted
 from shadowsift.models import fitting
 from shadowsift.models.containers import subset_columns, subset_rows, with_constants
-from shadowsift.models.inputs import model_input
+from shadowsift.models.inputs import ModelInput, model_input
 from shadowsift.models.labels import model_labels, translate_labels
 from shadowsift.models.references import References
 from shadowsift.models.settings import limit_threads, seeded
@@ -59,11 +59,15 @@ class Adapter:
         seed: int,
         keep_seeds: bool = False,
         scoring: Scoring = None,
+        inputs: ModelInput | None = None,
     ) -> Self:
-        """With `keep_seeds`, the integer seeds that the estimator already has stay."""
+        """With `keep_seeds`, the integer seeds that the estimator already has stay.
+
+        `inputs` take the place of the table as this kind of model would see it.
+        """
         model = seeded(estimator, seed, keep_seeds)
         translate_labels(model, target, scoring)
-        X, owners, standardised, references = model_input(table, model)
+        X, owners, standardised, references = inputs or model_input(table, model)
         y = model_labels(model, target, scoring)
         return cls(
             model, X, y, target, owners, owners, table.n_columns, standardised, references, seed

@@ -19,6 +19,7 @@ MAX_INDICATORS = 100  # for one category; a linear fit grows with the square of 
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
 _LEAST_STEP, _LARGEST = 2e-7, 1e30
 _CHECKED_QUANTILES = 1024  # four times the bins that boosting makes
+_SPARSE_FROM = 6  # inputs to a column; a stored cell costs about as much as so many dense ones
 _BLOCK_CELLS = 2**22  # 32 MB are copied at a time, to be sorted
 
 
@@ -111,27 +112,40 @@ def with_short_indices(matrix: sparse.csc_array) -> sparse.csc_array:
     return matrix
 
 
-def standardised(table: Table, centre: bool = True) -> tuple[Matrix, np.ndarray]:
+def standardised(
+    table: Table, centre: bool = True, *, compact: bool = False, one_hot: bool = False
+) -> tuple[Matrix, np.ndarray]:
     """Float64 columns of variance 1, and for each the position of its column in the table.
 
     A gap takes the column's mean, and a column with several gaps gains an indicator of them.
     So does each sign of infinity, which lies on no line.
     A category becomes an indicator for each level but its commonest. A constant becomes 0.
     A sparse table stays sparse, and so is scaled but not centred.
+
+    With `compact`, the result is also sparse if it is mostly indicators. With `one_hot`, each of
+    three or more levels has a plain 0 or 1, so that a penalty weighs a category like one number.
     """
     numeric = np.flatnonzero(~table.is_category)
     indicators = [
         (position, rows)
         for position in np.flatnonzero(table.is_category | table.has_gaps).tolist()
-        for rows in _indicator_rows(table.column(position), table.n_levels[position] > 0)
+        for rows in _indicator_rows(table.column(position), table.n_levels[position] > 0, one_hot)
     ]
     table, of_infinity = _set_infinity_apart(table)
     indicators += of_infinity
     owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)
     order = np.argsort(owners, kind="stable")
-    if table.is_sparse:
-        matrix = _sparse_with_indicators(table.block(numeric), [rows for _, rows in indicators])
-        return with_short_indices(_scale_sparse(matrix[:, order])), owners[order]
+    owners = owners[order]
+    is_plain = (one_hot & table.is_category & (np.bincount(owners) > 1))[owners]
+    if table.is_sparse or (compact and len(owners) >= _SPARSE_FROM * table.n_columns):
+        numbers = table.block(numeric)
+        if not table.is_sparse:
+            numbers = np.array(numbers, np.float64)
+            _scale_dense(numbers, np.flatnonzero(table.has_gaps[numeric]), centre)
+        matrix = _sparse_with_indicators(numbers, [rows for _, rows in indicators])
+        matrix = _scale_sparse(matrix[:, order])
+        matrix.data[np.repeat(is_plain, np.diff(matrix.indptr))] = 1
+        return with_short_indices(matrix), owners
     limits.require_memory(
         8 * table.n_rows * len(owners), "Encoding X for the model", "Use fewer rows or columns."
     )
@@ -143,8 +157,10 @@ def standardised(table: Table, centre: bool = True) -> tuple[Matrix, np.ndarray]
         encoded[:, places[: len(numeric)]] = table.block(numeric)
         for place, (_, rows) in zip(places[len(numeric) :], indicators, strict=True):
             encoded[rows, place] = 1
-    _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners[order]]), centre)
-    return encoded, owners[order]
+    _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners]), centre)
+    for place in np.flatnonzero(is_plain).tolist():
+        encoded[:, place] = encoded[:, place] > 0
+    return encoded, owners
 
 
 def _set_infinity_apart(table: Table) -> tuple[Table, list[tuple[int, np.ndarray]]]:
@@ -163,14 +179,15 @@ def _set_infinity_apart(table: Table) -> tuple[Table, list[tuple[int, np.ndarray
     return replace(table, values=values, has_gaps=has_gaps, stand_ins={}), indicators
 
 
-def _indicator_rows(column: np.ndarray, is_category: bool) -> list[np.ndarray]:
+def _indicator_rows(column: np.ndarray, is_category: bool, one_hot: bool) -> list[np.ndarray]:
     """The rows in which each of a column's indicators is 1."""
     if not is_category:
         gaps = np.flatnonzero(np.isnan(column))
         return [gaps] if 1 < len(gaps) < len(column) else []
     slots = level_slots(pool_levels(column, MAX_INDICATORS))
     counts = np.bincount(slots)
-    counts[counts.argmax()] = 0
+    if not one_hot or np.count_nonzero(counts) <= 2:
+        counts[counts.argmax()] = 0
     # Even a constant gets one, so that every column of the table has a place in the model.
     return [np.flatnonzero(slots == slot) for slot in np.flatnonzero(counts)] or [slots[:0]]
 
@@ -193,13 +210,11 @@ def _scale_dense(values: np.ndarray, with_gaps: np.ndarray, centre: bool) -> Non
     values /= np.where(varies, spreads, 1)
 
 
-def _sparse_with_indicators(
-    numbers: sparse.csc_array, indicators: list[np.ndarray]
-) -> sparse.csc_array:
+def _sparse_with_indicators(numbers: Matrix, indicators: list[np.ndarray]) -> sparse.csc_array:
     starts = np.cumsum([0, *map(len, indicators)])
     rows = np.concatenate([starts[:0], *indicators])
     ones = sparse.csc_array((np.ones(len(rows)), rows, starts), (numbers.shape[0], len(indicators)))
-    return sparse.hstack([numbers, ones], format="csc", dtype=np.float64)
+    return sparse.hstack([sparse.csc_array(numbers), ones], format="csc", dtype=np.float64)
 
 
 def _scale_sparse(matrix: sparse.csc_array) -> sparse.csc_array:

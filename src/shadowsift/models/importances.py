@@ -14,6 +14,7 @@ from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import families
 from shadowsift.models.adapter import Adapter
 from shadowsift.models.contributions import mean_contributions
+from shadowsift.models.linear import centred_gram
 from shadowsift.models.permutation import score_drops
 from shadowsift.models.scoring import Scorer
 from shadowsift.models.shadows import ForEachCopy
@@ -110,16 +111,30 @@ def column_blocks(owners: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return columns, np.split(np.arange(len(owners)), starts[1:])
 
 
-def term_sizes(coef: np.ndarray, X: Matrix, owners: np.ndarray, n_columns: int) -> np.ndarray:
+class TermSizes:
     """The standard deviation of each column's term, as a root mean square over classes.
 
-    `coef` is (classes, inputs), and the inputs `X` have variance 1.
+    A column's only input in `X` has variance 1.
     """
-    squares = np.bincount(owners, (coef**2).mean(axis=0), n_columns)
-    for column in np.flatnonzero((np.bincount(owners, minlength=n_columns) > 1) & (squares > 0)):
-        block = slice(*np.searchsorted(owners, [column, column + 1]))
-        squares[column] = (X[:, block] @ coef[:, block].T).var(axis=0).mean()
-    return np.sqrt(squares)
+
+    def __init__(self, X: Matrix, owners: np.ndarray, n_columns: int, rows: np.ndarray | None = None) -> None:
+        self._X, self._owners = X, owners
+        counts = np.ones(X.shape[0]) if rows is None else np.bincount(rows, minlength=X.shape[0])
+        self._shares = counts / counts.sum()
+        self._widths = np.bincount(owners, minlength=n_columns)
+        self._ends = self._widths.cumsum()
+        self._covariances: dict[int, np.ndarray] = {}
+
+    def __call__(self, coef: np.ndarray) -> np.ndarray:
+        """`coef` is (classes, inputs)."""
+        squares = np.bincount(self._owners, (coef**2).mean(axis=0), len(self._widths))
+        for column in np.flatnonzero((self._widths > 1) & (squares > 0)).tolist():
+            block = slice(self._ends[column] - self._widths[column], self._ends[column])
+            if column not in self._covariances:
+                self._covariances[column] = centred_gram(self._X[:, block], self._shares)[0]
+            own = coef[:, block]
+            squares[column] = max(np.vdot(own @ self._covariances[column], own), 0) / len(coef)
+        return np.sqrt(squares)
 
 
 def _may_have_importances(model: BaseEstimator) -> bool:
@@ -159,7 +174,7 @@ def _own_importances(fitted: BaseEstimator, adapter: Adapter) -> np.ndarray | No
     if coef.shape[1] != len(owners):
         return None
     if adapter.standardised and not steps:
-        return term_sizes(coef, adapter.X, owners, adapter.n_columns)
+        return TermSizes(adapter.X, owners, adapter.n_columns)(coef)
     squares = (coef**2).mean(axis=0) * _variances(families.transformed(steps, adapter.X))
     return np.sqrt(adapter.by_column(squares))
 

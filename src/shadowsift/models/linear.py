@@ -10,6 +10,10 @@ from shadowsift.table import Matrix
 from shadowsift.table.cells import product
 
 
+def as_dense(X: Matrix) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def scale_rows(X: Matrix, factors: np.ndarray) -> Any:
     return sparse.diags_array(factors) @ X if sparse.issparse(X) else X * factors[:, None]
 
@@ -43,12 +47,20 @@ def add_outer(matrix: np.ndarray, factor: float, vector: np.ndarray) -> None:
     blas.dger(factor, vector, vector, a=matrix, overwrite_a=True)
 
 
-def eliminate(inverse: np.ndarray, solution: np.ndarray, position: int) -> None:
-    """Take an unknown out of a solved system, in place; it stays behind as zeros.
+def eliminate(inverse: np.ndarray, solution: np.ndarray, positions: np.ndarray) -> None:
+    """Take unknowns out of a solved system, in place; they stay behind as zeros.
 
-    `solution` then holds the minimum of the same quadratic with that unknown fixed at 0.
+    `solution` then holds the minimum of the same quadratic with those unknowns fixed at 0.
     """
-    column = inverse[:, position].copy()
-    solution -= column * (solution[position] / column[position])
-    add_outer(inverse, -1 / column[position], column)
-    inverse[position] = inverse[:, position] = solution[position] = 0
+    columns = inverse[:, positions]
+    slopes = np.linalg.solve(columns[positions], columns.T).T
+    solution -= slopes @ solution[positions]
+    blas.dgemm(-1, slopes, columns, 1, inverse, trans_b=True, overwrite_c=True)
+    inverse[positions] = inverse[:, positions] = solution[positions] = 0
+
+
+def weighted_squares(X: Matrix, weights: np.ndarray) -> np.ndarray:
+    """For each column, the weighted sum of its squares."""
+    if sparse.issparse(X):
+        return weights @ type(X)((X.data**2, X.indices, X.indptr), X.shape)
+    return np.einsum("i,ij,ij->j", weights, X, X)

@@ -8,7 +8,7 @@ import numpy as np
 
 from shadowsift.effects import with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
-from shadowsift.estimator.parameters import COUNT, ImportanceGetter, Interval, RealNotInt
+from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter, Interval, RealNotInt
 from shadowsift.models.scoring import one_standard_error_choice, score_curve
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import one_blas_thread
@@ -18,7 +18,10 @@ from shadowsift.selector.kinds import ResamplingSelector
 from shadowsift.stats.folds import Folds
 from shadowsift.table import Table, TableLike, Target
 from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
+from shadowsift.wrappers.subsets.iterative import Iterative
 from shadowsift.wrappers.subsets.wide import wide_runs
+
+_MOST_EXTRA, _COSTLY_FRACTION = 500, 0.2  # with more coefficients, single steps take many seconds
 
 
 @with_parameters
@@ -33,8 +36,10 @@ class RecursiveElimination(ResamplingSelector):
     estimator : estimator, default=None
         The model. None is ridge or logistic regression. A linear model sees standardised columns,
         and the default one sees far outliers pulled in.
-    step : int or float, default=1
-        Columns to drop at each step; a float is a share of all the columns.
+    step : int, float or "auto", default="auto"
+        Columns to drop at each step; a float is a share of all the columns. "auto" is 1, but a
+        fifth of those that remain while levels and classes give the default model over 500
+        further coefficients.
     step_fraction : float, default=None
         The share of the remaining columns to drop at each step. It replaces `step`.
     n_features_to_select : int, float or "auto", default="auto"
@@ -70,14 +75,14 @@ class RecursiveElimination(ResamplingSelector):
 
     estimator: Fittable | None = None
     _: KW_ONLY
-    step: int | float = 1
+    step: int | float | str = "auto"
     step_fraction: float | None = None
     cv: Folds = 5
     scoring: Scoring = None
     importance_getter: ImportanceGetter = "auto"
 
     _parameter_constraints: ClassVar = {
-        "step": [COUNT, Interval(RealNotInt, 0, 1, closed="neither")],
+        "step": [COUNT, Interval(RealNotInt, 0, 1, closed="neither"), AUTO],
         "step_fraction": [Interval(RealNotInt, 0, 1, closed="neither"), None],
     }
 
@@ -87,7 +92,7 @@ class RecursiveElimination(ResamplingSelector):
         count = self._requested_count()
         search = Search.of(self, table, target, seed, scored=count is None)
         self._warn_of_shortfall(np.ones(table.n_columns, bool))
-        sizes = self._sizes(table.n_columns, max(count or 0, int(kept.sum())))
+        sizes = self._sizes(search, max(count or 0, int(kept.sum())))
         self.curve_ = None
         with self._start_executor() as workers:
             if count is None:
@@ -116,16 +121,23 @@ class RecursiveElimination(ResamplingSelector):
         )
         return with_effects(found, table, target)
 
-    def _sizes(self, n_columns: int, least: int) -> np.ndarray:
+    def _sizes(self, search: Search, least: int) -> np.ndarray:
         """How many columns each model has. The last column goes in a step of its own."""
-        sizes = [n_columns]
+        sizes = [n_columns := search.n_columns]
         while sizes[-1] > least:
             if self.step_fraction is not None:
                 step = int(self.step_fraction * sizes[-1] + 1e-9)
+            elif isinstance(self.step, str):
+                step = int(_COSTLY_FRACTION * sizes[-1]) if _is_costly(search, sizes[-1]) else 1
             else:
                 step = int(self.step if self.step >= 1 else self.step * n_columns + 1e-9)
             sizes.append(max(sizes[-1] - max(step, 1), least, int(sizes[-1] > 1)))
         return np.array(sizes)
+
+
+def _is_costly(search: Search, size: int) -> bool:
+    """Whether a model of so many average columns has too many coefficients for single steps."""
+    return search.n_extra * size > _MOST_EXTRA * search.n_columns
 
 
 class _Path:
@@ -153,6 +165,8 @@ def _eliminate(
             tick()
     columns, keeps_any = np.flatnonzero(left), kept.any()
     importances = path.importances
+    is_large = _is_costly(search, len(columns)) and has_shortcut(search)
+    large = Iterative(search, number) if is_large else fold
     for step, size in enumerate(sizes[first:], first):
         if step > first:
             # Rounded, so that which of two copies stays does not depend on their units.
@@ -165,7 +179,8 @@ def _eliminate(
             path.last_step[columns[going]] = step - 1
             columns = np.delete(columns, going)
         if size:
-            found, path.scores[step] = fold.shrink_to(columns)
+            solver = large if _is_costly(search, size) else fold
+            found, path.scores[step] = solver.shrink_to(columns)
             importances = found[columns]
         elif number is not None:
             path.scores[step] = fold.score_of(columns)

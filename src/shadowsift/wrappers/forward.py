@@ -18,7 +18,11 @@ from shadowsift.stats.effective_rows import count_effective_rows
 from shadowsift.stats.folds import Folds, Split, holdout_split
 from shadowsift.table import Classes, Table, TableLike, Target
 from shadowsift.table.dependence import merge_copies
-from shadowsift.wrappers.subsets import Search, has_shortcut, is_quick, open_fold
+from shadowsift.wrappers.subsets import Refit, Search, has_shortcut, is_quick, open_fold
+from shadowsift.wrappers.subsets.iterative import Iterative
+
+_MOST_EXTRA_CELLS = 2**18  # further coefficients times rows; with more, all fits take many seconds
+_N_FINALISTS = 3
 
 
 @with_parameters
@@ -138,6 +142,11 @@ class _Steps:
     def try_all(self) -> int:
         """Try each column that is not chosen, and return the best."""
         candidates = np.setdiff1d(np.arange(self.search.n_columns), self.chosen)
+        if _is_costly(self.search) and len(candidates) > _N_FINALISTS:
+            tasks = [(fold, np.sort(self.chosen).astype(np.intp), candidates) for fold in self.folds]
+            estimates = np.array(self.workers.fit_each(_estimate, self.search, tasks))
+            self.gains[:, candidates] = estimates - self.scores[:, None]
+            candidates = _finalists(candidates, estimates.mean(axis=0))
         scores = self._scores(self.chosen, candidates)
         self.gains[:, candidates] = scores - self.scores[:, None]
         means = scores.mean(axis=0)
@@ -197,10 +206,28 @@ def _score(
     search: Search, task: tuple[int, np.ndarray, np.ndarray | None], tick: Tick
 ) -> np.ndarray:
     number, columns, candidates = task
-    fold = open_fold(search, number)
+    fold = _open(search, number)
     if candidates is None:
         return np.array([fold.score_of(columns)])
     return fold.score_additions(columns, candidates, tick)
+
+
+def _is_costly(search: Search) -> bool:
+    """Whether only the most promising candidates are fitted."""
+    return search.n_extra * len(search.target.values) > _MOST_EXTRA_CELLS and has_shortcut(search)
+
+
+def _open(search: Search, number: int) -> Refit:
+    return Iterative(search, number) if _is_costly(search) else open_fold(search, number)
+
+
+def _estimate(search: Search, task: tuple[int, np.ndarray, np.ndarray], tick: Tick) -> np.ndarray:
+    number, columns, candidates = task
+    return Iterative(search, number).estimate_additions(columns, candidates, tick)
+
+
+def _finalists(candidates: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    return np.sort(candidates[np.argsort(-estimates, kind="stable")[:_N_FINALISTS]])
 
 
 def _inner_split(search: Search, rows: np.ndarray) -> Split:
@@ -217,10 +244,12 @@ def _inner_split(search: Search, rows: np.ndarray) -> Split:
 def _search_alone(nested: Search, task: tuple[int, np.ndarray, int], tick: Tick) -> np.ndarray:
     """One fold's score after each step, when its inner split chooses the columns."""
     number, columns, n_steps = task
-    outer, inner = open_fold(nested, number), open_fold(nested, number + len(nested.splits) // 2)
+    outer, inner = _open(nested, number), _open(nested, number + len(nested.splits) // 2)
     scores = np.empty(n_steps)
     for step in range(n_steps):
         candidates = np.setdiff1d(np.arange(nested.n_columns), columns)
+        if isinstance(inner, Iterative):
+            candidates = _finalists(candidates, inner.estimate_additions(columns, candidates, tick))
         best = candidates[[inner.score_additions(columns, candidates, tick).argmax()]]
         scores[step] = outer.score_additions(columns, best, tick)[0]
         columns = np.union1d(columns, best)

@@ -58,10 +58,10 @@ class LeastSquares(LinearFold):
         return (gram - shifts - shifts[:, None] + self.means @ self.means) * np.outer(roots, roots)
 
     def _remove(self, positions: np.ndarray) -> None:
+        if not self.by_rows:
+            eliminate(self.inverse, self.coef, positions)
+            return
         for position in positions:
-            if not self.by_rows:
-                eliminate(self.inverse, self.coef, position)
-                continue
             column = self.X[:, [position]] @ np.ones(1) - self.means[position]
             column *= np.sqrt(self.weights)
             solved = self.inverse @ column

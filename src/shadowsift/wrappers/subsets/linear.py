@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy import sparse
 
-from shadowsift.models.importances import term_sizes
+from shadowsift.models.importances import TermSizes
+from shadowsift.models.linear import as_dense
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
 from shadowsift.table import Matrix
@@ -68,7 +68,7 @@ class LinearFold(Refit, ABC):
         if solution is None:
             return super().shrink_to(columns)
         coef, intercepts = solution
-        sizes = term_sizes(coef, self.X, self.owners[self.held], self.search.n_columns)
+        sizes = self._term_sizes(coef)
         if self.has_all_rows:
             return sizes, np.nan
         return sizes, float(self.scores_of((coef @ self.test_X.T + intercepts[:, None])[None])[0])
@@ -104,6 +104,7 @@ class LinearFold(Refit, ABC):
         self.X: Matrix = part if self.has_all_rows else part[self.train]
         self.test_X: Matrix = part[self.test]
         self.alive = np.ones(len(inputs), bool)
+        self._term_sizes = TermSizes(self.X, self.owners[inputs], self.search.n_columns)
         started = self._start(inputs)
         self.held = inputs if started else inputs[:0]
         return self._solve() if started else None
@@ -111,8 +112,7 @@ class LinearFold(Refit, ABC):
     def _score_batch(self, starts: np.ndarray, width: int) -> np.ndarray:
         block = self.search.X.T[(starts[:, None] + np.arange(width)).ravel()]
         # A batch is no larger than the predictions that it makes, so it may be dense.
-        block = block.toarray() if sparse.issparse(block) else block
-        block = block.reshape(len(starts), width, -1)
+        block = as_dense(block).reshape(len(starts), width, -1)
         coef, intercepts, solved = self._extend(block.take(self.train, axis=2))
         coef, n_held = coef[solved], len(self.held)
         raw = times_inputs(coef[..., :n_held], self.test_X) + intercepts[solved, :, None]

@@ -69,9 +69,8 @@ class Logistic(LinearFold):
             self.unknowns[:, 1 + positions] = 0
             return
         flat = self.unknowns.reshape(-1)
-        for first in range(1, flat.size, self.unknowns.shape[1]):
-            for position in positions:
-                eliminate(self.inverse, flat, first + position)
+        firsts = np.arange(1, flat.size, self.unknowns.shape[1])
+        eliminate(self.inverse, flat, np.add.outer(firsts, positions).ravel())
 
     def _solve(self) -> tuple[np.ndarray, np.ndarray] | None:
         free = np.tile(np.r_[True, self.alive], len(self.truth))

@@ -12,7 +12,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import Adapter, ImportanceReader, Scorer
 from shadowsift.models.boosting import with_unit_weights
+from shadowsift.models.encoding import standardised
 from shadowsift.models.fitting import fit_in_place
+from shadowsift.models.inputs import ModelInput
+from shadowsift.models.references import References
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import at_most_threads, count_threads
 from shadowsift.stats.folds import Split, make_splits
@@ -30,6 +33,8 @@ class Search:
     getter: ImportanceGetter
     splits: list[Split]
     n_threads: int  # for a fit on all rows; the folds run side by side, with one each
+    # With the default model: its coefficients beyond one for each column, for levels and classes.
+    n_extra: int
 
     @property
     def model(self) -> BaseEstimator:
@@ -48,22 +53,28 @@ class Search:
         cls, selector: BaseEstimator, table: Table, target: Target, seed: int, scored: bool
     ) -> Self:
         """Read a selector's parameters. Unless `scored`, there are no folds and no predictions."""
+        inputs, n_extra = None, 0
         if (model := selector.estimator) is None:
             model = LogisticRegression(max_iter=1000) if isinstance(target, Classes) else Ridge()
             table, target = clip_columns(table), with_unit_weights(target)
             if selector.scoring is None:  # the caller's score is of the caller's target
                 target = target.without_outliers()
+            X, owners = standardised(table, compact=True, one_hot=True)
+            inputs = ModelInput(X, owners, True, References())
+            n_outputs = target.n_classes if isinstance(target, Classes) else 1
+            n_extra = len(owners) * (n_outputs if n_outputs > 2 else 1) - table.n_columns
         if not scored or (selector.estimator is None and selector.scoring is None):
             scorer = Scorer.smooth(model, target)
         else:
             scorer = Scorer.of(selector.scoring, model, target)
         return cls(
-            Adapter.of(model, table, target, seed, keep_seeds=True, scoring=selector.scoring),
+            Adapter.of(model, table, target, seed, keep_seeds=True, scoring=selector.scoring, inputs=inputs),
             scorer,
             table.n_columns,
             getattr(selector, "importance_getter", "auto"),
             make_splits(selector.cv, target, seed) if scored else [],
             count_threads(selector.n_jobs),
+            n_extra,
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from shadowsift.models.importances import term_sizes
+from shadowsift.models.importances import TermSizes
 from shadowsift.wrappers.subsets.kernels import dual as kernels
 from shadowsift.wrappers.subsets.least_squares import LeastSquares
 from shadowsift.wrappers.subsets.logistic import Logistic
@@ -37,10 +37,10 @@ def wide_runs(fold: Refit, least: int, kept: np.ndarray) -> Iterator[tuple[np.nd
     widths = np.bincount(owners)
     norms = np.bincount(owners, np.einsum("ij,ij->j", X[:n], X[:n]))
     reaches = np.where(widths == 1, np.sqrt(norms), norms / np.sqrt(n))
-    free, settled = ~kept, False
+    free, settled, term_sizes = ~kept, False, TermSizes(X[:n], owners, search.n_columns)
     while to_remove and (settled or _solve(dual)):
         origin = dual.unknowns.copy()
-        sizes = term_sizes(origin[:, :n] @ X[:n], X[:n], owners, search.n_columns)
+        sizes = term_sizes(origin[:, :n] @ X[:n])
         n_free, tie = int(free.sum()), 1e-9 * sizes[free].max()
         n_watched = min(n_free, max(_FEWEST_WATCHED, n_free // 12))
         watched = free & (sizes <= np.partition(sizes[free], n_watched - 1)[n_watched - 1] + tie)
