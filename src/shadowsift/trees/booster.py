@@ -132,8 +132,8 @@ def _fitting(n_rows: int, n_outputs: int, seed: int) -> Fitting:
     floats = partial(np.empty, dtype=np.float32)
     return Fitting(
         floats((n_rows, n_outputs)),
-        floats((n_rows, n_outputs)),
-        np.arange(n_outputs, dtype=np.float32),
+        floats(n_rows),
+        floats((_MAX_LEAVES, n_outputs)),
         floats(n_outputs),
         floats(n_rows),
         floats((n_rows, 4)),

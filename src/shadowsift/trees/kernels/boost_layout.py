@@ -54,9 +54,9 @@ class Ensemble(NamedTuple):
 class Fitting(NamedTuple):
     """Scratch for the rounds, in float32 but for `leaf_of`."""
 
-    scores: np.ndarray  # (rows, outputs)
-    class_residuals: np.ndarray  # the same shape
-    class_numbers: np.ndarray  # (outputs,)
+    scores: np.ndarray  # (rows, outputs); of more than two classes, their odds
+    shares: np.ndarray  # (rows,): 1 over the sum of those odds
+    factors: np.ndarray  # (leaves, outputs): by which the last tree multiplies them
     half: np.ndarray  # (outputs,): 1 for the classes that the present tree parts from the others
     residuals: np.ndarray  # (rows,)
     pulls: np.ndarray  # (rows, 4): the slope and curvature in training, and the slope in checking

@@ -1,11 +1,11 @@
 """Between scores and leaves: squared loss, log loss for classes, and Poisson loss for survival.
 
 A row has one score, and a vector holds eight rows. With more than two classes, a vector holds eight
-scores of one row.
+odds of one row. A tree multiplies them, which takes an exponential for each leaf and not each row.
 """
 
 import numpy as np
-from numba import float32, uint64
+from numba import float32, uint32, uint64
 
 from shadowsift.runtime.native.jit import helper, routine
 from shadowsift.runtime.native.vectors import (
@@ -28,6 +28,8 @@ from shadowsift.trees.kernels.boost_layout import (
     Course,
     Fitting,
 )
+
+_LEAST_ODDS = 1e-12  # its square is still a normal float32; smaller ones are slow
 
 
 @helper
@@ -65,25 +67,33 @@ def find_event_residuals(course: Course, fitting: Fitting) -> float:
 
 
 @routine
+def find_factors(values: np.ndarray, fitting: Fitting) -> None:
+    """From the values of one tree, or those to start with."""
+    for at in range(0, values.size, LANES):
+        store(fitting.factors, at, exp(clip(load(values, at, 8), LARGEST_SCORE)))
+
+
+@routine
 def find_class_residuals(course: Course, fitting: Fitting) -> float:
-    """The same for each class, and in `residuals` for the classes of `half` taken as one."""
-    by_class, width, zero = fitting.class_residuals, len(fitting.half), splat(float32(0), 8)
-    for at in range(0, by_class.size, LANES):
-        store(by_class, at, exp(clip(load(fitting.scores, at, 8), LARGEST_SCORE)))
-    errors = zero
+    """Apply `factors`, and take the classes of `half` as one. Returns the checked Brier score."""
+    odds, width, zero = fitting.scores, len(fitting.half), splat(float32(0), 8)
+    errors = 0.0
     for row in range(len(course.truth)):
-        all_odds = joined = zero
-        for at in range(row * width, (row + 1) * width, LANES):
-            all_odds = all_odds + load(by_class, at, 8)
-        share = float32(1) / total(all_odds)
+        all_odds = joined = squares = zero
+        leaf, truth, share = fitting.leaf_of[row], uint32(course.truth[row]), fitting.shares[row]
         for first in range(0, width, LANES):
-            is_true = magnitude(load(fitting.class_numbers, first, 8) - course.truth[row]) < 0.5
-            residual = where(is_true, zero + 1, 0) - load(by_class, row * width + first, 8) * share
-            store(by_class, row * width + first, residual)
-            joined = joined + residual * load(fitting.half, first, 8)
-            errors = errors + residual * residual * course.checks[row]
-        fitting.residuals[row] = total(joined)
-    return float(total(errors))
+            new = load(fitting.factors, leaf * width + first, 8) * share
+            new = new * load(odds, row * width + first, 8)
+            new = where(new > _LEAST_ODDS, new, _LEAST_ODDS)
+            store(odds, row * width + first, new)
+            all_odds, squares = all_odds + new, squares + new * new
+            joined = joined + new * load(fitting.half, first, 8)
+        share = fitting.shares[row] = float32(1) / total(all_odds)
+        fitting.residuals[row] = fitting.half[truth] - total(joined) * share
+        if course.checks[row]:
+            error = 1 - 2 * odds[row, truth] * share + total(squares) * share * share
+            errors += max(error, 0) * course.checks[row]
+    return errors
 
 
 @helper
@@ -127,12 +137,20 @@ def sum_leaves(fitting: Fitting, n_leaves: int) -> None:
 def sum_class_leaves(course: Course, fitting: Fitting) -> None:
     sums, width = fitting.leaf_sums, len(fitting.half)
     for row in range(len(fitting.leaf_of)):
-        leaf, weight = fitting.leaf_of[row] * 3 * width, course.weights[row]
-        for first in range(0, width, LANES):
-            residual = load(fitting.class_residuals, row * width + first, 8)
-            add_to(sums, leaf + SLOPE * width + first, residual * weight)
-            add_to(sums, leaf + CURVATURE * width + first, _curvature(residual) * weight)
-            add_to(sums, leaf + CHECKED_SLOPE * width + first, residual * course.checks[row])
+        at, share = fitting.leaf_of[row] * 3 * width, fitting.shares[row]
+        weight, check = course.weights[row], course.checks[row]
+        for first in range(0, width if weight else 0, LANES):
+            chances = load(fitting.scores, row * width + first, 8) * share
+            add_to(sums, at + SLOPE * width + first, chances * -weight)
+            add_to(sums, at + CURVATURE * width + first, _curvature(chances) * weight)
+        for first in range(0, width if check else 0, LANES):
+            odds = load(fitting.scores, row * width + first, 8)
+            add_to(sums, at + CHECKED_SLOPE * width + first, odds * (-share * check))
+    # Apart, since a vector has to wait long for a single number that was just stored.
+    for row in range(len(fitting.leaf_of)):
+        leaf, truth = fitting.leaf_of[row], uint32(course.truth[row])
+        sums[leaf, SLOPE, truth] += course.weights[row]
+        sums[leaf, CHECKED_SLOPE, truth] += course.checks[row]
 
 
 @helper

@@ -38,9 +38,12 @@ def boost(
 ) -> tuple[int, float, float]:
     """The best number of trees for the checked rows, their loss with it, and that with none."""
     deck, n_classes = course.columns, course.n_classes
-    for output in range(len(course.start)):
-        fitting.scores[:, output] = course.start[output]
-        fitting.half[output] = output < n_classes // 2
+    fitting.scores[:] = 1 if n_classes > 2 else course.start[0]
+    if n_classes > 2:
+        fitting.shares[:], fitting.leaf_of[:] = 1, 0
+        losses.find_factors(course.start, fitting)
+        for output in range(len(course.start)):
+            fitting.half[output] = output < n_classes // 2
     n_best, least, unfitted, state = 0, np.inf, np.inf, uint64(seed)
     for number in range(pace.n_rounds + 1):
         state = advance(state)
@@ -64,7 +67,10 @@ def boost(
         grow_tree(course, pace, work, deck[: pace.n_tried], n_drawn, unit, state, trees, number)
         _find_leaves(course.codes, trees, number, fitting.leaf_of)
         _find_values(course, pace, fitting, trees, number)
-        losses.add_values(trees.values[number], fitting.leaf_of, fitting.scores)
+        if n_classes > 2:
+            losses.find_factors(trees.values[number, : trees.n_splits[number] + 1], fitting)
+        else:
+            losses.add_values(trees.values[number], fitting.leaf_of, fitting.scores)
     return n_best, least, unfitted
 
 
