@@ -11,11 +11,13 @@ from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
 from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import default_methods
+from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.selection.file import FORMAT, records, to_json
 from shadowsift.selection.steps import named_steps
-from shadowsift.wording import count_of
+from shadowsift.table import Table
+from shadowsift.wording import count_of, join_words
 
 _MOST_SHOWN = 30  # leaves room on a screen for the two tables below
 # The columns of the table of scores: heading and format.
@@ -58,7 +60,10 @@ def run_compare(
     selectors = _selectors(trial, defaults)
     with open_source(file, reading.options()) as source:
         relevant = [source.find(name, "--relevant") for name in trial.relevant]
-        problem = load_problem(source, roles, tell, relevant)
+        problem = load_problem(source, roles, tell, relevant, [*selectors.values()])
+    sampled = [name for name, selector in selectors.items() if not works_on_bins(selector)]
+    if sampled and isinstance(problem.X, Table):
+        tell(notes=[f"Bins are not enough for {join_words(sampled)}, so a sample of the rows is used."])
     result = compare(
         problem.X,
         problem.y,

@@ -6,9 +6,10 @@ import warnings
 from sklearn.base import BaseEstimator
 
 from shadowsift.evaluation import Comparison, compare
+from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import Problem
 from shadowsift.report.fitted import MIN_ROWS
-from shadowsift.selection.steps import named_steps, selection_of
+from shadowsift.selection.steps import selection_of
 from shadowsift.table import Table
 
 MOST_SECONDS = 5.0  # five folds then take under half a minute
@@ -35,9 +36,9 @@ def score_held_out(
     if len(problem.labels.targets) > 1:
         return "A model is scored on one target. Run shadowsift compare for each."
     if isinstance(problem.X, Table):
-        return "The file was streamed. Run shadowsift compare on a sample of its rows."
+        return "The file was streamed. shadowsift compare gives it, with the same --method."
     # If a method that works on bins was slow on a small table, the time went into compiling it.
-    on_bins = all(step._works_on_bins() for _, step in named_steps(selector))
+    on_bins = works_on_bins(selector)
     if seconds > MOST_SECONDS and not (on_bins and math.prod(problem.X.shape) <= MOST_CELLS):
         return (
             "This selection would take long to repeat in every fold. shadowsift compare gives it, "

@@ -15,7 +15,7 @@ from shadowsift.selection.file import to_json
 def run_recommend(file: str, roles: Roles, reading: Reading, goal: str, as_json: bool) -> None:
     order = roles.order()
     with open_source(file, reading.options()) as source:
-        problem = load_problem(source, roles, tell)
+        problem = load_problem(source, roles, tell, streamed_for=[])
     advice = recommend(
         problem.X,
         problem.y,

@@ -18,6 +18,7 @@ from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
 from shadowsift.evaluation import find_notes
+from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import find_given, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
@@ -104,7 +105,8 @@ def run_select(
             keep=kept,
             given=find_given(source, roles),
         )
-        problem = load_problem(source, roles, tell, kept, build(), cluster)
+        streamed_for = [build()] if works_on_bins(build()) else None
+        problem = load_problem(source, roles, tell, kept, streamed_for, cluster)
         if scoring is not None:
             from shadowsift.models.scoring import check_score_name
 

@@ -224,18 +224,16 @@ def compare(
     scoring = _default_scoring(target, splits, estimator) if scoring is None else scoring
     judge = _judge(estimator, table, target, scoring, seed, n_jobs)
     as_given = X if isinstance(X, Table) else as_indexable(X)
-    study = Study(as_given, table.n_columns, known, target, splits, judge)
+    study = Study(as_given, table.n_columns, known, target, splits, judge, seed)
 
     unfitted = [clone(selector) for selector in selectors.values()]
-    seconds, answers = [], target.labels()
-    if target.name:  # for the sentences of the effects
-        answers = pd.Series(answers, name=target.name)
+    seconds = []
     with warnings.catch_warnings(action="ignore", category=SelectionWarning):  # the frames tell
         # Balanced accuracy remarks on each fold that lacks a rare class.
         warnings.filterwarnings("ignore", "y_pred contains classes|A single label was found")
         for selector in selectors.values():
             start = perf_counter()
-            chains.fit_selector(selector, X, answers, **target.rows.fit_arguments())
+            study.fit(selector)
             seconds.append(perf_counter() - start)
         with start_executor(n_jobs, "compare") as workers:
             fold_supports, fold_scores = run_folds(study, unfitted, workers)

@@ -107,15 +107,16 @@ def load_problem(
     roles: ColumnRoles,
     tell: Tell,
     needed: Sequence[str] = (),
-    selector: BaseEstimator | None = None,
+    streamed_for: Sequence[BaseEstimator] | None = None,
     cluster: DaskExecutor | None = None,
 ) -> Problem:
     """Read the table, and `tell` what was read. The `needed` columns must be candidates.
 
-    For a `selector` that can work on bins, a large file is streamed, as is any file on a cluster.
+    A large file, or any on a cluster, is streamed if bins will do: `streamed_for` then lists the
+    selectors that are to read them.
     """
     loader = _Loader(source, roles, tell, needed)
-    categories = _categories_for_bins(selector, loader.candidates)
+    categories = _categories_for_bins(streamed_for, loader.candidates)
     if categories is None:
         return loader.load(None)
     if cluster is None:
@@ -235,14 +236,17 @@ class _Loader:
 
 
 def _categories_for_bins(
-    selector: BaseEstimator | None, candidates: Sequence[str]
+    selectors: Sequence[BaseEstimator] | None, candidates: Sequence[str]
 ) -> set[str] | None:
     """The columns to bin as categories; None unless one binning serves every step."""
-    steps = [] if selector is None else [step for _, step in named_steps(selector)]
-    if not (steps and candidates and all(step._works_on_bins() for step in steps)):
+    if selectors is None or not candidates:
         return None
-    first, *rest = ({*find_categories(named_categories(step), candidates)} for step in steps)
-    return {candidates[at] for at in first} if all(other == first for other in rest) else None
+    choices = {
+        frozenset(candidates[at] for at in find_categories(named_categories(step), candidates))
+        for selector in selectors
+        for _, step in named_steps(selector)
+    }
+    return set().union(*choices) if len(choices) <= 1 else None
 
 
 def _require_columns(source: Source, X: pd.DataFrame | Table) -> None:

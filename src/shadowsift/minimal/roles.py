@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowsift.boruta.reasons import DETERMINED
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.minimal.search import N_CANDIDATES, N_SHORTLISTED, Bench, with_first
 from shadowsift.runtime.executor import Executor, Tick
 from shadowsift.runtime.threads import spans
@@ -48,6 +49,7 @@ class _Question(NamedTuple):
     others: np.ndarray  # the kept columns beside which it is tried
     look_alikes: dict[int, float]  # with their correlations, the closest first
     runners_up: np.ndarray
+    is_leading: bool
 
 
 class Cut(NamedTuple):
@@ -64,7 +66,7 @@ def find_roles(
     """`counted` marks the rows of the table that have weight."""
     order, n_kept, n_needed, is_related, tolerance = cut
     kept, kinds = order[:n_kept], np.where(is_related, "minor", "unrelated").astype(object)
-    if not n_kept:
+    if not n_kept or not is_explaining():
         return Verdicts(kinds, {}, {})
     compared = with_first(order[: n_kept + N_SHORTLISTED], np.flatnonzero(is_related))
     look_alikes, covers = _look_alikes(table, counted, kept, compared)
@@ -75,7 +77,7 @@ def find_roles(
     # Beside more than the leading columns, a fit is slow and no single column shows.
     leaders, runners_up = kept[:N_CANDIDATES], order[n_kept:][:N_CANDIDATES]
     questions = [
-        _Question(at, is_related[at], leaders[leaders != at], look_alikes[at], runners_up)
+        _Question(at, is_related[at], leaders[leaders != at], look_alikes[at], runners_up, at in leaders)
         for at in kept.tolist()
         if look_alikes[at] or at in leaders
     ]
@@ -126,9 +128,10 @@ def _try_without(
     shared: tuple[Bench, float], question: _Question, tick: Tick
 ) -> tuple[bool, list[int]]:
     """Whether the column is missed, and the columns with which it is not."""
-    (bench, tolerance), (column, is_related, others, look_alikes, runners_up) = shared, question
+    (bench, tolerance), (column, is_related, others, look_alikes, runners_up, _) = shared, question
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
-    run = bench.trials(pool, tick).run
+    # There may be a hundred columns behind the leading ones, so they get the checks of a fold.
+    run = bench._replace(is_final=question.is_leading).trials(pool, tick).run
     rest = np.arange(1, 1 + len(others))
     whole = run(np.append(0, rest))
     # The best of so many useless columns would be missed by this much, as in least squares.

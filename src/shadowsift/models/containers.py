@@ -1,6 +1,6 @@
 """Take, replace and join the rows and columns of whatever a model is given."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +11,35 @@ from scipy import sparse
 
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.table import ModelData, Table, take_columns, take_rows
+from shadowsift.table.coded import CodedValues
 from shadowsift.table.convert import numbered
 
 
 def subset_rows(X: ModelData, rows: np.ndarray) -> ModelData:
     if not isinstance(X, Table):
         return take_rows(X, rows)
+    if X.is_binned:
+        return replace(X, values=_coded_rows(X.values, rows))
     frame = None if X.frame is None else take_rows(X.frame, rows)
     return replace(X, values=X.values[rows], frame=frame)
+
+
+def _coded_rows(values: CodedValues, rows: np.ndarray) -> CodedValues:
+    """Means and shares stay those of all rows, as the bins do. None of them saw the target."""
+    share, moments = len(rows) / values.shape[0], values.moments.copy()
+    moments[:, 0] = np.ceil(moments[:, 0] * len(rows) / values.shape[0])
+    return replace(
+        values,
+        codes=values.codes.take(rows, axis=1),
+        moments=moments,
+        level_counts=_for_each(values.level_counts, lambda counts: counts * share),
+        exact=_for_each(values.exact, lambda cells: cells[rows]),
+        details=_for_each(values.details, lambda cells: cells[rows]),
+    )
+
+
+def _for_each(entries: np.ndarray, change: Callable[[Any], Any]) -> np.ndarray:
+    return np.fromiter((own if own is None else change(own) for own in entries), object)
 
 
 def subset_columns(X: ModelData, positions: np.ndarray) -> ModelData:

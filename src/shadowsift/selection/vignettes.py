@@ -63,7 +63,7 @@ def _of_column(ranges: pd.DataFrame, partner: str) -> list[Vignette]:
 
 
 def _levels_drawn(levels: pd.DataFrame) -> pd.DataFrame:
-    if len(levels) <= ALL_LEVELS_DRAWN:
-        return levels
     named = levels[levels["range"] != OTHERS_LABEL]
+    if len(named) <= ALL_LEVELS_DRAWN:  # as the sentence counts them
+        return levels
     return named.iloc[extreme_levels(named["lower"].tolist(), named["upper"].tolist())]

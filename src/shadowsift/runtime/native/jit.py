@@ -40,7 +40,7 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 
 class _CompilationNotice(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+    """Explains the wait, once in a process, when a kernel is not in the cache."""
 
     shown = False
 
@@ -48,7 +48,7 @@ class _CompilationNotice(event.Listener):
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if not self.shown and module.startswith("shadowsift."):
             self.shown = True
-            print("shadowsift: compiling for this machine (first run only)...", file=sys.stderr)
+            print("shadowsift: compiling code that is not in the cache yet...", file=sys.stderr)
 
     def on_end(self, compilation: event.Event) -> None:
         pass
