@@ -55,9 +55,13 @@ def main(names):
         X, y = TABLES[name]()
         compare(X.iloc[:300, :8], y[:300], cv=2)  # loads the compiled kernels
         result, seconds = timed(lambda X=X, y=y: compare(X, y))
-        print_header("Method", "Columns", result.scoring, "Spread", "Stability", "Seconds to select")
+        print_header(
+            "Method", "Columns", result.scoring, "Spread", "Stability", "Seconds to select"
+        )
         for row in result.scores.itertuples():
-            print_row(row.Index, row.n_features, row.score, row.score_std, row.stability, row.seconds)
+            print_row(
+                row.Index, row.n_features, row.score, row.score_std, row.stability, row.seconds
+            )
         print(f"\n{name}, {len(X):,} rows and {X.shape[1]} columns: {seconds:.1f} s in all\n")
         if name == "madelon":
             forest = compare(X, y, "calibrated", estimator=ExtraTreesClassifier())

@@ -81,9 +81,12 @@ def cross_validate(job: Lassos, problem: LassoProblem, workers: Executor) -> tup
         means, errors = mean_and_error(scores)
         best = means.argmax()
         is_past_best = best < len(means) - _STAGE and means[-1] < means[best] - errors[best]
-        is_flat = len(means) > 2 * _STAGE and np.ptp(means[-_STAGE:]) < 0.1 * errors[best]
-        has_slid = 0 < best < len(means) - _SLIDE and means[-1] < means[best] - _SLIDE * errors[best]
-        if is_past_best or has_slid or (is_flat and means[best] > means[0]):
+        gain = means[best] - means[: 1 - _STAGE].max(initial=means[0])  # over the last stage
+        is_flat = len(means) > 2 * _STAGE and gain < 0.1 * errors[best]
+        has_slid = (
+            0 < best < len(means) - _SLIDE and means[-1] < means[best] - _SLIDE * errors[best]
+        )
+        if is_past_best or has_slid or (is_flat and means[best] > means[0] + errors[best]):
             break
     return alphas[: scores.shape[1]], one_standard_error_choice(scores)
 

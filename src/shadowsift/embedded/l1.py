@@ -10,6 +10,7 @@ from shadowsift.effects import with_effects
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator import Scoring, with_parameters
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.estimator.parameters import AUTO, Interval
 from shadowsift.models.encoding import standardised
 from shadowsift.models.importances import TermSizes
@@ -92,6 +93,7 @@ class L1Selection(ResamplingSelector):
                 splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
+                alphas = alphas if is_explaining() else alphas[: chosen + 1]
                 models = problem.path(alphas, problem.empty_model())
             else:
                 alphas, models = self._descend(problem, owners, count)

@@ -24,7 +24,7 @@ _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
 _MAX_SWEEPS = 100_000  # so many that the tolerance ends the descent, even among near-copies
 _MAX_ROUNDS = 100  # a guard; a warm start takes a few
 # Sweeps near the minimum slowly, so they have less slack, unless only the predictions matter.
-_SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 1e-2
+_SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 3e-2
 _QUICK_SWEEPS = 300  # dense inputs that need more are so alike that their Gram matrix is quicker
 _QUICK_CELLS = 2**32  # in one call of the kernel, after which Ctrl-C is heard
 _MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
@@ -117,7 +117,10 @@ class LassoProblem:
         # Inputs with one fingerprint are the same but for their sign, and could share a coefficient.
         probe = np.random.default_rng(0).normal(size=n_rows)
         prints = np.abs((self.shares * (probe - self.shares @ probe)) @ self.X)
-        order, is_copy = np.argsort(prints.astype(np.float32), kind="stable"), np.zeros(n_inputs, bool)
+        order, is_copy = (
+            np.argsort(prints.astype(np.float32), kind="stable"),
+            np.zeros(n_inputs, bool),
+        )
         is_copy[order[1:]] = np.abs(np.diff(prints[order])) <= 1e-12 * prints.max()
         if self.is_sparse:
             X = with_short_indices(sparse.csc_array(self.X))

@@ -77,7 +77,9 @@ def find_roles(
     # Beside more than the leading columns, a fit is slow and no single column shows.
     leaders, runners_up = kept[:N_CANDIDATES], order[n_kept:][:N_CANDIDATES]
     questions = [
-        _Question(at, is_related[at], leaders[leaders != at], look_alikes[at], runners_up, at in leaders)
+        _Question(
+            at, is_related[at], leaders[leaders != at], look_alikes[at], runners_up, at in leaders
+        )
         for at in kept.tolist()
         if look_alikes[at] or at in leaders
     ]

@@ -46,6 +46,7 @@ _MOST_COST = 4  # times the credit; in an interaction, one column's loss undoes 
 # its last columns tries every one at every step, which gains about 0.004 at five and at ten.
 _FINAL_CHECKS, _LAST_COLUMNS = Checks(5, 2**14), 14
 _ROWS_TO_TRY_ALL = 500  # on fewer, so many tries follow the noise of the held-out rows
+_CLEARLY_SHORT = 0.1  # of the loss, which is far beyond the noise of a refit
 _MAX_CELLS, _LEAST_ROWS = 2**28, 2**12  # each search holds a copy of its rows' codes
 
 
@@ -57,6 +58,7 @@ class Bench(NamedTuple):
     splits: list[Split]
     seed: int
     is_final: bool
+    wanted_share: float  # as in `Ordering`
 
     def evidence(self, threads: Executor) -> Evidence:
         outcomes = Outcome.versions_of(self.target, self.binned)
@@ -77,6 +79,8 @@ class Ordering:
     first: np.ndarray  # columns that are in from the start
     n_shortlisted: int
     seed: int
+    # Of the gain, if all that counts is the fewest columns that reach it; 0 if the whole order does.
+    wanted_share: float = 0.0
 
     def bench(self, fold: int | None) -> Bench:
         """The training rows of a fold, or for None all rows."""
@@ -94,6 +98,7 @@ class Ordering:
             [split for split in splits if all(map(len, split))] or inner_splits(target, self.seed),
             self.seed,
             is_final=fold is None,
+            wanted_share=self.wanted_share,
         )
 
 
@@ -122,6 +127,8 @@ def _order(bench: Bench, first: np.ndarray, n_shortlisted: int, tick: Tick) -> n
     shortlist[:] = shortlist[_halve(bench, shortlist, n_first, tick)]
     # Trees seldom meet a pure interaction among hundreds of columns, so such pairs pass unasked.
     candidates = _add_missed(bench, with_first(order[: n_first + N_CANDIDATES], paired), tick)
+    if _fall_short(bench, candidates, shortlist, tick):
+        return with_first(candidates, order)
     return with_first(candidates[_step_back(bench, candidates, n_first, tick)], order)
 
 
@@ -189,6 +196,17 @@ def _residuals(bench: Bench, columns: np.ndarray, tick: Tick) -> Quantity:
     responses[np.arange(len(responses)), target.values] -= 1
     direction = np.linalg.eigh(responses.T @ responses)[1][:, -1]
     return Quantity(values=responses @ direction, weights=target.weights)
+
+
+def _fall_short(bench: Bench, candidates: np.ndarray, shortlist: np.ndarray, tick: Tick) -> bool:
+    """Whether clearly more columns will be kept, so that the order of the candidates is idle."""
+    if not bench.wanted_share or len(shortlist) <= len(candidates):
+        return False
+    few, many = (
+        bench.trials(columns, tick).run(np.arange(len(columns)), 0, _HALVING)
+        for columns in (candidates, shortlist)
+    )
+    return 0 < few.gain < bench.wanted_share * many.gain - _CLEARLY_SHORT * many.loss
 
 
 def _step_back(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:

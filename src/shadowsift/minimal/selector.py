@@ -10,6 +10,7 @@ import numpy as np
 from shadowsift.boruta.evidence import CONFIRMING_RATE
 from shadowsift.effects import Leads, with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.estimator.parameters import Interval
 from shadowsift.minimal.curve import FoldScores
 from shadowsift.minimal.roles import Cut, explain, find_roles
@@ -119,6 +120,8 @@ class MinimalSet(ResamplingSelector):
             splits = make_splits(self.cv, target, seed)
             n_shortlisted = max(N_SHORTLISTED, 2 * (count or 0))
             search = Ordering(binned, target, splits, first, n_shortlisted, seed)
+            if not is_explaining() and count is None and self.estimator is None:
+                search = replace(search, wanted_share=1 - self.tolerance)
             judge, score_name = self._judge(search, table)
             order, *by_fold = _order_all(search, judge, workers)
             workers.say(f"put the columns in order, and again in each of {len(splits)} folds")

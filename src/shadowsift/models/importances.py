@@ -117,7 +117,9 @@ class TermSizes:
     A column's only input in `X` has variance 1.
     """
 
-    def __init__(self, X: Matrix, owners: np.ndarray, n_columns: int, rows: np.ndarray | None = None) -> None:
+    def __init__(
+        self, X: Matrix, owners: np.ndarray, n_columns: int, rows: np.ndarray | None = None
+    ) -> None:
         self._X, self._owners = X, owners
         counts = np.ones(X.shape[0]) if rows is None else np.bincount(rows, minlength=X.shape[0])
         self._shares = counts / counts.sum()

@@ -143,7 +143,9 @@ class _Steps:
         """Try each column that is not chosen, and return the best."""
         candidates = np.setdiff1d(np.arange(self.search.n_columns), self.chosen)
         if _is_costly(self.search) and len(candidates) > _N_FINALISTS:
-            tasks = [(fold, np.sort(self.chosen).astype(np.intp), candidates) for fold in self.folds]
+            tasks = [
+                (fold, np.sort(self.chosen).astype(np.intp), candidates) for fold in self.folds
+            ]
             estimates = np.array(self.workers.fit_each(_estimate, self.search, tasks))
             self.gains[:, candidates] = estimates - self.scores[:, None]
             candidates = _finalists(candidates, estimates.mean(axis=0))

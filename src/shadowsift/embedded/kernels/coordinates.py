@@ -161,7 +161,13 @@ def _shuffle(items: np.ndarray, seed: int) -> None:
 
 @helper
 def _sweep(
-    X: Inputs, n_free: int, alpha: float, curvature: float, shift: float, coef: np.ndarray, work: Work
+    X: Inputs,
+    n_free: int,
+    alpha: float,
+    curvature: float,
+    shift: float,
+    coef: np.ndarray,
+    work: Work,
 ) -> tuple[float, float]:
     """The intercept's `shift`, and the largest change of a pull."""
     moved = 0.0

@@ -68,7 +68,9 @@ class Search:
         else:
             scorer = Scorer.of(selector.scoring, model, target)
         return cls(
-            Adapter.of(model, table, target, seed, keep_seeds=True, scoring=selector.scoring, inputs=inputs),
+            Adapter.of(
+                model, table, target, seed, keep_seeds=True, scoring=selector.scoring, inputs=inputs
+            ),
             scorer,
             table.n_columns,
             getattr(selector, "importance_getter", "auto"),
