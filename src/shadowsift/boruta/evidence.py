@@ -1,6 +1,7 @@
 """The calibrated rule's tests that need no model: of columns alone, in pairs, and beside others."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.runtime.progress import Progress
 from shadowsift.stats import pairs
+from shadowsift.stats.additive import AdditiveModel
 from shadowsift.stats.censoring import censoring_discounts
 from shadowsift.stats.columns import ColumnTests, examine_columns, shape_shares, starting_shares
 from shadowsift.stats.kernels.shapes import BEND, SHAPES, TREND
 from shadowsift.stats.kin import find_kin
 from shadowsift.stats.multiple import BALLOTS, Combined, combine_tests
 from shadowsift.stats.outcome import Outcome
-from shadowsift.stats.remainder import examine_remainder, fit_additive
+from shadowsift.stats.remainder import examine_remainder
 from shadowsift.table import BinnedTable, Quantity, Rows, Survival, Target
 from shadowsift.table.inside import Insides
 
@@ -46,14 +48,15 @@ class Evidence:
     tests: list[Test]
     log_p: np.ndarray
     shares: np.ndarray
-    if_independent: np.ndarray  # the q-values of the columns alone, were the rows independent
+    if_independent: np.ndarray  # with an obstacle: q-values alone, were the rows independent
     may_cancel: np.ndarray  # explains the remainder, but perhaps only the noise of fitted columns
     kin: np.ndarray  # the discovery that each column is most related to, or -1
     obstacle: str  # why a column may pass only `if_independent`
     is_determined: np.ndarray  # the given columns and what they determine, which are not tested
     parts: dict[str, Evidence] = field(default_factory=dict)  # of several targets: a test for each
 
-    def combine(self) -> Combined:
+    @cached_property
+    def combined(self) -> Combined:
         # A target with many discoveries must not take the share of one with few.
         return combine_tests(self.log_p, self.shares, 0 if self.parts else BALLOTS)
 
@@ -61,7 +64,7 @@ class Evidence:
         """Of several targets, those that are the clearest of some column that may be confirmed."""
         if not self.parts:
             return []
-        hopeful = self.log_p[self.combine().q_values <= 2 * fdr, : len(self.parts)]
+        hopeful = self.log_p[self.combined.q_values <= 2 * fdr, : len(self.parts)]
         return [[*self.parts][at] for at in np.unique(np.nan_to_num(hopeful).argmin(axis=1))]
 
     def best_pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -110,15 +113,15 @@ def gather_evidence(
         alone = [examine_columns(binned, outcome, threads) for outcome in outcomes]
         log_p, if_independent = (np.hstack(part) for part in zip(*alone, strict=True))
         log_p[is_determined] = if_independent[is_determined] = np.nan
-        shares = starting_shares(outcomes)
+        shares, obstacle = starting_shares(outcomes), _obstacle(target.rows)
         evidence = Evidence(
             [Test(shape) for shape in SHAPES] * len(outcomes),
             log_p,
             shares,
-            combine_tests(if_independent, shares).q_values,
+            combine_tests(if_independent, shares).q_values if obstacle else np.ones(n_columns),
             np.zeros(n_columns, bool),
             np.full(n_columns, -1),
-            _obstacle(target.rows),
+            obstacle,
             is_determined,
         )
         progress.update(1)
@@ -140,14 +143,14 @@ def gather_evidence(
             outcomes = [remainder]
         elif isinstance(target, Quantity):
             spread = first.with_values(np.abs(first.outputs[:, 0]))
-            log_p = examine_columns(binned, spread, threads).log_p[:, TREND]
+            log_p = examine_columns(binned, spread, threads, trends_only=True).log_p[:, TREND]
             evidence = evidence.plus([Test("spread")], log_p, _SPREAD_SHARE)
         del remainder
-        combined = evidence.combine()
+        combined = evidence.combined
         found = combined.q_values <= CONFIRMING_RATE
         if 1 < n_columns <= pairs.MAX_COLUMNS:
             for outcome in outcomes:
-                log_p, partners = pairs.examine_pairs(binned, outcome, found, is_given)
+                log_p, partners = pairs.examine_pairs(binned, outcome, found, is_given, threads)
                 evidence = evidence.plus(
                     [Test("pair", partners=partners)], log_p, _PAIR_SHARE / len(outcomes)
                 )
@@ -161,7 +164,7 @@ def join_evidence(parts: dict[str, Evidence]) -> Evidence:
     first, *others = found = list(parts.values())
     if not others:
         return first
-    log_p = np.column_stack([part.combine().log_p for part in found])
+    log_p = np.column_stack([part.combined.log_p for part in found])
     log_p[first.is_determined] = np.nan
     return replace(
         first,
@@ -186,7 +189,7 @@ def _with_follow_up(
     threads: Executor,
 ) -> Evidence:
     """Take away what censoring explains, and add a test for effects that change over time."""
-    so_far = np.where(evidence.is_determined, np.nan, evidence.combine().log_p)
+    so_far = np.where(evidence.is_determined, np.nan, evidence.combined.log_p)
     discounts = censoring_discounts(binned, target, outcome, so_far, threads)
     # A chi-square is about twice a log p-value, of which dependent rows have a share only.
     kept = np.nan_to_num(alone.log_p[:, TREND] / np.minimum(alone.if_independent[:, TREND], -1e-9))
@@ -194,7 +197,7 @@ def _with_follow_up(
     evidence = replace(evidence, log_p=log_p)
     assert remainder.baseline is not None
     timing = remainder.with_baseline(remainder.baseline.of_timing(outcome.weights))
-    log_p = examine_columns(binned, timing, threads).log_p[:, TREND]
+    log_p = examine_columns(binned, timing, threads, trends_only=True).log_p[:, TREND]
     return evidence.plus([Test("timing")], log_p, _SPREAD_SHARE)
 
 
@@ -208,23 +211,23 @@ def _with_remainder(
 ) -> tuple[Evidence, Outcome]:
     """Strong columns hide weak ones. Fit them, a few at a time, and test what they leave."""
     room = min(_MAX_ENTRIES, int(outcome.n_rows) // _ROWS_PER_ENTRY)
-    fitted = np.empty(0, np.intp)
+    model, others = AdditiveModel(binned, outcome), np.ones(binned.n_columns, bool)
     log_p, may_cancel = alone.log_p.copy(), plain.may_cancel
     tests = [Test(shape, repeats=number) for number, shape in enumerate(SHAPES)]
     evidence, remainder = plain, outcome
     for step in range(_MAX_STEPS):
-        combined = evidence.combine()
+        combined = evidence.combined
         entering = _strongest(combined, combined.q_values <= _ENTRY_RATE)
-        n_places = min(_ENTRIES_PER_STEP, room - len(fitted))
-        entering = entering[~np.isin(entering, fitted)][:n_places]
+        n_places = min(_ENTRIES_PER_STEP, room - len(model.columns))
+        entering = entering[others[entering]][:n_places]
         if not len(entering):
             break
-        fitted = np.append(fitted, entering)
-        shown = np.nan_to_num(np.fmin(log_p, alone.log_p)[fitted])
+        model.add(entering)
+        others[entering] = False
+        shown = np.nan_to_num(np.fmin(log_p[model.columns], alone.log_p[model.columns]))
         beats_trend = shown[:, BEND:].min(axis=1) < shown[:, TREND]
         curved = beats_trend | (shown[:, BEND] < _LOG_P_OF_A_BEND)
-        others = np.isin(np.arange(binned.n_columns), fitted, invert=True)
-        fit, remainder = fit_additive(binned, fitted, curved, outcome)
+        fit, remainder = model.fit(curved)
         found, may_cancel = examine_remainder(
             binned, others & ~plain.is_determined, fit, remainder, alone, threads
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from shadowsift.runtime.executor import Executor, Held
+from shadowsift.runtime.executor import Executor
 from shadowsift.stats.samplers import NullSampler
 from shadowsift.stats.shuffles import Shadows
 
@@ -70,7 +70,7 @@ class Record:
 
 class Rule(Protocol):
     max_rounds: int
-    safe_rounds: int  # no column is rejected before this many rounds have been played
+    safe_rounds: int  # no further column is rejected before this many rounds have been played
 
     def decide(self, record: Record, scores: Round) -> bool:
         """Settle what can be settled after a round, and say whether to go on."""
@@ -79,7 +79,7 @@ class Rule(Protocol):
 def play(
     rule: Rule,
     record: Record,
-    game: Held[Game],
+    game: Game,
     executor: Executor,
     side_by_side: bool,
     report: Callable[[Record], None],

@@ -1,5 +1,6 @@
 """P-values for each column alone against the target, in each of several shapes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,13 @@ from shadowsift.stats.overlap import Overlap
 from shadowsift.stats.tails import fisher, log_share_tail
 from shadowsift.table import BinnedTable
 from shadowsift.table.binned import MAX_BINS
+from shadowsift.table.shared import as_slice
 
 # Where the error rate starts out. Most effects are trends; gaps count only in a column with gaps.
 SHAPE_SHARES = np.array([0.66, 0.5, 0.07, 0.1, 0.05, 0.03])
 _TRENDS_BEYOND = 4  # times the share, with a baseline; curves are then still found nearly as well
 _TASK_CELLS = 2**22  # some milliseconds: worth a thread, and short enough for Ctrl-C
+_LEAST_TASK = 64  # columns; fewer are mostly Python, which threads cannot share
 _TASK_SUMS = 2**19  # 4 MB, which stays in the cache
 
 
@@ -45,34 +48,24 @@ def shape_shares(outcome: Outcome) -> np.ndarray:
 
 
 def examine_columns(
-    binned: BinnedTable, outcome: Outcome, threads: Executor, columns: np.ndarray | None = None
+    binned: BinnedTable,
+    outcome: Outcome,
+    threads: Executor,
+    columns: np.ndarray | None = None,
+    trends_only: bool = False,
 ) -> ColumnTests:
     """Test the given `columns`, or all."""
     limits.release_memory(binned.codes.size)
-    scan = _Scan(outcome, binned.n_columns)
-    n_outputs = int(outcome.values.max()) + 1 if outcome.by_class else 1
-    n_sums = 3 * max(n_outputs, 4) + max(
-        (len(layer.pattern) * layer.amounts.shape[1] for layer in scan.layers), default=0
-    )
-    # Eight columns share each read of the amounts, but chosen ones have to be copied.
-    width = max(
-        8 if columns is None else 1, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1)
-    )
-    width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
-    if scan.overlap is not None:  # it reads even a sparse column cell by cell
-        width = min(width, max(_TASK_CELLS // len(scan.overlap.rows), 8))
-    tasks = spans(binned.n_columns if columns is None else len(columns), width)
-    found = (threads if len(tasks) > 1 else threads.inline()).map(
-        lambda span: scan(binned.take(span if columns is None else columns[span])), tasks
-    )
-    return ColumnTests(*np.concatenate(list(found), axis=1))
+    job = partial(_Scan(outcome, binned.n_columns, trends_only).run, threads=threads)
+    found = binned.by_columns(job, np.arange(binned.n_columns) if columns is None else columns)
+    return ColumnTests(found[:, 0], found[:, 1])
 
 
 class Totals:
     """Sums amounts of the rows by a column's code and by the rows' slots."""
 
     def __init__(self, slots: np.ndarray, amounts: np.ndarray) -> None:
-        self._slots, self._amounts = slots, amounts
+        self._slots, self._amounts = slots, (amounts := np.ascontiguousarray(amounts))
         self.squares = float(np.einsum("ra,ra", amounts, amounts, dtype=float))
         # (slots, amounts), over all codes
         self.overall = np.zeros((int(slots.max()) + 1, amounts.shape[1]))
@@ -92,19 +85,20 @@ class Totals:
 
 
 class _Scan:
-    def __init__(self, outcome: Outcome, n_columns: int) -> None:
-        self._n, self._weights = outcome.n_rows, outcome.weights
+    def __init__(self, outcome: Outcome, n_columns: int, trends_only: bool) -> None:
+        self._trends_only = trends_only
+        self._n = outcome.n_rows
         self._evenness = self._n / np.count_nonzero(outcome.weights)
-        self._by_class = outcome.by_class
-        amounts = np.zeros((len(outcome.values), 3), np.float32)
+        amounts = np.zeros((len(outcome.values), 4), np.float32)  # a vector, of which one is spare
         amounts[:, 0] = outcome.weights
         np.square(outcome.weights, out=amounts[:, 1])
         slots = np.zeros(len(amounts), np.uint16)
-        if self._by_class:
+        self._classes = np.empty(0, np.intp), np.empty(0)  # those that occur, and their shares
+        if outcome.by_class:
             slots[:] = outcome.values
             shares = np.bincount(slots, outcome.weights) / self._n
-            self._classes, self._shares = np.flatnonzero(shares), shares[shares > 0]
-            self._moments = np.column_stack([self._shares**-0.5, 1 / self._shares])  # of a count
+            self._classes = np.flatnonzero(shares), (shares := shares[shares > 0])
+            self._moments = np.column_stack([shares**-0.5, 1 / shares])  # of a count
             self._distinct = 0
         else:
             own = np.multiply(outcome.weights, outcome.outputs[:, 0], out=amounts[:, 2])
@@ -121,43 +115,47 @@ class _Scan:
         self._totals = Totals(slots, amounts)
         self._independent = outcome.rows.are_independent
         self.layers = [] if self._independent else outcome.layers
+        weights = outcome.weights[: 0 if self._independent else None]  # or it would be sent along
+        self._judge_vectors = partial(judge_vectors, weights=weights, layers=self.layers)
         self._block_totals = [Totals(layer.blocks, layer.amounts) for layer in self.layers]
 
-    def __call__(self, binned: BinnedTable) -> np.ndarray:
-        n_outputs = len(self._moments)
-        totals = self._totals.of(binned)
-        weights, masses = totals[..., 0].sum(axis=2), totals[..., 1].sum(axis=2)
-        sums = totals[..., 2]
-        if self._by_class:
-            expected = weights[..., None] * self._shares
-            sums = (totals[:, :, self._classes, 0] - expected) / np.sqrt(self._shares)
-        shape = len(weights), len(SHAPES), weights.shape[1]
-        levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
-        results = np.zeros((*shape[:2], shapes.N_RESULTS))
-        shapes.examine_columns(
-            (weights, masses, np.ascontiguousarray(sums)),
-            (binned.n_bins, binned.is_category, binned.get_places()),
-            self._n,
-            self._moments,
-            (NORMAL_QUANTILES, np.empty(n_outputs), np.empty((shape[2], n_outputs + 2))),
-            (levels, scores),
-            results,
+    def run(self, binned: BinnedTable, columns: np.ndarray, threads: Executor) -> np.ndarray:
+        """(columns, 2, shapes)"""
+        n_sums = 8 + sum(own.overall.size for own in (self._totals, *self._block_totals))
+        # Eight columns share each read of the amounts, unless they have to be copied for that.
+        least = 8 if isinstance(as_slice(columns), slice) else 1
+        width = max(least, _TASK_CELLS * binned.n_columns // max(binned.codes.size, 1))
+        width = min(width, _TASK_SUMS // (n_sums * (int(binned.n_bins.max()) + 1)))
+        if self.overlap is not None:  # it reads even a sparse column cell by cell
+            width = min(width, max(_TASK_CELLS // len(self.overlap.rows), 8))
+        n_tasks = -(-len(columns) // max(width, 1))
+        if len(columns) >= 2 * _LEAST_TASK:  # an even number, so that two threads end together
+            n_tasks += n_tasks % 2
+        found = (threads if n_tasks > 1 else threads.inline()).map(
+            lambda span: self._test(binned.take(as_slice(columns[span]))),
+            spans(len(columns), -(-len(columns) // n_tasks)),
         )
-        n_rows, rests = np.full(shape[:2], max(self._n, 2)), {}
+        return np.concatenate([*found], axis=1).swapaxes(0, 1)
+
+    def _test(self, binned: BinnedTable) -> np.ndarray:
+        totals = self._totals.of(binned)
+        results, levels, scores = self._test_shapes(binned, totals)
+        n_rows, rests = np.full(results.shape[:2], max(self._n, 2)), {}
         # Unlike a category of three levels or more, such a column has one score for each row.
         is_single = ~binned.is_category | (results[:, shapes.TREND, shapes.DISTINCT] > 0)
         if self.overlap is not None:
-            for at, left, rests[at] in self.overlap.measure(binned, scores, masses):
+            for at, left, rests[at] in self.overlap.measure(binned, scores, totals[..., 1].sum(2)):
                 results[is_single, at, shapes.CHI_SQUARE] /= left[is_single]
                 n_rows[:, at] = max(self._n * self.overlap.share_left + 1, 2)
         log_p = plain = self._log_p_values(results, n_rows)
         if not self._independent:
             by_layer = np.empty((len(self.layers), *plain.shape))
+            shares = totals[..., 0].sum(axis=2) / self._n
             for layer, found, out in zip(self.layers, self._block_totals, by_layer, strict=True):
-                out[:] = self._in_blocks(binned, layer, found, weights / self._n, levels, scores)
+                out[:] = self._in_blocks(binned, layer, found, shares, levels, scores)
             log_p = fisher(by_layer)
             for at, vectors in rests.items():
-                log_p[is_single, at] = judge_vectors(vectors, self._weights, self.layers)[is_single]
+                log_p[is_single, at] = self._judge_vectors(vectors)[is_single]
             # Blocks with no rare event at all agree by chance, so the rows must show it too. A
             # trend that is not lopsided is spared that, which gives matched pairs their power.
             lopsided = np.abs(results[..., shapes.SKEW] * self._skew) > 1
@@ -167,14 +165,37 @@ class _Scan:
         priced = np.minimum(np.array([log_p, plain]) + price, 0)
         return np.where(results[..., shapes.LEVELS] > 0, priced, np.nan)
 
-    def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
-        degrees = results[..., shapes.LEVELS] * max(len(self._moments) - 1, 1)
-        distinct = np.maximum(results[..., shapes.DISTINCT], self._distinct)
-        smoothness = self._evenness * np.minimum(
-            (distinct - 2) / np.clip(n - 2, 1, MAX_BINS - 2), 1
+    def _test_shapes(self, binned: BinnedTable, totals: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The results and, where they will be repeated on other sums, their levels and scores."""
+        (n_columns, n_codes, *_), n_totals = totals.shape, 2 + len(self._moments)
+        needs_recipes, width = self.overlap is not None or not self._independent, MAX_BINS + 1
+        shape = n_columns if needs_recipes else 1, len(SHAPES), n_codes + -n_codes % 8
+        levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
+        results = np.zeros((n_columns, len(SHAPES), shapes.N_RESULTS))
+        column, merged = np.empty(
+            (2, n_totals, width + 8)
+        )  # so that rows differ in their cache set
+        for_ranges = np.empty(width, np.intp), merged, np.empty(width)
+        shapes.examine_columns(
+            totals,
+            (binned.n_bins, binned.is_category, binned.get_places()),
+            (self._n, self._moments, self._classes),
+            (NORMAL_QUANTILES, column, np.empty(n_totals), np.empty(n_totals), for_ranges),
+            (levels, scores),
+            self._trends_only,
+            results,
         )
-        log_p = log_share_tail(results[..., shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
-        return np.maximum(log_p, np.log(2) - gammaln(n + 1))  # the rows have no more orders
+        return results, levels[..., :n_codes], scores[..., :n_codes]
+
+    def _log_p_values(self, results: np.ndarray, n: np.ndarray) -> np.ndarray:
+        log_p, applies = np.zeros(n.shape), results[..., shapes.LEVELS] > 0
+        results, n = results[applies].T, n[applies]
+        degrees = results[shapes.LEVELS] * max(len(self._moments) - 1, 1)
+        distinct = np.maximum(results[shapes.DISTINCT], self._distinct)
+        smoothness = self._evenness * np.minimum((distinct - 2) / (n - 2).clip(1, MAX_BINS - 2), 1)
+        found = log_share_tail(results[shapes.CHI_SQUARE] / n, degrees, n - 1, smoothness)
+        log_p[applies] = np.maximum(found, np.log(2) - gammaln(n + 1))  # rows have no more orders
+        return log_p
 
     def _in_blocks(
         self,
