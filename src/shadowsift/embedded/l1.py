@@ -94,7 +94,7 @@ class L1Selection(ResamplingSelector):
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
                 alphas = alphas if is_explaining() else alphas[: chosen + 1]
-                models = problem.path(alphas, problem.empty_model())
+                models = problem.path(alphas, problem.empty_model(), threads=workers)
             else:
                 alphas, models = self._descend(problem, owners, count)
                 chosen = len(alphas) - 1

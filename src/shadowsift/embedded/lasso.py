@@ -5,7 +5,7 @@ the absolute coefficients. More than two classes are fitted one against the rest
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from sklearn.linear_model import Lasso, lasso_path
 from shadowsift.embedded.kernels.coordinates import Inputs, Work, descend
 from shadowsift.models.encoding import with_short_indices
 from shadowsift.models.linear import centred_gram
+from shadowsift.runtime.executor import Executor
 from shadowsift.table import Classes, Matrix, Target
 
 _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
@@ -87,41 +88,43 @@ class LassoProblem:
         chances = np.bincount(owners)[owners] * len(model)
         return (excess * (excess + 2 * alpha) > 2 * np.outer(variances, np.log(chances))).any(0)
 
-    def path(self, alphas: np.ndarray, start: np.ndarray, roughly: bool = False) -> np.ndarray:
+    def path(
+        self,
+        alphas: np.ndarray,
+        start: np.ndarray,
+        roughly: bool = False,
+        threads: Executor | None = None,
+    ) -> np.ndarray:
         """A model for each of `alphas`, which fall, starting near the model `start`."""
-        models = np.empty((len(alphas), *start.shape))
-        with config_context(skip_parameter_validation=True):
-            # For a few alphas, the inputs near the model are all that need be looked at.
-            if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
-                models[:, 0] = _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])
-                return models
-            work, slack = _work(self.X), _ROUGH_SLACK if roughly else _SWEEP_SLACK
-            most = _MAX_SWEEPS if self.is_sparse else _QUICK_SWEEPS
-            for output, y in enumerate(self.outputs):
-                model, n_sweeps = start[output].copy(), min(most, _QUICK_CELLS // (self.X.size + 1))
-                work.pulls[:] = 0
-                for step, alpha in enumerate(alphas):
-                    if step > 1:  # start where the last two point, but cross no zero
-                        ahead = 2 * model - models[step - 2, output]
-                        model = np.where(ahead * model > 0, ahead, model)
-                    problem = self._inputs, y, self.shares, self.is_logistic, alpha
-                    if not descend(*problem, slack * alpha, n_sweeps, model, work):
-                        n_sweeps = 0
-                        self._descend(y, alpha, model)
-                    models[step, output] = model
+        # For a few alphas, the inputs near the model are all that need be looked at.
+        if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
+            return _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])[:, None]
+        follow = partial(self._follow, alphas, _ROUGH_SLACK if roughly else _SWEEP_SLACK, start)
+        return np.stack([*(threads or Executor()).map(follow, range(len(start)))], axis=1)
+
+    def _follow(
+        self, alphas: np.ndarray, slack: float, start: np.ndarray, output: int
+    ) -> np.ndarray:
+        """One output's path, (alphas, 1 + inputs)."""
+        y, model, work = self.outputs[output], start[output].copy(), _work(self.X)
+        models = np.empty((len(alphas), len(model)))
+        n_sweeps = _MAX_SWEEPS if self.is_sparse else _QUICK_SWEEPS
+        n_sweeps = min(n_sweeps, _QUICK_CELLS // (self.X.size + 1))
+        for step, alpha in enumerate(alphas):
+            if step > 1:  # start where the last two point, but cross no zero
+                ahead = 2 * model - models[step - 2]
+                model = np.where(ahead * model > 0, ahead, model)
+            problem = self._inputs, y, self.shares, self.is_logistic, alpha
+            if not (n_sweeps and descend(*problem, slack * alpha, n_sweeps, model, work)):
+                n_sweeps = 0
+                self._descend(y, alpha, model)
+            models[step] = model
         return models
 
     @cached_property
     def _inputs(self) -> Inputs:
         n_rows, n_inputs = self.X.shape
-        # Inputs with one fingerprint are the same but for their sign, and could share a coefficient.
-        probe = np.random.default_rng(0).normal(size=n_rows)
-        prints = np.abs((self.shares * (probe - self.shares @ probe)) @ self.X)
-        order, is_copy = (
-            np.argsort(prints.astype(np.float32), kind="stable"),
-            np.zeros(n_inputs, bool),
-        )
-        is_copy[order[1:]] = np.abs(np.diff(prints[order])) <= 1e-12 * prints.max()
+        is_copy = _find_copies(self.X, self.shares)
         if self.is_sparse:
             X = with_short_indices(sparse.csc_array(self.X))
             return Inputs(X.data, X.indptr.astype(np.intp), X.indices, is_copy)
@@ -171,6 +174,16 @@ class LassoProblem:
         return self.shares @ losses + alpha * np.abs(model[1:]).sum()
 
 
+def _find_copies(X: Matrix, shares: np.ndarray) -> np.ndarray:
+    """Inputs that repeat an earlier one, but for their sign, and would share its coefficient."""
+    probe = np.random.default_rng(0).normal(size=len(shares))
+    prints = np.abs((shares * (probe - shares @ probe)) @ X)
+    order, is_copy = np.argsort(prints), np.ones(len(prints), bool)
+    starts = np.flatnonzero(np.diff(prints[order], prepend=-np.inf) > 1e-12 * prints.max())
+    is_copy[np.minimum.reduceat(order, starts)] = False
+    return is_copy
+
+
 def _work(X: Matrix) -> Work:
     n_rows, n_inputs = X.shape
     narrow = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
@@ -178,6 +191,7 @@ def _work(X: Matrix) -> Work:
     return Work(*np.empty((4, n_rows)), *narrow, *np.zeros((4, n_inputs)), *free)
 
 
+@config_context(skip_parameter_validation=True)
 def _lasso(
     X: Matrix, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray, start: np.ndarray
 ) -> np.ndarray:

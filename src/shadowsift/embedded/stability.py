@@ -133,7 +133,7 @@ class StabilitySelection(ResamplingSelector):
         problem = LassoProblem.of(inputs, target)
         with one_blas_thread():
             alphas, chosen = cross_validate(job, problem, workers)
-            start = problem.path(alphas[: chosen + 1], problem.empty_model())[-1]
+            start = problem.path(alphas[: chosen + 1], problem.empty_model(), threads=workers)[-1]
         varied = alphas[chosen] * np.geomspace(*_ALPHA_FACTORS, 2 * len(seeds) + 1)[1::2]
         tasks = [(self.sample_fraction, start, *one) for one in zip(seeds, varied, strict=True)]
         votes = np.array(workers.fit_each(_lasso_vote, job, tasks, job.is_quick))

@@ -79,7 +79,7 @@ class Ordering:
     first: np.ndarray  # columns that are in from the start
     n_shortlisted: int
     seed: int
-    # Of the gain, if all that counts is the fewest columns that reach it; 0 if the whole order does.
+    # Of the gain, if only the fewest columns that reach it count; 0 if the whole order does.
     wanted_share: float = 0.0
 
     def bench(self, fold: int | None) -> Bench:

@@ -10,9 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from shadowsift.models.encoding import with_short_indices
+from shadowsift.runtime.executor import Held
 from shadowsift.table import ModelData, Table, take_columns, take_rows
 from shadowsift.table.coded import CodedValues
 from shadowsift.table.convert import numbered
+from shadowsift.table.shared import read_codes
 
 
 def subset_rows(X: ModelData, rows: np.ndarray) -> ModelData:
@@ -30,11 +32,11 @@ def _coded_rows(values: CodedValues, rows: np.ndarray) -> CodedValues:
     moments[:, 0] = np.ceil(moments[:, 0] * len(rows) / values.shape[0])
     return replace(
         values,
-        codes=values.codes.take(rows, axis=1),
+        codes=read_codes(values.codes, slice(None), rows),
         moments=moments,
         level_counts=_for_each(values.level_counts, lambda counts: counts * share),
         exact=_for_each(values.exact, lambda cells: cells[rows]),
-        details=_for_each(values.details, lambda cells: cells[rows]),
+        details=_for_each(values.details, lambda held: Held(held.get()[rows])),
     )
 
 
