@@ -9,9 +9,9 @@ from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
+from shadowsift.estimator import works_on_bins
 from shadowsift.evaluation import Comparison, compare, find_notes
 from shadowsift.evaluation.comparison import default_methods
-from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import Problem, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.selection.file import FORMAT, records, to_json

@@ -5,8 +5,8 @@ import warnings
 
 from sklearn.base import BaseEstimator
 
+from shadowsift.estimator import works_on_bins
 from shadowsift.evaluation import Comparison, compare
-from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import Problem
 from shadowsift.report.fitted import MIN_ROWS
 from shadowsift.selection.steps import selection_of

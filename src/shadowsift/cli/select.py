@@ -17,12 +17,11 @@ from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
+from shadowsift.estimator import works_on_bins
 from shadowsift.evaluation import find_notes
-from shadowsift.evaluation.folds import works_on_bins
 from shadowsift.files.loading import find_given, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
-from shadowsift.files.writers import output_format, write_columns
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import connect
 from shadowsift.selection import Selection
@@ -76,6 +75,8 @@ def run_select(
         {f"--{name}": getattr(outputs, name) for name in ("out", "save", "report")}, [file]
     )
     if outputs.out:
+        from shadowsift.files.writers import output_format, write_columns
+
         output_format(outputs.out)
     method, assignments, keep, scoring, seed = choices
     settings = parse_settings(assignments)

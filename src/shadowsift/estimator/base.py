@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from shadowsift.estimator.cloning import clonable, comes_from, parts
 from shadowsift.estimator.parameters import SHARED_CONSTRAINTS
 from shadowsift.methods import PickledByPublicName, method_of, refusal
+from shadowsift.selection.steps import named_steps
 from shadowsift.table import (
     Classes,
     Quantity,
@@ -48,6 +49,11 @@ def settle_task(task: str, model: BaseEstimator) -> str:
             "Change one of them."
         )
     return task if task != "auto" else model_task or getattr(model, "task", "auto")
+
+
+def works_on_bins(selector: BaseEstimator) -> bool:
+    """Of one of our selectors, or a chain of them."""
+    return all(step._works_on_bins() for _, step in named_steps(selector))
 
 
 def named_categories(selector: BaseEstimator) -> Any:

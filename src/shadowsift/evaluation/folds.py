@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from shadowsift.chains import fit_selector
+from shadowsift.estimator import works_on_bins
 from shadowsift.estimator.explaining import without_explaining
 from shadowsift.models.containers import subset_rows
 from shadowsift.models.judges import Judge
@@ -52,11 +53,6 @@ class Study:
         if target.name:  # for the sentences of the effects
             answers = pd.Series(answers, name=target.name)
         fit_selector(selector, X, answers, **target.rows.fit_arguments())
-
-
-def works_on_bins(selector: BaseEstimator) -> bool:
-    """Of one of our selectors, or a chain of them."""
-    return all(step._works_on_bins() for _, step in named_steps(selector))
 
 
 def run_folds(

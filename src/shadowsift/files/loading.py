@@ -14,7 +14,6 @@ from shadowsift.estimator import named_categories
 from shadowsift.files.labels import Labels
 from shadowsift.files.reader import Reader
 from shadowsift.files.source import Source
-from shadowsift.files.streaming import Request, bin_file
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import DaskExecutor
 from shadowsift.runtime.progress import Progress
@@ -179,6 +178,8 @@ class _Loader:
         return problem
 
     def stream(self, categories: set[str], cluster: DaskExecutor | None) -> Problem:
+        from shadowsift.files.streaming import Request, bin_file  # it loads Parquet's readers
+
         source, found = self._source, []
 
         def on_labels(labels: pd.DataFrame) -> None:
