@@ -27,6 +27,7 @@ _MAX_ROUNDS = 100  # a guard; a warm start takes a few
 # Sweeps near the minimum slowly, so they have less slack, unless only the predictions matter.
 _SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 3e-2
 _QUICK_SWEEPS = 300  # dense inputs that need more are so alike that their Gram matrix is quicker
+_N_PROBES, _NEAR_COPY = 12, 0.997  # unrelated inputs seem so alike once in a million million
 _QUICK_CELLS = 2**32  # in one call of the kernel, after which Ctrl-C is heard
 _MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
 
@@ -99,11 +100,11 @@ class LassoProblem:
         # For a few alphas, the inputs near the model are all that need be looked at.
         if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
             return _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])[:, None]
-        follow = partial(self._follow, alphas, _ROUGH_SLACK if roughly else _SWEEP_SLACK, start)
+        follow = partial(self._follow, alphas, roughly, start)
         return np.stack([*(threads or Executor()).map(follow, range(len(start)))], axis=1)
 
     def _follow(
-        self, alphas: np.ndarray, slack: float, start: np.ndarray, output: int
+        self, alphas: np.ndarray, roughly: bool, start: np.ndarray, output: int
     ) -> np.ndarray:
         """One output's path, (alphas, 1 + inputs)."""
         y, model, work = self.outputs[output], start[output].copy(), _work(self.X)
@@ -114,17 +115,33 @@ class LassoProblem:
             if step > 1:  # start where the last two point, but cross no zero
                 ahead = 2 * model - models[step - 2]
                 model = np.where(ahead * model > 0, ahead, model)
-            problem = self._inputs, y, self.shares, self.is_logistic, alpha
-            if not (n_sweeps and descend(*problem, slack * alpha, n_sweeps, model, work)):
+            swept, slack = model.copy(), alpha * (_ROUGH_SLACK if roughly else _SWEEP_SLACK)
+            problem = self._inputs, y, self.shares, self.is_logistic, alpha, slack
+            is_solved = n_sweeps and descend(*problem, n_sweeps, swept, work)
+            if is_solved and (roughly or not self._shares_out(swept)):
+                model = swept
+            else:
                 n_sweeps = 0
                 self._descend(y, alpha, model)
             models[step] = model
         return models
 
+    def _shares_out(self, model: np.ndarray) -> bool:
+        """Whether two near-copies are both in. Sweeps cannot tell if one of them should leave."""
+        prints = self._prints[model[1:] != 0]
+        return bool((np.abs(np.triu(prints @ prints.T, 1)) > _NEAR_COPY).any())
+
+    @cached_property
+    def _prints(self) -> np.ndarray:
+        """(inputs, probes), of length 1: two rows have about the correlation of their inputs."""
+        probes = np.random.default_rng(0).random((len(self.shares), _N_PROBES))
+        prints = self.X.T @ (self.shares[:, None] * (probes - self.shares @ probes))
+        return prints / np.linalg.norm(prints, axis=1, keepdims=True).clip(1e-300)
+
     @cached_property
     def _inputs(self) -> Inputs:
         n_rows, n_inputs = self.X.shape
-        is_copy = _find_copies(self.X, self.shares)
+        is_copy = _find_copies(np.abs(self._prints[:, 0]))
         if self.is_sparse:
             X = with_short_indices(sparse.csc_array(self.X))
             return Inputs(X.data, X.indptr.astype(np.intp), X.indices, is_copy)
@@ -174,12 +191,10 @@ class LassoProblem:
         return self.shares @ losses + alpha * np.abs(model[1:]).sum()
 
 
-def _find_copies(X: Matrix, shares: np.ndarray) -> np.ndarray:
-    """Inputs that repeat an earlier one, but for their sign, and would share its coefficient."""
-    probe = np.random.default_rng(0).normal(size=len(shares))
-    prints = np.abs((shares * (probe - shares @ probe)) @ X)
+def _find_copies(prints: np.ndarray) -> np.ndarray:
+    """Inputs that repeat an earlier one, and would share its coefficient."""
     order, is_copy = np.argsort(prints), np.ones(len(prints), bool)
-    starts = np.flatnonzero(np.diff(prints[order], prepend=-np.inf) > 1e-12 * prints.max())
+    starts = np.flatnonzero(np.diff(prints[order], prepend=-np.inf) > 1e-12)
     is_copy[np.minimum.reduceat(order, starts)] = False
     return is_copy
 

@@ -17,9 +17,11 @@ _MONTH_NUMBERS = {
     for number, name in enumerate(_MONTHS.split(), 1)
     for spelling in (name, name[:3], name[:4], str(number))
 }
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+DATE_WORDS = "|".join([_WEEKDAYS, *(name[:3] for name in _MONTHS.split())])  # that may come first
 _CLOCK = r"(?P<h>\d{1,3}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>am|pm|)"
 _MOMENT = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?P<day>[^:]*?)"
+    rf"^(?:(?:{_WEEKDAYS})[a-z]*,? +)?(?P<day>[^:]*?)"
     rf"(?:(?:t|,? +){_CLOCK} ?(?:z|utc|gmt|(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?)?$"
 )
 # The spellings of a day, with the order of their fields. After a "?", the user's order counts.

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shadowsift.files.cells import GAPS, contains, matches, normalize, spread, tidy, trim, without
-from shadowsift.files.dates import SHORT_YEAR, Dates, Times
+from shadowsift.files.dates import DATE_WORDS, SHORT_YEAR, Dates, Times
 from shadowsift.files.names import find_twins
-from shadowsift.files.numerals import LETTERS, SMALL_PAIR, Numbers
+from shadowsift.files.numerals import CURRENCY, LETTERS, SMALL_PAIR, Numbers
 from shadowsift.files.source import Source
 from shadowsift.wording import list_names, quote
 
@@ -20,7 +20,10 @@ from shadowsift.wording import list_names, quote
 _NEARLY_ALL, _MOST_LEVELS = 0.9, 20
 _FAR_YEAR = 2030  # from which Excel takes two digits for the century before
 _SAMPLE = 100  # distinct cells on which a rule is tried before the whole column
+_MOST_MISFITS = 0.75  # of those; a few slips are many among the levels of a small scale
 _QUANTITY = rf"^[<>~≈≤≥=$€£ (+-]*\d[\d.,/ )-]*([{LETTERS}%°]+\.?( \d+)?)?$|^[A-Z][a-z]{{2}}-\d\d$"
+# No rule but that of text reads any other cell. Their own patterns take 25 ms to compile.
+_NOT_WORDS = rf"^(?:[^{LETTERS}]|{CURRENCY}|(?i:{DATE_WORDS}|inf|true|false))"
 
 
 class ColumnRule(Protocol):
@@ -115,6 +118,8 @@ def _likely_rules(
 ) -> list[list[Numbers | Dates | Times | Booleans]]:
     """Groups, from the most cautious. The rules of a group exclude one another."""
     sample = tidy(pa.array(sorted(levels), pa.string())).drop_null()
+    if matches(sample, _NOT_WORDS).false_count >= _MOST_MISFITS * len(sample):
+        return []
     families: list[list] = [
         [usual.with_usual_unit(sample)],
         [Numbers.grouped(point).with_usual_unit(sample) for point in mark or ".,"],
@@ -124,8 +129,7 @@ def _likely_rules(
     ]
 
     def is_likely(rule: ColumnRule) -> bool:
-        # A few slips are many among the levels of a small scale.
-        return bool(rule.parse(sample).null_count < 0.75 * len(sample))
+        return bool(rule.parse(sample).null_count < _MOST_MISFITS * len(sample))
 
     return [likely for rules in families if (likely := list(filter(is_likely, rules)))]
 

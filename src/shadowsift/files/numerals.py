@@ -15,10 +15,10 @@ _SPACERS = " '\u2019"  # between thousands
 # Near enough to \p{L}, which takes Arrow milliseconds to compile, again for each column.
 LETTERS = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{2100}-\x{214F}\x{3040}-\x{D7FF}"
 _SIGN = r"[-+−–]"
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|RUB|KRW|BRL"
+CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|RUB|KRW|BRL"
 # A sign, a currency, the digits and a unit. Accountants use brackets, or put the minus last.
 _AMOUNT = (
-    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:{_CURRENCY})?) ?(?P<late_sign>{_SIGN}?)"
+    rf"^(?P<open>\(?)(?P<sign>{_SIGN}?) ?(?P<currency>(?:{CURRENCY})?) ?(?P<late_sign>{_SIGN}?)"
     r"(?P<digits>(?i:inf(?:inity)?\b|1[.,]#inf0*)|∞|{digits})(?P<last_sign>[-−]?)"
     rf" ?(?P<unit>(?:\p{{Sc}}|[%‰°{LETTERS}][{LETTERS}/°]{{0,7}}[23²³.]?)?)(?P<close>\)?)$"
 )

@@ -19,6 +19,7 @@ MAX_INDICATORS = 100  # for one category; a linear fit grows with the square of 
 # Trees work in float32, take values within 1e-7 for equal, and add two values to find a cut.
 _LEAST_STEP, _LARGEST = 2e-7, 1e30
 _CHECKED_QUANTILES = 1024  # four times the bins that boosting makes
+_MOST_SCALED = 500  # indicators; the default models overfit more, and converge slowly
 _SPARSE_FROM = 6  # inputs to a column; a stored cell costs about as much as so many dense ones
 _BLOCK_CELLS = 2**22  # 32 MB are copied at a time, to be sorted
 
@@ -123,7 +124,8 @@ def standardised(
     A sparse table stays sparse, and so is scaled but not centred.
 
     With `compact`, the result is also sparse if it is mostly indicators. With `one_hot`, each of
-    three or more levels has a plain 0 or 1, so that a penalty weighs a category like one number.
+    three or more levels has an indicator, which is not centred. If they are many they are not scaled
+    either: a ridge then weighs a category like one number, and keeps so many levels in check.
     """
     numeric = np.flatnonzero(~table.is_category)
     indicators = [
@@ -136,7 +138,8 @@ def standardised(
     owners = np.concatenate([numeric, [position for position, _ in indicators]]).astype(np.intp)
     order = np.argsort(owners, kind="stable")
     owners = owners[order]
-    is_plain = (one_hot & table.is_category & (np.bincount(owners) > 1))[owners]
+    is_level = (one_hot & table.is_category & (np.bincount(owners) > 1))[owners]
+    is_plain = is_level & (is_level.sum() > _MOST_SCALED)
     if table.is_sparse or (compact and len(owners) >= _SPARSE_FROM * table.n_columns):
         numbers = table.block(numeric)
         if not table.is_sparse:
@@ -158,8 +161,9 @@ def standardised(
         for place, (_, rows) in zip(places[len(numeric) :], indicators, strict=True):
             encoded[rows, place] = 1
     _scale_dense(encoded, np.flatnonzero(table.has_gaps[owners]), centre)
-    for place in np.flatnonzero(is_plain).tolist():
-        encoded[:, place] = encoded[:, place] > 0
+    for place in np.flatnonzero(is_level).tolist():
+        cells = encoded[:, place]
+        cells[:] = cells > 0 if is_plain[place] else cells - cells.min()
     return encoded, owners
 
 

@@ -60,7 +60,7 @@ def eliminate(inverse: np.ndarray, solution: np.ndarray, positions: np.ndarray) 
 
 
 def weighted_squares(X: Matrix, weights: np.ndarray) -> np.ndarray:
-    """For each column, the weighted sum of its squares."""
+    """For each column, the sum of its squares under `weights`, (rows,) or (rows, outputs)."""
     if sparse.issparse(X):
-        return weights @ type(X)((X.data**2, X.indices, X.indptr), X.shape)
-    return np.einsum("i,ij,ij->j", weights, X, X)
+        return type(X)((X.data**2, X.indices, X.indptr), X.shape).T @ weights
+    return np.square(X).T @ weights

@@ -21,7 +21,8 @@ from shadowsift.table.dependence import merge_copies
 from shadowsift.wrappers.subsets import Refit, Search, has_shortcut, is_quick, open_fold
 from shadowsift.wrappers.subsets.iterative import Iterative
 
-_MOST_EXTRA_CELLS = 2**18  # further coefficients times rows; with more, all fits take many seconds
+# Further coefficients times rows; with more, fitting every candidate takes many seconds.
+_MOST_EXTRA_CELLS = {"classification": 2**18, "regression": 2**21}
 _N_FINALISTS = 3
 
 
@@ -216,7 +217,8 @@ def _score(
 
 def _is_costly(search: Search) -> bool:
     """Whether only the most promising candidates are fitted."""
-    return search.n_extra * len(search.target.values) > _MOST_EXTRA_CELLS and has_shortcut(search)
+    n_cells = search.n_extra * len(search.target.values)
+    return has_shortcut(search) and n_cells > _MOST_EXTRA_CELLS[search.target.task]
 
 
 def _open(search: Search, number: int) -> Refit:

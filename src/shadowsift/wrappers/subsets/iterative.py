@@ -87,9 +87,14 @@ class Iterative(Refit):
         weighted = curvatures[:, None] * joined
         cross = (weighted.T @ X) * (self.widths[self.owners] == 1)
         slopes = np.linalg.lstsq(weighted.T @ joined, cross)[0]
-        new_squares = weighted_squares(X, curvatures) - (cross * slopes).sum(axis=0)
+        shares_new = 1 - (cross * slopes).sum(axis=0) / weighted_squares(X, curvatures).clip(1e-300)
         gradients = X.T @ errors - slopes.T @ (joined.T @ errors)
-        steps = -gradients / (new_squares.clip(0) + self.penalty)[:, None]
+        squares = shares_new.clip(0)[:, None] * weighted_squares(X, self._own_curvatures(raw))
+        steps = -gradients / (squares + self.penalty)
+        if self.classes is not None:  # where Newton multiplies odds by exp(n), n times will do
+            lows, highs = (as_dense(ends).ravel() for ends in (X.min(axis=0), X.max(axis=0)))
+            heights = np.where((lows == 0) & (highs > 0), highs, 1)[:, None]  # of an indicator
+            steps = np.arcsinh(steps * heights) / heights
 
         test_X, raw, joined = X[self.test], raw[self.test], joined[self.test]
         scores = np.empty(len(candidates))
@@ -152,6 +157,14 @@ class Iterative(Refit):
         probabilities = _probabilities(raw.copy())
         spreads = 1 - np.einsum("rk,rk->r", probabilities, probabilities)
         return self.shares * spreads.clip(1e-6) / max(len(self.classes) - 1, 1)
+
+    def _own_curvatures(self, raw: np.ndarray) -> np.ndarray:
+        """(rows, outputs). That of a class is up to doubled, as its rivals move the other way."""
+        if self.classes is None:
+            return self.shares[:, None]
+        own = _probabilities(raw.copy())
+        rivals = np.einsum("rk,rk->r", own, own)[:, None] - own**2
+        return self.shares[:, None] * own * (1 - own + rivals.clip(0) / (1 - own).clip(1e-6))
 
     def _scores_of(self, raw: np.ndarray) -> np.ndarray:
         """A score for each of the linear predictions, (versions, test rows, outputs)."""
