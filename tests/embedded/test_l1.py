@@ -3,11 +3,14 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
-from sklearn.linear_model import Lasso, LassoCV, LogisticRegression
+from sklearn.linear_model import Lasso, LassoCV, LassoLars, LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler, scale
 
 from shadowsift import L1Selection, SelectionWarning
+from shadowsift.embedded import lasso
+from shadowsift.embedded.alpha import alpha_grid
+from shadowsift.table import as_target
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
@@ -73,3 +76,40 @@ def test_a_count_takes_the_first_to_enter_or_says_why_it_cannot():
 def test_a_scorer_that_needs_a_model_is_refused():
     with pytest.raises(ValueError, match="name of a score"):
         L1Selection(scoring=lambda model, X, y: 0).fit(*load_diabetes(return_X_y=True))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_sweeps_reach_the_minimum_of_newton_steps_on_the_gram_matrix(task, kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(110, 130)) + rng.normal(size=(110, 1))).clip(0)
+    y = X[:, :3] @ [2, -2, 1] + rng.normal(size=110)
+    y, X[:, 5] = np.digitize(y, [0, 1]) if task == "classification" else y, 0
+    problem = lasso.LassoProblem.of(kind(X), as_target(y, 110, task, rng.uniform(size=110)))
+    alphas, start = alpha_grid(problem)[:16:3], problem.empty_model()
+    start[:, 1 + 5] = 1  # as when a subsample lacks a level
+    with monkeypatch.context() as patch:
+        patch.delattr(lasso.LassoProblem, "_descend")
+        found = problem.path(alphas, start)
+    monkeypatch.setattr(lasso, "_QUICK_CELLS", 0)
+    assert found[1:] == pytest.approx(problem.path(alphas, start)[1:], abs=0.01)
+    assert not found[1:, :, 1 + 5].any()
+
+
+def test_near_copies_and_sums_get_the_coefficients_of_lars():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 1)) + 0.02 * rng.normal(size=(200, 30)).cumsum(axis=1)
+    X[:, 0] = X[:, 9] + X[:, 20]
+    X, y = scale(X), 10 * (X[:, 9] - X[:, 15]) + X[:, 20] + 0.1 * rng.normal(size=200)
+    ours = L1Selection(alpha=1e-3).fit(X, y)
+    assert ours.coef_path_[-1] == pytest.approx(LassoLars(1e-3).fit(X, y).coef_, abs=1e-6)
+
+
+@pytest.mark.parametrize("blur", [0, 1e-3])
+def test_copies_do_not_share_a_coefficient(blur):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 4))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=500) > 0
+    X[:, 2:] = -3 * X[:, :2] + blur * X[:, 2:]
+    support = L1Selection().fit(X, y).support_
+    assert (support[:2] != support[2:]).all()

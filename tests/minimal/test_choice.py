@@ -10,6 +10,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 
 from shadowsift import MinimalSet, SelectionWarning
+from shadowsift.estimator.explaining import is_explaining, without_explaining
+from shadowsift.minimal import search
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*No column was selected")
 
@@ -221,3 +223,21 @@ def test_a_far_outlier_hides_no_column_and_is_named_in_the_score():
     y = np.where(np.arange(300) == 5, 1e4, X[:, 0] + noise / 3)
     assert kept(X, y, scoring="neg_median_absolute_error") == [0]
     assert MinimalSet(cv=2).fit(X, y).selection_.curve_score == "R² with far outliers pulled in"
+
+
+def test_a_fit_that_explains_nothing_keeps_the_same_columns():
+    X, noise = normal(400, 30)
+    y = X[:, 0] + X[:, 1] ** 2 + 0.3 * noise
+    with without_explaining():
+        assert kept(X, y, cv=3) == [0, 1]
+    assert is_explaining()
+    assert kept(X, y, cv=3) == [0, 1]
+
+
+def test_such_a_fit_does_not_order_candidates_that_it_will_all_keep(monkeypatch):
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 15
+    X = rng.normal(size=(1500, 120)) + 0.5 * rng.normal(size=(15, 120))[y]
+    monkeypatch.setattr(search, "_step_back", None)
+    with without_explaining():
+        assert len(kept(X, y, cv=2)) > 2 * search.N_CANDIDATES

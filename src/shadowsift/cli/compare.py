@@ -63,11 +63,8 @@ def run_compare(
         problem = load_problem(source, roles, tell, relevant, [*selectors.values()])
     sampled = [name for name, selector in selectors.items() if not works_on_bins(selector)]
     if sampled and isinstance(problem.X, Table):
-        tell(
-            notes=[
-                f"Bins are not enough for {join_words(sampled)}, so a sample of the rows is used."
-            ]
-        )
+        names = join_words(sampled, "and")
+        tell(notes=[f"Bins are not enough for {names}, so a sample of the rows is used."])
     result = compare(
         problem.X,
         problem.y,

@@ -16,7 +16,7 @@ from sklearn.linear_model import Lasso, lasso_path
 
 from shadowsift.embedded.kernels.coordinates import Inputs, Work, descend
 from shadowsift.models.encoding import with_short_indices
-from shadowsift.models.linear import centred_gram
+from shadowsift.models.linear import centred_gram, invert
 from shadowsift.runtime.executor import Executor
 from shadowsift.table import Classes, Matrix, Target
 
@@ -29,6 +29,8 @@ _SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 3e-2
 _QUICK_SWEEPS = 300  # dense inputs that need more are so alike that their Gram matrix is quicker
 _N_PROBES, _NEAR_COPY = 12, 0.997  # unrelated inputs seem so alike once in a million million
 _QUICK_CELLS = 2**32  # in one call of the kernel, after which Ctrl-C is heard
+# Coordinate descent crawls among near-copies; a solve for each sign does so among many inputs.
+_WELL_CONDITIONED, _MAX_SIGNED_SIDE = 1e4, 400
 _MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
 
 
@@ -201,9 +203,11 @@ def _find_copies(prints: np.ndarray) -> np.ndarray:
 
 def _work(X: Matrix) -> Work:
     n_rows, n_inputs = X.shape
-    narrow = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
+    raw, change, residuals, roots = np.empty((4, n_rows))
+    pulls, sums, spreads, before = np.zeros((4, n_inputs))
+    scaled = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
     free = np.empty(n_inputs, bool), np.empty(n_inputs, np.intp)
-    return Work(*np.empty((4, n_rows)), *narrow, *np.zeros((4, n_inputs)), *free)
+    return Work(raw, change, residuals, roots, *scaled, pulls, sums, spreads, before, *free)
 
 
 @config_context(skip_parameter_validation=True)
@@ -224,7 +228,10 @@ def _lasso(
         return np.append(solver.intercept_, solver.coef_)[None]
     gram, means = centred_gram(X, weights)
     products = (weights * (y - mean) / norm) @ X
-    coef = _with_same_signs(gram, products, alphas[0] / norm, start) if len(alphas) == 1 else None
+    question = gram, products, alphas / norm, start / norm
+    coef = _by_signs(*question, 1) if len(alphas) == 1 else None
+    if coef is None and len(gram) <= _MAX_SIGNED_SIDE and invert(gram, _WELL_CONDITIONED) is None:
+        coef = _by_signs(*question, 5 * len(gram))
     if coef is None:
         # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
         coef = lasso_path(
@@ -242,17 +249,35 @@ def _lasso(
     return np.concatenate([(mean - coef @ means)[:, None], coef], axis=1)
 
 
-def _with_same_signs(
-    gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray
+def _by_signs(
+    gram: np.ndarray, products: np.ndarray, alphas: np.ndarray, start: np.ndarray, n_steps: int
 ) -> np.ndarray | None:
-    """The minimum, (1, inputs), by one linear solve; None unless it has the signs of `start`.
+    """The minima, (alphas, inputs), by linear solves; None if one takes more than `n_steps`.
 
-    Coordinate descent would let in the exact copy of an input, which this leaves at 0.
+    A step solves for the present signs. It stops at the first coefficient to reach 0, or else lets
+    in the input that is pulled hardest. Unlike coordinate descent, it leaves an exact copy at 0.
     """
-    active, signs = np.flatnonzero(start), np.sign(start)
-    if len(active) == 0:
-        return None
-    coef = np.zeros(len(start))
-    _, coef[active], failed = dposv(gram[active][:, active], (products - alpha * signs)[active])
-    is_settled = np.abs(products - gram @ coef).max() <= alpha * (1 + 1e-8)
-    return coef[None] if is_settled and (np.sign(coef) == signs).all() and not failed else None
+    coef, signs, minima = start.copy(), np.sign(start), np.empty((len(alphas), len(start)))
+    gram = gram + np.diag(1e-13 * gram.diagonal())  # a sum of others can then take the place of one
+    for minimum, alpha in zip(minima, alphas, strict=True):
+        for _ in range(n_steps):
+            if len(active := np.flatnonzero(signs)):
+                _, goal, failed = dposv(gram[active][:, active], (products - alpha * signs)[active])
+                if failed:
+                    return None
+                if (crosses := goal * signs[active] < 0).any():
+                    lengths = coef[active][crosses] / (coef[active] - goal)[crosses]
+                    coef[active] += lengths.min() * (goal - coef[active])
+                    leaving = active[crosses][lengths.argmin()]
+                    coef[leaving] = signs[leaving] = 0
+                    continue
+                coef[active] = goal
+            pulls = np.where(signs, 0, products - gram @ coef)
+            if (hardest := np.abs(pulls).max()) <= alpha * (1 + 1e-7):
+                minimum[:] = coef
+                break
+            entering = np.argmax(np.abs(pulls) >= hardest * (1 - 1e-9))  # of copies, the first
+            signs[entering] = np.sign(pulls[entering])
+        else:
+            return None
+    return minima

@@ -124,8 +124,8 @@ def standardised(
     A sparse table stays sparse, and so is scaled but not centred.
 
     With `compact`, the result is also sparse if it is mostly indicators. With `one_hot`, each of
-    three or more levels has an indicator, which is not centred. If they are many they are not scaled
-    either: a ridge then weighs a category like one number, and keeps so many levels in check.
+    three or more levels has an indicator, which is not centred. If they are many, they stay 0 or 1:
+    a ridge then weighs a category like one number, and keeps so many levels in check.
     """
     numeric = np.flatnonzero(~table.is_category)
     indicators = [

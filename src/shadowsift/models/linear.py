@@ -10,7 +10,7 @@ from shadowsift.table import Matrix
 from shadowsift.table.cells import product
 
 
-def as_dense(X: Matrix) -> np.ndarray:
+def as_dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
@@ -59,7 +59,7 @@ def eliminate(inverse: np.ndarray, solution: np.ndarray, positions: np.ndarray) 
     inverse[positions] = inverse[:, positions] = solution[positions] = 0
 
 
-def weighted_squares(X: Matrix, weights: np.ndarray) -> np.ndarray:
+def weighted_squares(X: Any, weights: np.ndarray) -> np.ndarray:
     """For each column, the sum of its squares under `weights`, (rows,) or (rows, outputs)."""
     if sparse.issparse(X):
         return type(X)((X.data**2, X.indices, X.indptr), X.shape).T @ weights

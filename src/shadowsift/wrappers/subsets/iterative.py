@@ -91,10 +91,10 @@ class Iterative(Refit):
         gradients = X.T @ errors - slopes.T @ (joined.T @ errors)
         squares = shares_new.clip(0)[:, None] * weighted_squares(X, self._own_curvatures(raw))
         steps = -gradients / (squares + self.penalty)
-        if self.classes is not None:  # where Newton multiplies odds by exp(n), n times will do
+        if self.classes is not None:  # where Newton multiplies a level's odds by exp(n), n will do
             lows, highs = (as_dense(ends).ravel() for ends in (X.min(axis=0), X.max(axis=0)))
-            heights = np.where((lows == 0) & (highs > 0), highs, 1)[:, None]  # of an indicator
-            steps = np.arcsinh(steps * heights) / heights
+            levels = np.flatnonzero((lows == 0) & (highs > 0))
+            steps[levels] = np.arcsinh(steps[levels] * highs[levels, None]) / highs[levels, None]
 
         test_X, raw, joined = X[self.test], raw[self.test], joined[self.test]
         scores = np.empty(len(candidates))
