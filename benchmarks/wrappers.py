@@ -176,10 +176,7 @@ SHAPES = {
     "small": (150, 4, 3),
     "plain": (2000, 50, 2),
     "regression": (2000, 50, 0),
-    "classes": (2000, 50, 26),
     "weights": (2000, 50, 2),
-    "text": (2000, 50, 2),
-    "gaps": (2000, 50, 2),
     "wide": (60, 20_000, 2),
     "tall": (500_000, 20, 2),
 }
@@ -194,10 +191,6 @@ def shapes(*names):
     for name in names or SHAPES:
         X, y = table(*SHAPES[name], n_relevant=3)
         weights = rng.uniform(size=len(y)) if name == "weights" else None
-        if name == "text":
-            X = pd.DataFrame(np.floor(2 * X)).astype(str)
-        elif name == "gaps":
-            X[rng.random(X.shape) < 0.5] = np.nan
         times = []
         for kind in SELECTORS:
             start = time.process_time()

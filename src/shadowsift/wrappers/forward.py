@@ -39,7 +39,8 @@ class ForwardSelection(ResamplingSelector):
     ----------
     estimator : estimator, default=None
         The model. None is ridge or logistic regression. A linear model sees standardised columns,
-        and the default one sees far outliers pulled in.
+        and the default one sees far outliers pulled in. Where levels or classes make the default
+        one large, each step estimates every candidate's gain, and fits the best three in full.
     tol : float, default=None
         Stop when the best gain in the mean score is no more than this, in place of the rule above.
     n_features_to_select : int, float or "auto", default="auto"
