@@ -17,11 +17,11 @@ from shadowsift.cli.arguments import Reading, Roles, parse_settings
 from shadowsift.cli.destinations import check_destinations, write_text
 from shadowsift.cli.terminal import Line, show, show_table, tell
 from shadowsift.commands import command_line
+from shadowsift.estimator import works_on_bins
 from shadowsift.evaluation import find_notes
 from shadowsift.files.loading import find_given, load_problem
 from shadowsift.files.opening import open_source
 from shadowsift.files.source import Source
-from shadowsift.files.writers import output_format, write_columns
 from shadowsift.runtime import limits
 from shadowsift.runtime.cluster import connect
 from shadowsift.selection import Selection
@@ -75,6 +75,8 @@ def run_select(
         {f"--{name}": getattr(outputs, name) for name in ("out", "save", "report")}, [file]
     )
     if outputs.out:
+        from shadowsift.files.writers import output_format, write_columns
+
         output_format(outputs.out)
     method, assignments, keep, scoring, seed = choices
     settings = parse_settings(assignments)
@@ -104,7 +106,8 @@ def run_select(
             keep=kept,
             given=find_given(source, roles),
         )
-        problem = load_problem(source, roles, tell, kept, build(), cluster)
+        streamed_for = [build()] if works_on_bins(build()) else None
+        problem = load_problem(source, roles, tell, kept, streamed_for, cluster)
         if scoring is not None:
             from shadowsift.models.scoring import check_score_name
 

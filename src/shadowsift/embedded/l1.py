@@ -10,9 +10,10 @@ from shadowsift.effects import with_effects
 from shadowsift.embedded.alpha import Lassos, alpha_grid, cross_validate
 from shadowsift.embedded.lasso import LassoProblem
 from shadowsift.estimator import Scoring, with_parameters
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.estimator.parameters import AUTO, Interval
 from shadowsift.models.encoding import standardised
-from shadowsift.models.importances import term_sizes
+from shadowsift.models.importances import TermSizes
 from shadowsift.runtime.threads import one_blas_thread
 from shadowsift.selection import Selection
 from shadowsift.selection.result import PenaltyPath
@@ -85,21 +86,22 @@ class L1Selection(ResamplingSelector):
         if self.alpha == "auto":  # a given alpha asks for the very lasso of the caller's data
             table = clip_columns(table)
             target = target if self.scoring else target.without_outliers()
-        inputs, owners = standardised(table)
+        inputs, owners = standardised(table, compact=True)
         problem = LassoProblem.of(inputs, target)
         with self._start_executor() as workers, one_blas_thread():
             if automatic:
                 splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
-                models = problem.path(alphas, problem.empty_model())
+                alphas = alphas if is_explaining() else alphas[: chosen + 1]
+                models = problem.path(alphas, problem.empty_model(), threads=workers)
             else:
                 alphas, models = self._descend(problem, owners, count)
                 chosen = len(alphas) - 1
             workers.say(f"alpha is {alphas[chosen]:.3g}")
 
         alpha = float(alphas[chosen])
-        sizes = [term_sizes(model[:, 1:], inputs, owners, table.n_columns) for model in models]
+        sizes = list(map(TermSizes(inputs, owners, table.n_columns), models[..., 1:]))
         coef_path = np.array(sizes)
         if models.shape[1] == 1:
             alone = np.flatnonzero(np.bincount(owners)[owners] == 1)

@@ -1,10 +1,11 @@
-"""L1-penalised linear and logistic models along falling alphas, on scikit-learn's lasso solver.
+"""L1-penalised linear and logistic models along falling alphas.
 
 The objective is the weighted mean of half the squared error, or of the log loss, plus alpha times
 the absolute coefficients. More than two classes are fitted one against the rest.
 """
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,14 +14,23 @@ from scipy.linalg.lapack import dposv
 from sklearn import config_context
 from sklearn.linear_model import Lasso, lasso_path
 
+from shadowsift.embedded.kernels.coordinates import Inputs, Work, descend
 from shadowsift.models.encoding import with_short_indices
-from shadowsift.models.linear import centred_gram
+from shadowsift.models.linear import centred_gram, invert
+from shadowsift.runtime.executor import Executor
 from shadowsift.table import Classes, Matrix, Target
 
 _TOLERANCE = 1e-7  # of the duality gap, as a share of the target's variance
 _SLACK = 2e-3  # how far a gradient may miss alpha, as a share of it
 _MAX_SWEEPS = 100_000  # so many that the tolerance ends the descent, even among near-copies
 _MAX_ROUNDS = 100  # a guard; a warm start takes a few
+# Sweeps near the minimum slowly, so they have less slack, unless only the predictions matter.
+_SWEEP_SLACK, _ROUGH_SLACK = _SLACK / 2, 3e-2
+_QUICK_SWEEPS = 300  # dense inputs that need more are so alike that their Gram matrix is quicker
+_N_PROBES, _NEAR_COPY = 12, 0.997  # unrelated inputs seem so alike once in a million million
+_QUICK_CELLS = 2**32  # in one call of the kernel, after which Ctrl-C is heard
+# Coordinate descent crawls among near-copies; a solve for each sign does so among many inputs.
+_WELL_CONDITIONED, _MAX_SIGNED_SIDE = 1e4, 400
 _MAX_GRAM_SIDE = 1_000  # a Gram matrix grows by the square, while few inputs ever enter
 
 
@@ -36,8 +46,8 @@ class LassoProblem:
         if rows is not None:
             X, target = X[rows], target.take(rows)
         if isinstance(target, Classes) and not sparse.issparse(X):
-            X = np.asfortranarray(X)  # each Newton step takes some of the columns
-        outputs = target.values[None]
+            X = np.asfortranarray(X)  # the solvers take one input at a time
+        outputs = target.values[None].astype(np.float64)
         if isinstance(target, Classes):
             classes = np.arange(int(target.n_classes == 2), target.n_classes)
             outputs = (outputs == classes[:, None]).astype(np.float64)
@@ -45,10 +55,14 @@ class LassoProblem:
         return cls(X, outputs, weights / weights.sum(), isinstance(target, Classes))
 
     @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
+
+    @property
     def has_whole_gram(self) -> bool:
         """Whether one Gram matrix of all inputs is the cheapest way to a whole path."""
         n_rows, n_inputs = self.X.shape
-        limit = 100 if sparse.issparse(self.X) else min(max(n_rows, 100), _MAX_GRAM_SIDE)
+        limit = 100 if self.is_sparse else min(max(n_rows, 100), _MAX_GRAM_SIDE)
         return not self.is_logistic and n_inputs <= limit
 
     def empty_model(self) -> np.ndarray:
@@ -77,23 +91,64 @@ class LassoProblem:
         chances = np.bincount(owners)[owners] * len(model)
         return (excess * (excess + 2 * alpha) > 2 * np.outer(variances, np.log(chances))).any(0)
 
-    def path(self, alphas: np.ndarray, start: np.ndarray) -> np.ndarray:
+    def path(
+        self,
+        alphas: np.ndarray,
+        start: np.ndarray,
+        roughly: bool = False,
+        threads: Executor | None = None,
+    ) -> np.ndarray:
         """A model for each of `alphas`, which fall, starting near the model `start`."""
-        models = np.empty((len(alphas), *start.shape))
-        with config_context(skip_parameter_validation=True):
-            # For a few alphas, the inputs near the model are all that need be looked at.
-            if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
-                models[:, 0] = _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])
-                return models
-            for output, y in enumerate(self.outputs):
-                model = start[output].copy()
-                for step, alpha in enumerate(alphas):
-                    if step > 1:  # start where the last two point, but cross no zero
-                        ahead = 2 * model - models[step - 2, output]
-                        model = np.where(ahead * model > 0, ahead, model)
-                    self._descend(y, alpha, model)
-                    models[step, output] = model
+        # For a few alphas, the inputs near the model are all that need be looked at.
+        if self.has_whole_gram and (len(alphas) >= 8 or self.X.shape[1] <= 100):
+            return _lasso(self.X, self.outputs[0], self.shares, alphas, start[0, 1:])[:, None]
+        follow = partial(self._follow, alphas, roughly, start)
+        return np.stack([*(threads or Executor()).map(follow, range(len(start)))], axis=1)
+
+    def _follow(
+        self, alphas: np.ndarray, roughly: bool, start: np.ndarray, output: int
+    ) -> np.ndarray:
+        """One output's path, (alphas, 1 + inputs)."""
+        y, model, work = self.outputs[output], start[output].copy(), _work(self.X)
+        models = np.empty((len(alphas), len(model)))
+        n_sweeps = _MAX_SWEEPS if self.is_sparse else _QUICK_SWEEPS
+        n_sweeps = min(n_sweeps, _QUICK_CELLS // (self.X.size + 1))
+        for step, alpha in enumerate(alphas):
+            if step > 1:  # start where the last two point, but cross no zero
+                ahead = 2 * model - models[step - 2]
+                model = np.where(ahead * model > 0, ahead, model)
+            swept, slack = model.copy(), alpha * (_ROUGH_SLACK if roughly else _SWEEP_SLACK)
+            problem = self._inputs, y, self.shares, self.is_logistic, alpha, slack
+            is_solved = n_sweeps and descend(*problem, n_sweeps, swept, work)
+            if is_solved and (roughly or not self._shares_out(swept)):
+                model = swept
+            else:
+                n_sweeps = 0
+                self._descend(y, alpha, model)
+            models[step] = model
         return models
+
+    def _shares_out(self, model: np.ndarray) -> bool:
+        """Whether two near-copies are both in. Sweeps cannot tell if one of them should leave."""
+        prints = self._prints[model[1:] != 0]
+        return bool((np.abs(np.triu(prints @ prints.T, 1)) > _NEAR_COPY).any())
+
+    @cached_property
+    def _prints(self) -> np.ndarray:
+        """(inputs, probes), of length 1: two rows have about the correlation of their inputs."""
+        probes = np.random.default_rng(0).random((len(self.shares), _N_PROBES))
+        prints = self.X.T @ (self.shares[:, None] * (probes - self.shares @ probes))
+        return prints / np.linalg.norm(prints, axis=1, keepdims=True).clip(1e-300)
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        n_rows, n_inputs = self.X.shape
+        is_copy = _find_copies(np.abs(self._prints[:, 0]))
+        if self.is_sparse:
+            X = with_short_indices(sparse.csc_array(self.X))
+            return Inputs(X.data, X.indptr.astype(np.intp), X.indices, is_copy)
+        starts = n_rows * np.arange(n_inputs + 1)
+        return Inputs(self.X.ravel("F"), starts, np.empty(0, np.int32), is_copy)
 
     def _link(self, raw: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(raw / 2) if self.is_logistic else raw  # expit, but vectorised
@@ -138,6 +193,24 @@ class LassoProblem:
         return self.shares @ losses + alpha * np.abs(model[1:]).sum()
 
 
+def _find_copies(prints: np.ndarray) -> np.ndarray:
+    """Inputs that repeat an earlier one, and would share its coefficient."""
+    order, is_copy = np.argsort(prints), np.ones(len(prints), bool)
+    starts = np.flatnonzero(np.diff(prints[order], prepend=-np.inf) > 1e-12)
+    is_copy[np.minimum.reduceat(order, starts)] = False
+    return is_copy
+
+
+def _work(X: Matrix) -> Work:
+    n_rows, n_inputs = X.shape
+    raw, change, residuals, roots = np.empty((4, n_rows))
+    pulls, sums, spreads, before = np.zeros((4, n_inputs))
+    scaled = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
+    free = np.empty(n_inputs, bool), np.empty(n_inputs, np.intp)
+    return Work(raw, change, residuals, roots, *scaled, pulls, sums, spreads, before, *free)
+
+
+@config_context(skip_parameter_validation=True)
 def _lasso(
     X: Matrix, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
@@ -155,7 +228,10 @@ def _lasso(
         return np.append(solver.intercept_, solver.coef_)[None]
     gram, means = centred_gram(X, weights)
     products = (weights * (y - mean) / norm) @ X
-    coef = _with_same_signs(gram, products, alphas[0] / norm, start) if len(alphas) == 1 else None
+    question = gram, products, alphas / norm, start / norm
+    coef = _by_signs(*question, 1) if len(alphas) == 1 else None
+    if coef is None and len(gram) <= _MAX_SIGNED_SIDE and invert(gram, _WELL_CONDITIONED) is None:
+        coef = _by_signs(*question, 5 * len(gram))
     if coef is None:
         # Given the Gram matrix, the solver reads only the shape of X and the norm of y.
         coef = lasso_path(
@@ -173,17 +249,35 @@ def _lasso(
     return np.concatenate([(mean - coef @ means)[:, None], coef], axis=1)
 
 
-def _with_same_signs(
-    gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray
+def _by_signs(
+    gram: np.ndarray, products: np.ndarray, alphas: np.ndarray, start: np.ndarray, n_steps: int
 ) -> np.ndarray | None:
-    """The minimum, (1, inputs), by one linear solve; None unless it has the signs of `start`.
+    """The minima, (alphas, inputs), by linear solves; None if one takes more than `n_steps`.
 
-    Coordinate descent would let in the exact copy of an input, which this leaves at 0.
+    A step solves for the present signs. It stops at the first coefficient to reach 0, or else lets
+    in the input that is pulled hardest. Unlike coordinate descent, it leaves an exact copy at 0.
     """
-    active, signs = np.flatnonzero(start), np.sign(start)
-    if len(active) == 0:
-        return None
-    coef = np.zeros(len(start))
-    _, coef[active], failed = dposv(gram[active][:, active], (products - alpha * signs)[active])
-    is_settled = np.abs(products - gram @ coef).max() <= alpha * (1 + 1e-8)
-    return coef[None] if is_settled and (np.sign(coef) == signs).all() and not failed else None
+    coef, signs, minima = start.copy(), np.sign(start), np.empty((len(alphas), len(start)))
+    gram = gram + np.diag(1e-13 * gram.diagonal())  # a sum of others can then take the place of one
+    for minimum, alpha in zip(minima, alphas, strict=True):
+        for _ in range(n_steps):
+            if len(active := np.flatnonzero(signs)):
+                _, goal, failed = dposv(gram[active][:, active], (products - alpha * signs)[active])
+                if failed:
+                    return None
+                if (crosses := goal * signs[active] < 0).any():
+                    lengths = coef[active][crosses] / (coef[active] - goal)[crosses]
+                    coef[active] += lengths.min() * (goal - coef[active])
+                    leaving = active[crosses][lengths.argmin()]
+                    coef[leaving] = signs[leaving] = 0
+                    continue
+                coef[active] = goal
+            pulls = np.where(signs, 0, products - gram @ coef)
+            if (hardest := np.abs(pulls).max()) <= alpha * (1 + 1e-7):
+                minimum[:] = coef
+                break
+            entering = np.argmax(np.abs(pulls) >= hardest * (1 - 1e-9))  # of copies, the first
+            signs[entering] = np.sign(pulls[entering])
+        else:
+            return None
+    return minima

@@ -128,12 +128,12 @@ class StabilitySelection(ResamplingSelector):
         self, table: Table, target: Target, seed: int, seeds: list[int], workers: Executor
     ) -> tuple[np.ndarray, np.ndarray]:
         """Who was chosen, (resamples, columns), and a strength of each column to break ties."""
-        inputs, owners = standardised(table)
+        inputs, owners = standardised(table, compact=True)
         job = Lassos.of(inputs, owners, target, make_splits(5, target, seed))
         problem = LassoProblem.of(inputs, target)
         with one_blas_thread():
             alphas, chosen = cross_validate(job, problem, workers)
-            start = problem.path(alphas[: chosen + 1], problem.empty_model())[-1]
+            start = problem.path(alphas[: chosen + 1], problem.empty_model(), threads=workers)[-1]
         varied = alphas[chosen] * np.geomspace(*_ALPHA_FACTORS, 2 * len(seeds) + 1)[1::2]
         tasks = [(self.sample_fraction, start, *one) for one in zip(seeds, varied, strict=True)]
         votes = np.array(workers.fit_each(_lasso_vote, job, tasks, job.is_quick))
