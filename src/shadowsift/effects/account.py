@@ -18,6 +18,7 @@ from shadowsift.effects.profiles import Profile, make_profiles
 from shadowsift.effects.sample import RowSample
 from shadowsift.effects.stories import Pairing, Story
 from shadowsift.effects.words import profile_words
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.runtime import limits
 from shadowsift.runtime.threads import spans
 from shadowsift.selection import Selection
@@ -55,6 +56,8 @@ class Leads:
 
 
 def with_effects(selection: Selection, table: Table, known: Target | Leads) -> Selection:
+    if not is_explaining():
+        return selection
     leads = known if isinstance(known, Leads) else Leads(known.parts)
     effects = _find_effects(table, leads, _told(selection), _kinds(selection), selection.given)
     return replace(selection, effects=effects)
@@ -64,7 +67,7 @@ def with_effects_later(selection: Selection, table: Table, known: Target | Leads
     """For a method so quick that on a small table the effects would take as long as it does."""
     leads, columns = known if isinstance(known, Leads) else Leads(known.parts), _told(selection)
     kept = np.union1d(columns, [*(leads.partners or {}).values()]).astype(np.intp)
-    if table.is_binned or not 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT:
+    if not is_explaining() or table.is_binned or not 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT:
         return with_effects(selection, table, leads)
     table, places = table[:, kept], dict(zip(kept.tolist(), count()))
     leads = replace(
