@@ -36,8 +36,9 @@ def test_far_values_hide_no_column(kind, fault):
         y[0] = 9999
     else:
         X = np.exp(2 * X)
-    support = kind(random_state=0).fit(X, y).support_
-    assert support[:3].all()
+    seeds = range(10 if kind is ss.TreeImportance else 1)  # its line is one forest's best copy
+    support = np.mean([kind(random_state=seed).fit(X, y).support_ for seed in seeds], axis=0)
+    assert (support[:3] == 1).all()
     assert support[3:].sum() <= 2
 
 
