@@ -186,9 +186,7 @@ def main():
     methods = ["shadowsift", "bankai"]
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--limit", type=int, default=60, help="seconds for each of bankai's fits")
-    parser.add_argument(
-        "--folder", type=Path, help="where to keep the generated files, 20 GB"
-    )
+    parser.add_argument("--folder", type=Path, help="where to keep the generated files, 20 GB")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
 

@@ -22,7 +22,10 @@ dd = pytest.importorskip("dask.dataframe")
 def assert_as_without_cluster(selector, X, y):
     frame = dd.from_pandas(X, 3)
     found = clone(selector).fit(frame, y).summary()
-    with mock.patch.object(frames, "find_cluster", lambda: None), dask.config.set(scheduler="sync"):
+    with (
+        mock.patch.object(frames, "find_cluster", return_value=None),
+        dask.config.set(scheduler="sync"),
+    ):
         expected = clone(selector).fit(frame, y).summary()
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
 

@@ -67,7 +67,8 @@ def with_effects_later(selection: Selection, table: Table, known: Target | Leads
     """For a method so quick that on a small table the effects would take as long as it does."""
     leads, columns = known if isinstance(known, Leads) else Leads(known.parts), _told(selection)
     kept = np.union1d(columns, [*(leads.partners or {}).values()]).astype(np.intp)
-    if not is_explaining() or table.is_binned or not 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT:
+    is_small = 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT and not table.is_binned
+    if not (is_small and is_explaining()):
         return with_effects(selection, table, leads)
     table, places = table[:, kept], dict(zip(kept.tolist(), count()))
     leads = replace(
