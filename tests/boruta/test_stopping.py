@@ -22,6 +22,12 @@ def test_it_stops_once_no_verdict_hangs_on_the_rounds_and_a_number_is_played_in_
     assert short.support_[:3].all()
 
 
+def test_rounds_that_are_played_during_the_tests_are_the_same_rounds():
+    X = np.random.default_rng(0).normal(size=(300, 400))
+    alone, beside = (fit(X, X[:, :30].sum(axis=1), n_jobs=n_jobs) for n_jobs in (1, 2))
+    np.testing.assert_array_equal(alone.importance_history_, beside.importance_history_)
+
+
 @pytest.mark.parametrize("n_columns", [4, 150])
 def test_only_all_rounds_confirm_a_column_for_its_importance(n_columns):
     class Partial(BaseEstimator):

@@ -97,7 +97,11 @@ def count_tasks(client):
 
 @pytest.mark.parametrize(
     "selector",
-    [CalibratedBoruta(), Boruta(max_iter=20), GreedyBoruta(ExtraTreesClassifier(), n_estimators=3)],
+    [
+        CalibratedBoruta(n_rounds=100),
+        Boruta(max_iter=20),
+        GreedyBoruta(ExtraTreesClassifier(), n_estimators=3),
+    ],
     ids=["calibrated", "classic", "outside model"],
 )
 def test_rounds_go_to_both_workers_and_the_data_goes_once(selector, client, mixed, monkeypatch):

@@ -2,9 +2,10 @@
 
 import copy
 import sys
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource, ModelImportance
-from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Rule, play
+from shadowsift.boruta.rounds import CONFIRMED, REJECTED, TENTATIVE, Game, Record, Round, Rule, play
 from shadowsift.effects import Leads, with_effects_later
 from shadowsift.estimator import Fittable, with_parameters
 from shadowsift.estimator.parameters import AUTO, COUNT, ImportanceGetter
@@ -33,8 +34,14 @@ from shadowsift.table.dependence import examine_rows
 from shadowsift.trees.forest import count_jobs
 
 type Turn = tuple[ForestImportance | ModelImportance, NullSampler]
-type Setup = tuple[list[Turn], Rule, Leads | Target]
 _DECISIONS = np.array(["rejected", "tentative", "confirmed"])
+
+
+class Setup(NamedTuple):
+    turns: list[Turn]
+    rule: Rule
+    for_effects: Leads | Target  # the published rules have only their target
+    played: Sequence[Round] = ()
 
 
 class _BorutaPyOutput:
@@ -89,7 +96,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         n_jobs = count_jobs(self.n_jobs, self.estimator)
         # Idle threads of BLAS spin, and would take the cores from ours.
         with one_blas_thread(), Executor(n_jobs) as threads:
-            turns, rule, leads = self._set_up(table, target, seed, threads)
+            turns, rule, leads, played = self._set_up(table, target, seed, threads)
         game, side_by_side = Game(turns, seed), turns[0][0].side_by_side
         history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
         limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
@@ -100,7 +107,15 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
             here if table.cluster else start_executor(n_jobs) as executor,
             Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress,
         ):
-            play(rule, record, game, executor, side_by_side, partial(self._show, rule, progress))
+            play(
+                rule,
+                record,
+                game,
+                executor,
+                side_by_side,
+                partial(self._show, rule, progress),
+                played,
+            )
         self.n_iter_ = record.n_rounds
         rounds = Rounds(
             importance_history=np.array(record.importances),
@@ -125,7 +140,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
         importance = source.prepare(table, target, seed, threads)
         turns: list[Turn] = [(importance, ShuffledApart(importance.target))]
-        return turns, self._make_rule(table.n_columns), target
+        return Setup(turns, self._make_rule(table.n_columns), target)
 
     def _partners(self, rule: Any, selection: Selection) -> dict[int, int] | None:
         """For `Leads`, if the rule has tested pairs."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, replace
+from itertools import repeat, takewhile
 from numbers import Real
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from shadowsift.boruta.base import BorutaBase, Setup, Turn
 from shadowsift.boruta.evidence import gather_evidence, join_evidence
 from shadowsift.boruta.importance import ForestImportance, ImportanceSource
 from shadowsift.boruta.reasons import explain, explain_empty
-from shadowsift.boruta.rounds import TENTATIVE, Record, Rule
+from shadowsift.boruta.rounds import TENTATIVE, Game, Record, Rule
 from shadowsift.boruta.rules import CalibratedRule, plan_looks
 from shadowsift.effects import Leads
 from shadowsift.estimator import Randomness, with_parameters
@@ -20,11 +21,10 @@ from shadowsift.runtime import limits
 from shadowsift.runtime.executor import Executor
 from shadowsift.selection import Selection
 from shadowsift.selection.result import Rounds
-from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.given.preparation import with_given
 from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.samplers import ShuffledTogether
-from shadowsift.table import ColumnChoice, Table, Target, bin_table
+from shadowsift.table import BinnedTable, ColumnChoice, Table, Target, bin_table
 from shadowsift.table.inside import Insides
 from shadowsift.trees.engine import Budget
 
@@ -105,33 +105,50 @@ class CalibratedBoruta(BorutaBase):
     def _set_up(self, table: Table, target: Target, seed: int, threads: Executor) -> Setup:
         parts = self._examine_parts(table, target)
         binned = bin_table(table, threads, with_places=True)
-        insides, baselines = Insides(table), {}
-        evidence, takers = {}, list[tuple[Target, Baseline | None]]()
-        for name, part in parts.items():
-            outcomes = Outcome.versions_of(part, binned)
-            evidence[name] = gather_evidence(binned, part, outcomes, threads, insides)
-            takers += [(part, own.baseline) for own in outcomes] if part.given else [(part, None)]
-            baselines[name] = outcomes[0].baseline if part.given else None
-            del outcomes, takers[self._plan_looks(1)[-1] :]
-        binned = replace(binned, places=None)
+        fitted, turns = self._take_turns(table, binned, parts, seed, threads)
+        looks, importance = self._plan_looks(len(turns)), turns[0][0]
+        # On a small table the tests are mostly Python, which leaves a core for the first rounds.
+        n_early = looks[0] if importance.side_by_side and table.cluster is None else 0
+        early = zip(range(n_early), repeat(np.arange(table.n_columns)))
+        insides, baselines, evidence = Insides(table), {}, {}
+        with threads.meanwhile(Game(turns, seed).play_round, early) as played:
+            for name, part in parts.items():
+                outcomes = fitted.pop(name, None) or Outcome.versions_of(part, binned)
+                evidence[name] = gather_evidence(binned, part, outcomes, threads, insides)
+                baselines[name] = outcomes[0].baseline if part.given else None
+                del outcomes
         limits.release_memory(binned.codes.size)
-        model = self.estimator, self.n_estimators, self.importance_getter
-        source, turns = ImportanceSource(*model, _BUDGET, on_scores=True), list[Turn]()
-        for part, baseline in takers:
-            importance = source.prepare(table, part, seed, threads, binned, baseline)
-            risks = None if baseline is None else baseline.predictor
-            turns.append((importance, ShuffledTogether(importance.target, seed, risks)))
         share = _FOREST_SHARE if isinstance(importance, ForestImportance) else _MODEL_SHARE
         if not all(map(_has_fair_shadows, parts.values())):
             share = 0
-        rule = CalibratedRule(
-            self._plan_looks(len(turns)), self.fdr, join_evidence(evidence), share
-        )
+        rule = CalibratedRule(looks, self.fdr, join_evidence(evidence), share)
         told = rule.evidence.clearest_targets(self.fdr) or [*parts]
         leads = Leads(
             {name: parts[name] for name in told}, {name: baselines[name] for name in told}, insides
         )
-        return turns, rule, leads
+        return Setup(turns, rule, leads, played)
+
+    def _take_turns(
+        self,
+        table: Table,
+        binned: BinnedTable,
+        parts: dict[str, Target],
+        seed: int,
+        threads: Executor,
+    ) -> tuple[dict[str, list[Outcome]], list[Turn]]:
+        """The outcomes whose baselines were needed, and no more turns than there can be rounds."""
+        model = self.estimator, self.n_estimators, self.importance_getter
+        source, most = ImportanceSource(*model, _BUDGET, on_scores=True), self._plan_looks(1)[-1]
+        fitted, turns, codes = {}, list[Turn](), replace(binned, places=None)
+        for name, part in takewhile(lambda _: len(turns) < most, parts.items()):
+            if part.given:
+                fitted[name] = Outcome.versions_of(part, binned)
+            baselines = [own.baseline for own in fitted.get(name, ())] or [None]
+            for baseline in baselines[: most - len(turns)]:
+                importance = source.prepare(table, part, seed, threads, codes, baseline)
+                risks = None if baseline is None else baseline.predictor
+                turns.append((importance, ShuffledTogether(importance.target, seed, risks)))
+        return fitted, turns
 
     def _plan_looks(self, n_turns: int) -> list[int]:
         if isinstance(self.n_rounds, str):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -83,8 +84,9 @@ def play(
     executor: Executor,
     side_by_side: bool,
     report: Callable[[Record], None],
+    played: Sequence[Round] = (),
 ) -> None:
-    """Play rounds until the rule is done.
+    """Play rounds until the rule is done. Some of the first safe ones may have been `played`.
 
     Past the safe rounds, as many start as the executor can run at once. Those that follow a
     rejection are played again without the rejected columns, so the result is that of one round at
@@ -94,8 +96,9 @@ def play(
     while record.n_rounds < rule.max_rounds:
         active = np.flatnonzero(record.decisions != REJECTED)
         stop = min(max(rule.safe_rounds, record.n_rounds + lookahead), rule.max_rounds)
-        tasks = [(number, active) for number in range(record.n_rounds, stop)]
-        for scores in executor.spread(Game.play_round, game, tasks, side_by_side):
+        ready = played[record.n_rounds :]
+        tasks = [(number, active) for number in range(record.n_rounds + len(ready), stop)]
+        for scores in chain(ready, executor.spread(Game.play_round, game, tasks, side_by_side)):
             record.add(scores, active)
             go_on = rule.decide(record, scores)
             report(record)

@@ -9,9 +9,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, Self
 
 import joblib
@@ -96,6 +96,26 @@ class Executor:
 
     def run[Item](self, function: Callable[[Item], object], items: Iterable[Item]) -> None:
         deque(self.map(function, items), maxlen=0)
+
+    @contextmanager
+    def meanwhile[Item, Result](
+        self, task: Callable[[Item, Executor], Result], items: Iterable[Item]
+    ) -> Iterator[list[Result]]:
+        """The results for the first items, as many as a spare thread gets to during the block."""
+        results: list[Result] = []
+        is_over = threading.Event()
+
+        def work() -> None:
+            for item in takewhile(lambda _: not is_over.is_set(), items):
+                results.append(task(item, self.inline()))
+
+        job = self._pool.submit(work) if self._pool is not None and self.count > 1 else None
+        try:
+            yield results
+        finally:
+            is_over.set()
+        if job is not None:
+            _await(job)
 
     def spread[Shared, Item, Result](
         self,

@@ -114,7 +114,7 @@ class Outcome:
     def n_rows(self) -> float:
         return float(self.weights.sum(dtype=np.float64))
 
-    @cached_property
+    @property
     def outputs(self) -> np.ndarray:
         """(rows, outputs), standardised. Beyond eight classes, the rarer ones share outputs."""
         if not self.by_class:
@@ -123,10 +123,10 @@ class Outcome:
                 np.einsum("r,r", values[:, 0], self.weights, dtype=float) / self.n_rows
             )
             # A few heavy rows may lie close to the mean by chance, so all rows have a say too.
-            squares = values[:, 0] ** 2
+            own, weights = values[:, 0], self.weights
             variance = max(
-                np.einsum("r,r,r", self.weights, self.weights, squares, dtype=float) / self.n_rows,
-                np.mean(squares, where=self.weights > 0, dtype=np.float64),
+                np.einsum("r,r,r,r", weights, weights, own, own, dtype=float) / self.n_rows,
+                np.einsum("r,r,r", weights > 0, own, own, dtype=float) / np.count_nonzero(weights),
             )
             if self.baseline is not None:  # of classes that it parts cleanly, only dust is left
                 expected = np.average(self.baseline.variances, weights=self.weights)

@@ -75,12 +75,14 @@ def _as_signs(
 ) -> Signs:
     (n_columns, n_rows), width = scores.shape, -(-len(scores) // 8) * 8
     members = [np.flatnonzero(bands == band) for band in np.flatnonzero(np.bincount(bands))]
-    sizes, is_high = np.array([*map(len, members)]), scores > 0
+    sizes = np.array([*map(len, members)])
     ends = np.cumsum(n_words := -(-sizes // 64))
     words = np.zeros((width, ends[-1]), np.uint64)
-    for rows, first in zip(members, 8 * (ends - n_words), strict=True):
-        packed = np.packbits(is_high.take(rows, axis=1), axis=1)
-        words.view(np.uint8)[:n_columns, first : first + packed.shape[1]] = packed
+    for span in spans(n_columns, _TASK_WORDS // 4 // n_rows):
+        is_high = scores[span] > 0
+        for rows, first in zip(members, 8 * (ends - n_words), strict=True):
+            packed = np.packbits(is_high.take(rows, axis=1), axis=1)
+            words.view(np.uint8)[span, first : first + packed.shape[1]] = packed
     counts = np.add.reduceat(np.bitwise_count(words), ends - n_words, axis=1, dtype=float).T
     shares = counts / sizes[:, None]
     scales = np.where(shares % 1 > 0, shares * (1 - shares), np.inf) ** -0.5

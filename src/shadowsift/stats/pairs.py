@@ -21,6 +21,7 @@ from shadowsift.stats.outcome import Outcome
 from shadowsift.stats.pair_search import choose_partners
 from shadowsift.stats.tails import log_chi_square_tail
 from shadowsift.table import BinnedTable
+from shadowsift.table.shared import as_slice
 
 MAX_COLUMNS = 50_000  # take some seconds, and the time grows with the square
 _CELLS, _MOST_CELLS = 2**23, 5e7  # 32 MB of scores, and 200 MB for the widest tables
@@ -53,7 +54,7 @@ def examine_pairs(
     varied = np.flatnonzero(np.count_nonzero(codes != usual, axis=1) >= _LEAST_VARIED)
     log_p, partners = np.full(n_columns, np.nan), np.arange(n_columns)
     if len(varied) > 1:
-        codes, kinds = codes[varied], ((favoured | is_given)[varied], is_given[varied])
+        codes, kinds = codes[as_slice(varied)], ((favoured | is_given)[varied], is_given[varied])
         with binned.cluster.again(threads.count) if binned.cluster else nullcontext(threads) as own:
             log_p[varied], places = _examine(codes, bands[rows], outcome.take(rows), *kinds, own)
         partners[varied] = varied[places]
