@@ -35,7 +35,7 @@ FILES = {
     "parquet": (2_000_000, 500),
     "csv": (200_000, 500),
 }
-ON_WORKERS = (500_000, 4000)
+ON_WORKERS = FILES["parquet"]
 CHUNK_ROWS = 100_000
 
 
@@ -186,7 +186,7 @@ def main():
     methods = ["shadowsift", "bankai"]
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
     parser.add_argument("--limit", type=int, default=60, help="seconds for each of bankai's fits")
-    parser.add_argument("--folder", type=Path, help="where to keep the generated files, 20 GB")
+    parser.add_argument("--folder", type=Path, help="where to keep the generated files, 7 GB")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
 

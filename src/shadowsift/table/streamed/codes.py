@@ -15,7 +15,7 @@ from shadowsift.table.bins import Bins
 from shadowsift.table.coded import CodedValues
 from shadowsift.table.shared import SharedCodes
 from shadowsift.table.streamed.outline import Outline
-from shadowsift.table.streamed.pieces import Piece, as_piece_table
+from shadowsift.table.streamed.pieces import Piece, Stacker, as_piece_table
 from shadowsift.table.table import level_slots
 
 _MOST_IDENTIFIERS, _MOST_EXACT, _KEY_CANDIDATES = 3, 8, 64  # an exact cell takes eight bytes
@@ -49,7 +49,7 @@ class Codes:
 
     def fill(self, number: int, pieces: Iterable[Piece]) -> None:
         """Code the group with this number."""
-        outline, start = self._outlines[number], 0
+        outline, start, stack = self._outlines[number], 0, Stacker()
         codes, names = self.codes[slice(*self._starts[number : number + 2])], outline.group.names
         copied = {at: self.exact[name] for at, name in enumerate(names) if name in self.exact}
         detailed = {at: self.details[name] for at, name in enumerate(names) if name in self.details}
@@ -58,7 +58,7 @@ class Codes:
             rows = slice(start, start := start + len(numbers))
             if start > codes.shape[1]:
                 raise ValueError(_CHANGED)
-            piece = as_piece_table(outline.group, cells)
+            piece = as_piece_table(outline.group, cells, stack)
             codes[:, rows] = outline.bins.transform(piece).codes
             for at, whole in copied.items():
                 whole[rows] = piece.column(at)

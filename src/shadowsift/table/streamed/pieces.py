@@ -39,6 +39,28 @@ class Group:
     origins: Mapping[str, int] = field(default_factory=dict)  # to take off very long integers
 
 
+class Stacker:
+    """Copies columns into one array, again and again.
+
+    A Dask worker gives memory back at once, and fresh pages would take a third of its time.
+    """
+
+    def __init__(self) -> None:
+        self._room = np.empty(0)
+
+    def __call__(self, columns: Sequence[Column], rows: slice = slice(None)) -> np.ndarray:
+        """(columns, rows), until the next call."""
+        parts = [column.values[rows] for column in columns]
+        if len(self._room) < (size := len(parts) * len(parts[0])):
+            self._room = np.empty(size)
+        return np.concatenate(parts, out=self._room[:size]).reshape(len(parts), len(parts[0]))
+
+    def blocks(self, columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarray]]:
+        """Blocks that fit the cache, each with its rows."""
+        height = max(_BLOCK_CELLS // len(columns), _MIN_BLOCK_ROWS)
+        return ((rows, self(columns, rows)) for rows in spans(len(columns[0].values), height))
+
+
 def count_sample_rows(n_columns: int) -> int:
     """A table with no more rows than this gets the bins that it would get in memory."""
     return max(SAMPLE_CELLS // n_columns, MIN_SAMPLE_ROWS)
@@ -64,19 +86,13 @@ def read_columns(group: Group, cells: Sequence[Cells]) -> list[Column]:
     return columns
 
 
-def as_piece_table(group: Group, cells: Sequence[Cells]) -> Table:
+def as_piece_table(group: Group, cells: Sequence[Cells], stack: Stacker) -> Table:
     """With its own numbers for levels, and with infinity as it is."""
     columns = read_columns(group, cells)
     levels = {at: column.levels for at, column in enumerate(columns) if column.levels is not None}
-    values = np.array([column.values for column in columns], np.float64).T
+    values = stack(columns).T
     n_levels = np.array([len(levels.get(at, ())) for at in range(len(columns))])
     return Table(values, group.names, n_levels, np.ones(len(columns), bool), levels=levels)
-
-
-def stack(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarray]]:
-    """Blocks of (columns, rows) that fit the cache, each with its rows."""
-    for rows in spans(len(columns[0].values), max(_BLOCK_CELLS // len(columns), _MIN_BLOCK_ROWS)):
-        yield rows, np.array([column.values[rows] for column in columns], np.float64)
 
 
 def to_pandas(cells: Any) -> Any:

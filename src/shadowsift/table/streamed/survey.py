@@ -10,7 +10,7 @@ import numpy as np
 from shadowsift.runtime import limits
 from shadowsift.table.infinity import StandIns
 from shadowsift.table.kernels.extremes import MEMORY_BITS, measure
-from shadowsift.table.streamed.pieces import Group, Piece, is_integer, read_columns, stack
+from shadowsift.table.streamed.pieces import Group, Piece, Stacker, is_integer, read_columns
 from shadowsift.table.table import Unit
 
 _N_ENDS = 128  # together, both ends hold all values of a column that can have a bin for each
@@ -39,6 +39,7 @@ class Survey:
         self._tiles: list[tuple[np.ndarray, np.ndarray]] = []  # row numbers, and their block
 
     def read(self, pieces: Iterable[Piece]) -> Self:
+        stack = Stacker()
         for cells, numbers in pieces:
             columns = read_columns(self.group, cells)
             self._is_integer |= [is_integer(data) for data in cells]
@@ -49,7 +50,7 @@ class Survey:
                     self._count_levels(position, dict(found))
                 elif column.unit:
                     self.units[position] = column.unit
-            for rows, block in stack(columns):
+            for rows, block in stack.blocks(columns):
                 self._finite = _pool(self._finite, self._measure(block))
                 self._add_rows(block.shape[1], [(numbers[rows], block)])
         return self
