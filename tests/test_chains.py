@@ -65,7 +65,7 @@ def test_settings_reach_their_steps():
     }
     chain = build_selector(" Greedy, rfe,rfe", settings)
     assert [step.n_jobs for step in chain] == [1, 2, 1]
-    assert (chain["rfe"].step, chain["rfe-2"].step, chain["rfe-2"].cv) == (3, 1, 4)
+    assert (chain["rfe"].step, chain["rfe-2"].step, chain["rfe-2"].cv) == (3, "auto", 4)
     assert chain["greedy"].estimator.max_depth == 2
     method, parameters = method_name(chain), parameters_of(chain)
     assert method == "greedy,rfe,rfe"

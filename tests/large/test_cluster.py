@@ -32,6 +32,7 @@ from shadowsift.cli.process import run
 from shadowsift.files.lean_parquet import LeanParquet
 from shadowsift.filters import contingency
 from shadowsift.runtime import cluster
+from shadowsift.table.streamed import partitions
 from shadowsift.table.streamed.codes import Codes
 from shadowsift.table.streamed.survey import Survey
 from shadowsift.trees.bit_growth import BitGrower
@@ -263,7 +264,7 @@ def test_a_target_that_does_not_fit_the_partitions_is_refused(client):
 
 def test_a_cluster_that_is_too_small_says_so(client, mixed, monkeypatch):
     monkeypatch.setattr(cluster, "_ROOM_TO_MOVE", 10**9)
-    monkeypatch.setattr(cluster.DaskExecutor, "start", lambda *_: pytest.fail("It has begun."))
+    monkeypatch.setattr(partitions, "_survey", lambda *_: pytest.fail("It has begun."))
     with pytest.raises(
         MemoryError, match=r"too small for 3,000 rows of 11 col.*2 workers.*Add workers"
     ):
