@@ -106,7 +106,8 @@ def run_select(
             keep=kept,
             given=find_given(source, roles),
         )
-        streamed_for = [build()] if works_on_bins(build()) else None
+        planned = build()  # the task is known only once the target is read
+        streamed_for = [planned] if works_on_bins(planned) else None
         problem = load_problem(source, roles, tell, kept, streamed_for, cluster)
         if scoring is not None:
             from shadowsift.models.scoring import check_score_name

@@ -58,14 +58,14 @@ class Leads:
 def with_effects(selection: Selection, table: Table, known: Target | Leads) -> Selection:
     if not is_explaining():
         return selection
-    leads = known if isinstance(known, Leads) else Leads(known.parts)
+    leads = _as_leads(known)
     effects = _find_effects(table, leads, _told(selection), _kinds(selection), selection.given)
     return replace(selection, effects=effects)
 
 
 def with_effects_later(selection: Selection, table: Table, known: Target | Leads) -> Selection:
     """For a method so quick that on a small table the effects would take as long as it does."""
-    leads, columns = known if isinstance(known, Leads) else Leads(known.parts), _told(selection)
+    leads, columns = _as_leads(known), _told(selection)
     kept = np.union1d(columns, [*(leads.partners or {}).values()]).astype(np.intp)
     is_small = 0 < len(kept) * table.n_rows <= _MOST_CELLS_KEPT and not table.is_binned
     if not (is_small and is_explaining()):
@@ -79,6 +79,10 @@ def with_effects_later(selection: Selection, table: Table, known: Target | Leads
     )
     told = np.searchsorted(kept, columns), _kinds(selection)[kept], selection.given
     return replace(selection, effects=DeferredEffects(partial(_find_effects, table, leads, *told)))
+
+
+def _as_leads(known: Target | Leads) -> Leads:
+    return known if isinstance(known, Leads) else Leads(known.parts)
 
 
 def _kinds(selection: Selection) -> np.ndarray:

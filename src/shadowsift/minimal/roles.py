@@ -130,10 +130,11 @@ def _try_without(
     shared: tuple[Bench, float], question: _Question, tick: Tick
 ) -> tuple[bool, list[int]]:
     """Whether the column is missed, and the columns with which it is not."""
-    (bench, tolerance), (column, is_related, others, look_alikes, runners_up, _) = shared, question
+    bench, tolerance = shared
+    column, is_related, others, look_alikes, runners_up, is_leading = question
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
     # There may be a hundred columns behind the leading ones, so they get the checks of a fold.
-    run = bench._replace(is_final=question.is_leading).trials(pool, tick).run
+    run = bench._replace(is_final=is_leading).trials(pool, tick).run
     rest = np.arange(1, 1 + len(others))
     whole = run(np.append(0, rest))
     # The best of so many useless columns would be missed by this much, as in least squares.

@@ -22,6 +22,7 @@ from shadowsift.runtime.threads import at_most_threads
 from shadowsift.stats.folds import Split, holdout_split
 from shadowsift.stats.shuffles import Shuffler
 from shadowsift.table import Matrix
+from shadowsift.table.cells import as_dense
 from shadowsift.table.convert import numbered
 
 _N_SHUFFLES = 3  # few, since the rounds or steps repeat the measure
@@ -172,7 +173,7 @@ def _own_importances(fitted: BaseEstimator, adapter: Adapter) -> np.ndarray | No
         return adapter.by_column(_one_per_input(found, len(owners), 0))
     if (found := getattr(last, "coef_", None)) is None:
         return None
-    coef = np.atleast_2d(found.toarray() if sparse.issparse(found) else found)
+    coef = np.atleast_2d(as_dense(found))
     if coef.shape[1] != len(owners):
         return None
     if adapter.standardised and not steps:
@@ -225,7 +226,7 @@ def _one_per_input(found: Any, n_inputs: int, n_rows: int) -> np.ndarray:
     found = getattr(found, "importances_mean", found)  # the result of `permutation_importance`
     if hasattr(found, "base_values"):  # a SHAP explanation
         found = found.values
-    values = np.asarray(found.toarray() if sparse.issparse(found) else found, dtype=np.float64)
+    values = np.asarray(as_dense(found), dtype=np.float64)
     axes = [axis for axis, size in enumerate(values.shape) if size == n_inputs]
     if not axes:
         raise ValueError(

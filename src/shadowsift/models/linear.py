@@ -10,10 +10,6 @@ from shadowsift.table import Matrix
 from shadowsift.table.cells import product
 
 
-def as_dense(X: Any) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X
-
-
 def scale_rows(X: Matrix, factors: np.ndarray) -> Any:
     return sparse.diags_array(factors) @ X if sparse.issparse(X) else X * factors[:, None]
 

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -15,9 +15,8 @@ from sklearn.base import BaseEstimator
 from shadowsift.effects import with_effects
 from shadowsift.estimator import named_categories
 from shadowsift.minimal import MinimalSet
-from shadowsift.selection import Selection
 from shadowsift.selection.steps import deciding_steps, is_chain, named_steps, selection_of
-from shadowsift.table import Several, Table, TableLike, Target, as_table, as_target
+from shadowsift.table import Several, TableLike, Target, as_table, as_target
 from shadowsift.table.dependence import examine_rows
 
 MIN_ROWS = 50  # ten to a fold
@@ -42,8 +41,9 @@ class Fitted:
             return self.selector
         leading = selection.selected.copy()
         leading[selection.order[_MOST_EXPLAINED:]] = False
-        explain = partial(_effects, replace(selection, selected=leading), self._target, self._order)
-        effects = explain(as_table(self.X, self._categories)).effects
+        table = as_table(self.X, self._categories)
+        target = examine_rows(table, self._target, self._order)
+        effects = with_effects(replace(selection, selected=leading), table, target).effects
         name, last = deciding_steps(self.selector)[-1]
         steps, told = selection.evidence.get("step", np.full(len(leading), name)), copy.copy(last)
         told.selection_ = replace(
@@ -107,7 +107,3 @@ class Fitted:
     @property
     def _categories(self) -> Any:
         return named_categories(named_steps(self.selector)[0][1])
-
-
-def _effects(selection: Selection, target: Target, order: bool | str, table: Table) -> Selection:
-    return with_effects(selection, table, examine_rows(table, target, order))

@@ -172,9 +172,8 @@ class _Scan:
         shape = n_columns if needs_recipes else 1, len(SHAPES), n_codes + -n_codes % 8
         levels, scores = np.zeros(shape, np.uint8), np.zeros(shape)
         results = np.zeros((n_columns, len(SHAPES), shapes.N_RESULTS))
-        column, merged = np.empty(
-            (2, n_totals, width + 8)
-        )  # so that rows differ in their cache set
+        padded = width + 8  # so that rows differ in their cache set
+        column, merged = np.empty((2, n_totals, padded))
         for_ranges = np.empty(width, np.intp), merged, np.empty(width)
         shapes.examine_columns(
             totals,

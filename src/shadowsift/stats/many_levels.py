@@ -24,8 +24,9 @@ def examine_levels(levels: np.ndarray, outcome: Outcome) -> float:
     counts = np.bincount(levels, weights > 0)
     evening = np.maximum(counts, 1) ** -0.5  # so that no large level has all the say
     if outcome.rows.are_independent:
-        outputs = outcome.outputs - np.average(outcome.outputs, 0, weights)
-        return _among_rows(levels, outputs, weights * evening[levels])
+        outputs = outcome.outputs
+        centred = outputs - np.average(outputs, 0, weights)
+        return _among_rows(levels, centred, weights * evening[levels])
     layers = [layer for layer in outcome.layers if not layer.of_means]
     found = [_among_blocks(levels, layer, evening[levels] * (weights > 0)) for layer in layers]
     return float(fisher(np.array([np.nan, *found])[:, None])[0])

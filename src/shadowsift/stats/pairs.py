@@ -84,12 +84,15 @@ def _examine(
     def for_products(test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         return np.hstack([*workers.map(lambda at: test(scores[at] * scores[partners[at]]), blocks)])
 
+    outputs = outcome.outputs
+    amounts = outcome.weights[:, None] * outputs
+    spread = np.average(outputs**2, 0, outcome.weights) if outcome.by_class else 1
     # Bands of residuals differ in what the baseline allows for, so there they only have a veto.
-    has_baseline, amounts = outcome.baseline is not None, outcome.weights[:, None] * outcome.outputs
+    has_baseline = outcome.baseline is not None
     rank_within(one_band if has_baseline else bands)
     odds = np.where(favoured, 1 + len(codes) / max(favoured.sum(), 1), 1)
     partners = choose_partners(scores, bands, amounts, outcome.n_rows, 2 * np.log(odds), workers)
-    as_if_independent = partial(_test_products, amounts=amounts, outcome=outcome)
+    as_if_independent = partial(_test_products, amounts=amounts, spread=spread, outcome=outcome)
     log_p = for_products(as_if_independent)
     if not outcome.rows.are_independent:
         if not has_baseline:  # bands would tie the products to the target, alike in every block
@@ -102,14 +105,15 @@ def _examine(
     return PairTests(np.minimum(log_p + np.log((odds.sum() - odds) / odds[partners]), 0), partners)
 
 
-def _test_products(products: np.ndarray, amounts: np.ndarray, outcome: Outcome) -> np.ndarray:
+def _test_products(
+    products: np.ndarray, amounts: np.ndarray, spread: np.ndarray | int, outcome: Outcome
+) -> np.ndarray:
     products -= (products @ outcome.weights)[:, None] / np.float32(outcome.n_rows)
     squares, n_outputs = products**2, amounts.shape[1]
     # Products of rare values are lopsided, and each estimate of their variance can fall short:
     # that of independent columns, that of all rows, and that of the rows that count most.
     overall = np.maximum(squares @ outcome.weights / outcome.n_rows, 1)
     variances = np.maximum(overall[:, None] * (amounts**2).sum(axis=0), squares @ amounts**2)
-    spread = np.average(outcome.outputs**2, 0, outcome.weights) if outcome.by_class else 1
     statistic = ((products @ amounts) ** 2 * spread / (variances + 1e-30)).sum(axis=1, dtype=float)
     return log_chi_square_tail(statistic, np.array(max(n_outputs - 1, 1)))
 

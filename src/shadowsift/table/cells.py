@@ -13,10 +13,13 @@ def stored_cells(values: Any, position: int) -> np.ndarray:
     return values[:, position]
 
 
+def as_dense(values: Any) -> np.ndarray:
+    return values.toarray() if sparse.issparse(values) else values
+
+
 def product(left: Any, right: Any) -> np.ndarray:
     """Of two matrices that may be sparse."""
-    result = left @ right
-    return result.toarray() if sparse.issparse(result) else result
+    return as_dense(left @ right)
 
 
 def sample_rows(n_rows: int, size: int) -> np.ndarray:

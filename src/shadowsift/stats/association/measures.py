@@ -62,22 +62,14 @@ def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.nd
         return np.zeros((len(a), len(b)))
     is_sparse = left.table.is_sparse or right.table.is_sparse
     height = n_rows if is_sparse else max(_BLOCK_CELLS // max(len(a), len(b)), 256)
-
-    def measure(rows: slice) -> _Sums:
-        if left.table.cluster is None:
-            return _sum_rows(left, a, right, b, rows, height)
-        # A worker gets these rows of the columns, and of another table what it needs.
-        columns = np.union1d(a, b) if right is left else a
-        places = np.searchsorted(columns, a) if right is left else np.arange(len(a))
-        others = None if right is left else right.part(b, rows)
-        theirs = places if b is a else np.searchsorted(columns, b)
-        theirs = theirs if others is None else np.arange(len(b))
-        return left.on_worker(partial(_sum_part, places, others, theirs, height), columns, rows)
-
-    with Executor(count_waiters(1, left.table.cluster)) as waiters:
-        parts = spans(n_rows, _BLOCKS_PER_TASK * height)
-        mapped = (waiters if left.table.cluster else waiters.inline()).map(measure, parts)
-        count, joint, *by_side = reduce(_add, mapped)
+    parts = spans(n_rows, _BLOCKS_PER_TASK * height)
+    if left.table.cluster is None:
+        total_sums = reduce(_add, (_sum_rows(left, a, right, b, rows, height) for rows in parts))
+    else:
+        with Executor(count_waiters(1, left.table.cluster)) as waiters:
+            task = partial(_sum_on_worker, left, a, right, b, height=height)
+            total_sums = reduce(_add, waiters.map(task, parts))
+    count, joint, *by_side = total_sums
     sums, squares = by_side[:2], by_side[2:]
     known, count = count >= _enough_rows(n_rows), np.maximum(count, 1)
     joint -= (sums[0] / count) * sums[1].T
@@ -85,6 +77,20 @@ def _pearson(left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray) -> np.nd
         spread = square - total**2 / count
         joint *= np.where(known & (spread > _NO_SPREAD), spread, np.inf) ** -0.5
     return np.clip(joint, -1, 1, out=joint)
+
+
+def _sum_on_worker(
+    left: Scaled, a: np.ndarray, right: Scaled, b: np.ndarray, rows: slice, height: int
+) -> _Sums:
+    """A worker gets these rows of the columns, and of another table what it needs."""
+    if right is left:
+        columns, others = np.union1d(a, b), None
+        places = np.searchsorted(columns, a)
+        theirs = places if b is a else np.searchsorted(columns, b)
+    else:
+        columns, others = a, right.part(b, rows)
+        places, theirs = np.arange(len(a)), np.arange(len(b))
+    return left.on_worker(partial(_sum_part, places, others, theirs, height), columns, rows)
 
 
 def _sum_part(

@@ -12,7 +12,7 @@ import numpy as np
 from shadowsift.runtime.cluster import DaskExecutor, HeldByWorker
 from shadowsift.runtime.executor import Held
 from shadowsift.table.shared import SharedCodes
-from shadowsift.table.streamed.codes import Codes, as_table, detail_types
+from shadowsift.table.streamed.codes import Codes, coded_table, detail_types
 from shadowsift.table.streamed.outline import Outline
 from shadowsift.table.streamed.pieces import Group, make_groups
 from shadowsift.table.table import Table
@@ -58,7 +58,7 @@ def share(
     widths = [sum(len(outline.group.names) for outline in own) for own in outlines]
     arrays = [cluster.submit(attrgetter("codes"), block) for block in blocks]
     codes = SharedCodes.side_by_side(cluster, arrays, widths, n_rows)
-    return as_table([*chain(*outlines)], codes, ChainMap(*exact), details)
+    return coded_table([*chain(*outlines)], codes, ChainMap(*exact), details)
 
 
 def _detail(name: str, block: Codes) -> np.ndarray:

@@ -80,10 +80,10 @@ class Codes:
 
     def as_table(self) -> Table:
         details = {name: Held(own) for name, own in self.details.items()}
-        return as_table(self._outlines, self.codes, self.exact, details)
+        return coded_table(self._outlines, self.codes, self.exact, details)
 
 
-def as_table(
+def coded_table(
     outlines: Sequence[Outline],
     codes: np.ndarray | SharedCodes,
     exact: Mapping[str, np.ndarray],

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from shadowsift.models.importances import TermSizes
-from shadowsift.models.linear import as_dense
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
 from shadowsift.table import Matrix
+from shadowsift.table.cells import as_dense
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 MAX_UNKNOWNS = 4_000  # the side of the largest matrix that is inverted
