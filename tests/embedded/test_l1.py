@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from shadowsift import L1Selection, SelectionWarning
 from shadowsift.embedded import lasso
 from shadowsift.embedded.alpha import alpha_grid
+from shadowsift.estimator.explaining import without_explaining
 from shadowsift.table import as_target
 
 
@@ -113,3 +114,16 @@ def test_copies_do_not_share_a_coefficient(blur):
     X[:, 2:] = -3 * X[:, :2] + blur * X[:, 2:]
     support = L1Selection().fit(X, y).support_
     assert (support[:2] != support[2:]).all()
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_a_fit_that_explains_nothing_reaches_the_same_model(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 150)) + rng.normal(size=(300, 1))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=300)
+    y = np.argsort(np.argsort(y)) * n_classes // 300 if n_classes else y
+    plain = L1Selection(random_state=0).fit(X, y)
+    with without_explaining():
+        quick = L1Selection(random_state=0).fit(X, y)
+    assert quick.alpha_ == plain.alpha_
+    assert quick.scores_ == pytest.approx(plain.scores_, abs=0.005)

@@ -241,3 +241,15 @@ def test_such_a_fit_does_not_order_candidates_that_it_will_all_keep(monkeypatch)
     monkeypatch.setattr(search, "_step_back", None)
     with without_explaining():
         assert len(kept(X, y, cv=2)) > 2 * search.N_CANDIDATES
+
+
+def test_such_a_fit_skips_counts_that_are_too_few_and_ends_at_the_same_one(monkeypatch):
+    monkeypatch.setattr(search, "_fall_short", lambda *_: False)
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(3000, 60))
+    y = X[:, :40].sum(axis=1)
+    plain = MinimalSet(random_state=0).fit(X, y)
+    with without_explaining():
+        quick = MinimalSet(random_state=0).fit(X, y)
+    assert (quick.support_ == plain.support_).all()
+    assert len(quick.curve_["n_features"]) < len(plain.curve_["n_features"]) / 2

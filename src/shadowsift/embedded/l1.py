@@ -22,6 +22,8 @@ from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.table import Table, TableLike, Target
 from shadowsift.table.outliers import clip_columns
 
+_STRIDE = 2  # alphas; over a longer step, the guess at the next model is too far off
+
 
 @with_parameters
 class L1Selection(ResamplingSelector):
@@ -93,8 +95,11 @@ class L1Selection(ResamplingSelector):
                 splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)
                 alphas, chosen = cross_validate(job, problem, workers)
-                alphas = alphas if is_explaining() else alphas[: chosen + 1]
-                models = problem.path(alphas, problem.empty_model(), threads=workers)
+                start = problem.empty_model()
+                if not is_explaining():  # then the path is only a way to the chosen model
+                    start = problem.path(alphas[: chosen + 1 : _STRIDE], start, True, workers)[-1]
+                    alphas, chosen = alphas[[chosen]], 0
+                models = problem.path(alphas, start, threads=workers)
             else:
                 alphas, models = self._descend(problem, owners, count)
                 chosen = len(alphas) - 1

@@ -45,8 +45,6 @@ class LassoProblem:
     def of(cls, X: Matrix, target: Target, rows: np.ndarray | None = None) -> Self:
         if rows is not None:
             X, target = X[rows], target.take(rows)
-        if isinstance(target, Classes) and not sparse.issparse(X):
-            X = np.asfortranarray(X)  # the solvers take one input at a time
         outputs = target.values[None].astype(np.float64)
         if isinstance(target, Classes):
             classes = np.arange(int(target.n_classes == 2), target.n_classes)
@@ -146,9 +144,10 @@ class LassoProblem:
         is_copy = _find_copies(np.abs(self._prints[:, 0]))
         if self.is_sparse:
             X = with_short_indices(sparse.csc_array(self.X))
-            return Inputs(X.data, X.indptr.astype(np.intp), X.indices, is_copy)
+            return Inputs(X.data.astype(np.float32), X.indptr.astype(np.intp), X.indices, is_copy)
         starts = n_rows * np.arange(n_inputs + 1)
-        return Inputs(self.X.ravel("F"), starts, np.empty(0, np.int32), is_copy)
+        values = self.X.astype(np.float32, order="F").ravel("F")
+        return Inputs(values, starts, np.empty(0, np.int32), is_copy)
 
     def _link(self, raw: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(raw / 2) if self.is_logistic else raw  # expit, but vectorised
@@ -205,7 +204,7 @@ def _work(X: Matrix) -> Work:
     n_rows, n_inputs = X.shape
     raw, change, residuals, roots = np.empty((4, n_rows))
     pulls, sums, spreads, before = np.zeros((4, n_inputs))
-    scaled = np.empty(n_rows, np.float32), np.empty(X.size, np.float32)
+    scaled = *np.empty((2, n_rows), np.float32), np.empty(X.size, np.float32)
     free = np.empty(n_inputs, bool), np.empty(n_inputs, np.intp)
     return Work(raw, change, residuals, roots, *scaled, pulls, sums, spreads, before, *free)
 

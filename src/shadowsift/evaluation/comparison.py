@@ -236,7 +236,7 @@ def compare(
             study.fit(selector)
             seconds.append(perf_counter() - start)
         with start_executor(n_jobs, "compare") as workers:
-            fold_supports, fold_scores = run_folds(study, unfitted, workers)
+            fold_supports, fold_scores = run_folds(study, unfitted, seconds, workers)
 
     labels = pd.Index(list(selectors), name="method")
     features = pd.Index(table.names, name="feature")

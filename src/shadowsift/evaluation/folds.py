@@ -56,21 +56,23 @@ class Study:
 
 
 def run_folds(
-    study: Study, selectors: Sequence[BaseEstimator], workers: Executor
+    study: Study, selectors: Sequence[BaseEstimator], seconds: Sequence[float], workers: Executor
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's selections, (selectors, folds, columns), and scores, (selectors + 2, folds).
 
-    The first two rows of scores are for the given columns alone and for all.
+    The first two rows of scores are for the given columns alone and for all. `seconds` is what each
+    selector took on all rows: the slowest tasks start first, so that the workers end together.
     """
     n_folds, n_columns = len(study.splits), study.n_columns
     supports = np.empty((len(selectors) + 2, n_folds, n_columns), bool)
     supports[0], supports[1] = np.isin(np.arange(n_columns), study.given), True
-    tasks = [(fold, selector) for selector in selectors for fold in range(n_folds)]
+    order = np.argsort(seconds)[::-1]
+    tasks = [(fold, selectors[at]) for at in order for fold in range(n_folds)]
     # Each fit copies its rows, so those of a binned table take turns, each with all the threads.
     found = workers.fit_each(_select, study, tasks, quick=study.is_binned)
-    supports[2:] = np.reshape(found, supports[2:].shape)
+    supports[2 + order] = np.reshape(found, supports[2:].shape)
 
-    # Equal selections share one fit, and the widest start first so that the workers end together.
+    # Equal selections share one fit, and the widest are the slowest.
     keys = [[(fold, mask.tobytes()) for fold, mask in enumerate(masks)] for masks in supports]
     distinct = sorted({key for row in keys for key in row}, key=lambda k: (-k[1].count(1), k))
     fits = [(fold, np.flatnonzero(np.frombuffer(mask, bool))) for fold, mask in distinct]

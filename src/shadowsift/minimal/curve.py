@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
+from shadowsift.estimator.explaining import is_explaining
 from shadowsift.models.judges import Judge
 from shadowsift.models.scoring import mean_and_error
 from shadowsift.runtime.executor import Executor, Tick
@@ -42,11 +43,24 @@ class FoldScores:
 
     def trace(self, near: int, far: int, most: int) -> None:
         """The counts up to `near`, and `far`. Then further, until well past one that is enough."""
-        grid = count_grid(self.least, most)
-        self.measure([*(count for count in grid if count <= near), min(far, most)])
+        grid, far = count_grid(self.least, most), min(far, most)
+        if not is_explaining():
+            grid = self._skip_short(grid, near, far)
+        self.measure([*(count for count in grid if count <= near), far])
         for count in grid:
             if count <= _WELL_PAST * self.enough():
                 self.measure([count])
+
+    def _skip_short(self, grid: list[int], near: int, far: int) -> list[int]:
+        """The counts beyond those that are too few without doubt, which only a picture needs."""
+        while probes := [count for count in grid if count <= near and count < far]:
+            self.measure([self.least, probes[-1], far])
+            most = self.by_count[far]
+            wanted = most - self.tolerance * (most - self.by_count[self.n_given])
+            if not self._is_beaten(self.by_count[probes[-1]][:, None], wanted)[0]:
+                break
+            grid, near = grid[len(probes) :], _WELL_PAST * probes[-1]
+        return grid
 
     def bisect(self, most: int) -> None:
         """Only the counts that it takes to tell which is enough."""
@@ -78,19 +92,21 @@ class FoldScores:
         return int(counts[np.argmax(means >= best - slack)])
 
     def beyond_doubt(self, backed: int, count: int) -> int:
-        """The least count from `backed` on that `count` does not beat, by a t-test on the folds.
+        """The least count from `backed` on that `count` does not beat."""
+        self.measure([backed])
+        counts, scores = self.table(backed)
+        least = int(counts[self._is_beaten(scores, self.by_count[count]).argmin()])
+        helps = self.by_count[least].mean() > self.by_count[self.least].mean()
+        return least if helps else self.least
+
+    def _is_beaten(self, scores: np.ndarray, rival: np.ndarray) -> np.ndarray:
+        """For each count in `scores`, (folds, counts), by a t-test on the folds.
 
         Folds differ in how much there is to gain, so a gain counts as a share of that.
         """
-        self.measure([backed])
-        counts, scores = self.table(backed)
-        ours = self.by_count[count][:, None]
-        rooms = np.vectorize(self.judge.scorer.headroom)(np.minimum(scores, ours))
-        gains, errors = mean_and_error((ours - scores) / np.where(rooms > 0, rooms, 1))
-        is_beaten = gains > errors * stdtrit(len(scores) - 1, _BEYOND_DOUBT)
-        least = int(counts[is_beaten.argmin()])
-        helps = self.by_count[least].mean() > self.by_count[self.least].mean()
-        return least if helps else self.least
+        rooms = np.vectorize(self.judge.scorer.headroom)(np.minimum(scores, rival[:, None]))
+        gains, errors = mean_and_error((rival[:, None] - scores) / np.where(rooms > 0, rooms, 1))
+        return gains > errors * stdtrit(len(scores) - 1, _BEYOND_DOUBT)
 
     def totals(self, n_columns: int, fill_in: bool) -> np.ndarray:
         """The mean score at each count from 0. Between measured ones it is NaN, or straight."""

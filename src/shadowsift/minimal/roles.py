@@ -52,6 +52,12 @@ class _Question(NamedTuple):
     is_leading: bool
 
 
+class _Inquiry(NamedTuple):
+    bench: Bench
+    tolerance: float
+    known: dict[tuple[int, ...], tuple[float, float]]  # losses and gains, which questions share
+
+
 class Cut(NamedTuple):
     order: np.ndarray
     n_kept: int
@@ -83,7 +89,8 @@ def find_roles(
         for at in kept.tolist()
         if look_alikes[at] or at in leaders
     ]
-    answers = workers.fit_each(_try_without, (bench, max(tolerance, _LEAST_SLACK)), questions)
+    inquiry = _Inquiry(bench, max(tolerance, _LEAST_SLACK), {})
+    answers = workers.fit_each(_try_without, inquiry, questions)
     kinds[kept], stand_ins = np.where(is_related[kept], "essential", "spare"), {}
     for (column, *_), (is_missed, found) in zip(questions, answers, strict=True):
         kinds[column] = "replaceable" if found else "essential" if is_missed else "spare"
@@ -126,23 +133,28 @@ def _look_alikes(
     return look_alikes, covers
 
 
-def _try_without(
-    shared: tuple[Bench, float], question: _Question, tick: Tick
-) -> tuple[bool, list[int]]:
+def _try_without(inquiry: _Inquiry, question: _Question, tick: Tick) -> tuple[bool, list[int]]:
     """Whether the column is missed, and the columns with which it is not."""
-    bench, tolerance = shared
+    bench, tolerance, known = inquiry
     column, is_related, others, look_alikes, runners_up, is_leading = question
     pool = with_first(np.append(column, others), np.union1d([*look_alikes], runners_up).astype(int))
     # There may be a hundred columns behind the leading ones, so they get the checks of a fold.
     run = bench._replace(is_final=is_leading).trials(pool, tick).run
+
+    def measure(places: np.ndarray) -> tuple[float, float]:
+        if (key := (is_leading, *pool[places].tolist())) not in known:
+            attempt = run(places)
+            known[key] = attempt.loss, attempt.gain
+        return known[key]
+
     rest = np.arange(1, 1 + len(others))
-    whole = run(np.append(0, rest))
+    loss, gain = measure(np.append(0, rest))
     # The best of so many useless columns would be missed by this much, as in least squares.
-    chance = 2 * np.log(bench.binned.n_columns + 1) / bench.binned.n_rows * whole.loss
-    slack, cost = max(tolerance * whole.gain, chance), run(rest).loss - whole.loss
+    chance = 2 * np.log(bench.binned.n_columns + 1) / bench.binned.n_rows * loss
+    slack, cost = max(tolerance * gain, chance), measure(rest)[0] - loss
 
     def change_with(other: int, beside: np.ndarray = rest) -> float:
-        return run(with_first(np.flatnonzero(pool == other), beside)).loss - whole.loss
+        return measure(with_first(np.flatnonzero(pool == other), beside))[0] - loss
 
     if cost <= slack:  # any column would pass, so only a near-copy counts
         near = [other for other, size in look_alikes.items() if size >= _NEAR_COPY]

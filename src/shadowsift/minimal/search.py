@@ -13,6 +13,7 @@ from shadowsift.boruta.evidence import Evidence, gather_evidence
 from shadowsift.models.judges import plain_outcome, screen
 from shadowsift.models.trials import (
     QUICK,
+    Attempt,
     Checks,
     Effort,
     Trials,
@@ -124,10 +125,11 @@ def _order(bench: Bench, first: np.ndarray, n_shortlisted: int, tick: Tick) -> n
     (log_p, paired), n_first = _test(bench), len(first)
     order = with_first(first, np.argsort(log_p, kind="stable"))
     shortlist = order[: n_first + n_shortlisted]
-    shortlist[:] = shortlist[_halve(bench, shortlist, n_first, tick)]
+    places, of_shortlist = _halve(bench, shortlist, n_first, tick)
+    shortlist[:] = shortlist[places]
     # Trees seldom meet a pure interaction among hundreds of columns, so such pairs pass unasked.
     candidates = _add_missed(bench, with_first(order[: n_first + N_CANDIDATES], paired), tick)
-    if _fall_short(bench, candidates, shortlist, tick):
+    if of_shortlist and _fall_short(bench, candidates, of_shortlist, tick):
         return with_first(candidates, order)
     return with_first(candidates[_step_back(bench, candidates, n_first, tick)], order)
 
@@ -156,16 +158,18 @@ def _test(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     return log_p, paired[np.argsort(log_p[paired], kind="stable")][:_MAX_PAIRED]
 
 
-def _halve(bench: Bench, columns: np.ndarray, n_first: int, tick: Tick) -> np.ndarray:
-    """Places in `columns`, best first, from fits on ever fewer of them."""
+def _halve(
+    bench: Bench, columns: np.ndarray, n_first: int, tick: Tick
+) -> tuple[np.ndarray, Attempt | None]:
+    """Places in `columns`, best first, from fits on ever fewer of them; and any fit on all."""
     trials, order = bench.trials(columns, tick), np.arange(len(columns))
-    n_left, draw = len(columns) - n_first, 0
+    n_left, draw, of_all = len(columns) - n_first, 0, None
     while n_left > N_CANDIDATES:
-        credits = trials.run(order[: n_first + n_left], draw, _HALVING).credits()
-        left = order[n_first : n_first + n_left]
-        left[:] = left[np.argsort(-credits[left], kind="stable")]
+        attempt = trials.run(order[: n_first + n_left], draw, _HALVING)
+        left, of_all = order[n_first : n_first + n_left], of_all or attempt
+        left[:] = left[np.argsort(-attempt.credits()[left], kind="stable")]
         n_left, draw = max(n_left // 2, min(n_left * 3 // 4, _SLOWER_FROM)), draw + 1
-    return order
+    return order, of_all
 
 
 def _add_missed(bench: Bench, candidates: np.ndarray, tick: Tick) -> np.ndarray:
@@ -198,14 +202,11 @@ def _residuals(bench: Bench, columns: np.ndarray, tick: Tick) -> Quantity:
     return Quantity(values=responses @ direction, weights=target.weights)
 
 
-def _fall_short(bench: Bench, candidates: np.ndarray, shortlist: np.ndarray, tick: Tick) -> bool:
+def _fall_short(bench: Bench, candidates: np.ndarray, many: Attempt, tick: Tick) -> bool:
     """Whether clearly more columns will be kept, so that the order of the candidates is idle."""
-    if not bench.wanted_share or len(shortlist) <= len(candidates):
+    if not bench.wanted_share or many.n_columns <= len(candidates):
         return False
-    few, many = (
-        bench.trials(columns, tick).run(np.arange(len(columns)), 0, _HALVING)
-        for columns in (candidates, shortlist)
-    )
+    few = bench.trials(candidates, tick).run(np.arange(len(candidates)), 0, _HALVING)
     return 0 < few.gain < bench.wanted_share * many.gain - _CLEARLY_SHORT * many.loss
 
 

@@ -11,6 +11,7 @@ from shadowsift.trees.kernels.boost_layout import (
     COPIES,
     LANES,
     LARGEST_SCORE,
+    N_CODES,
     ROW_BLOCK,
     STEPS,
     Course,
@@ -22,7 +23,7 @@ from shadowsift.trees.kernels.boost_layout import (
 from shadowsift.trees.kernels.boost_rounds import add_trees, boost
 from shadowsift.trees.kernels.boost_trees import N_FIELDS
 
-_N_CODES, _MAX_LEAVES = 256, 64
+_MAX_LEAVES = 64
 
 
 class Boosted(NamedTuple):
@@ -103,7 +104,7 @@ class Booster:
         trees = Ensemble(
             np.zeros(pace.n_rounds, np.intp),
             np.empty((*shape, 3), np.int32),
-            np.empty((*shape, _N_CODES), np.uint8),
+            np.empty((*shape, N_CODES), np.uint8),
             np.empty(shape, np.float32),
             np.empty((pace.n_rounds, pace.n_leaves, _whole_vectors(self._n_outputs)), np.float32),
         )
@@ -152,9 +153,10 @@ def _growth(n_rows: int, n_tried: int, n_leaves: int) -> Growth:
         np.empty(n_rows, np.uint64),
         np.empty(n_rows, np.uint32),
         np.empty(n_rows, np.uint32),
-        np.empty((n_slots, _N_CODES), np.uint8),
-        np.empty(n_slots * n_rows, np.uint8),
-        np.empty((_N_CODES, 4)),
+        np.empty((n_slots, N_CODES), np.uint8),
+        np.empty(LANES, np.uint64),
+        np.empty(n_slots // LANES * n_rows, np.uint64),
+        np.empty((N_CODES, 4)),
         np.empty(n_slots, np.float32),
         np.empty(n_leaves * n_slots * STEPS, np.uint64),
         np.empty((n_leaves, N_FIELDS), np.intp),

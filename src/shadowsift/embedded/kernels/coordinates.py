@@ -1,26 +1,28 @@
 """One output's lasso at one alpha, by Newton steps that are solved one coefficient at a time.
 
 A coefficient moves together with the intercept, as if its input were centred. So a sparse input
-touches its own rows only. The pulls are exact; how a step changes them is worked out in float32.
+touches its own rows only. Inputs are rounded to float32, since reading them is much of the work.
+Their pulls are summed in float64; how a step changes those is worked out in float32.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, uint64
+from numba import float32, float64, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel, routine
-from shadowsift.runtime.native.vectors import load, splat, total
+from shadowsift.runtime.native.vectors import convert, load, splat, total
 
 _LANES = 16
 _ROUGHLY = 0.05  # of the worst miss; a Newton step is itself no more exact
 _LEAST_CURVATURE = 1e-6
+_FAR_BELOW = 0.98  # of alpha; such a pull need not be exact
 
 
 class Inputs(NamedTuple):
     """As in a CSC matrix."""
 
-    values: np.ndarray
+    values: np.ndarray  # float32
     starts: np.ndarray
     rows: np.ndarray  # empty if every cell is stored
     is_copy: np.ndarray  # of an earlier input; it never enters
@@ -29,10 +31,11 @@ class Inputs(NamedTuple):
 class Work(NamedTuple):
     """Scratch, but for `pulls`, which each call leaves for the next."""
 
-    raw: np.ndarray  # per row, as are the next four
+    raw: np.ndarray  # per row, as are the next five
     change: np.ndarray
     residuals: np.ndarray
     roots: np.ndarray  # of the curvatures
+    scaled_residuals: np.ndarray  # float32: over alpha
     scaled_change: np.ndarray  # float32: times the roots, over alpha, without the intercept's
     scaled: np.ndarray  # float32, per cell: the free inputs times the roots
     pulls: np.ndarray  # per input, as are the rest
@@ -67,6 +70,8 @@ def descend(
         pull, curvature = _find_residuals(y, shares, is_logistic, work)
         worst = max(abs(pull), _worst_miss(X, True, alpha, slack, coef, work))
         if worst <= slack:
+            for row in range(uint64(len(y))):
+                work.scaled_residuals[row] = work.residuals[row] * (1 / alpha)
             worst = _worst_miss(X, False, alpha, slack, coef, work)
             if worst <= slack:
                 return True
@@ -115,7 +120,10 @@ def _worst_miss(
     worst = 0.0
     for at in range(len(coef)):
         if work.is_free[at] == of_free and (of_free or not X.is_copy[at]):
-            pull = work.pulls[at] = _dot(X, at, work.residuals)
+            pull = alpha if of_free else alpha * _dot(X, at, work.scaled_residuals)
+            if abs(pull) > _FAR_BELOW * alpha:
+                pull = _dot(X, at, work.residuals)
+            work.pulls[at] = pull
             miss = abs(pull - alpha * np.sign(coef[at])) if coef[at] != 0 else abs(pull) - alpha
             work.is_free[at] |= miss > slack
             worst = max(worst, miss)
@@ -225,9 +233,9 @@ def _dot(X: Inputs, at: int, by_row: np.ndarray) -> float:
         for cell in range(uint64(len(rows))):
             found += values[cell] * by_row[uint64(rows[cell])]
         return found
-    lanes, end = splat(values.dtype.type(0), 16), len(values) - len(values) % _LANES
+    lanes, end = splat(by_row.dtype.type(0), 16), len(values) - len(values) % _LANES
     for row in range(0, end, _LANES):
-        lanes = lanes + load(values, row, 16) * load(by_row, row, 16)
+        lanes = lanes + convert(load(values, row, 16), by_row.dtype) * load(by_row, row, 16)
     for row in range(end, len(values)):
         found += values[row] * by_row[row]
     return found + total(lanes)
@@ -242,7 +250,7 @@ def _scale(X: Inputs, at: int, roots: np.ndarray, scaled: np.ndarray) -> tuple[f
     for row in range(uint64(end)):
         scaled[row] = values[row] * roots[row]
     for row in range(0, end, _LANES):
-        lanes = load(values, row, 16) * load(roots, row, 16)
+        lanes = convert(load(values, row, 16), float64) * load(roots, row, 16)
         firsts, seconds = firsts + lanes * load(roots, row, 16), seconds + lanes * lanes
     for cell in range(end, len(values)):
         root = roots[rows[cell] if len(rows) else cell]

@@ -120,7 +120,7 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, _: Any) -> Any
     return _broadcast(context, builder, value, signature.args[0], signature.return_type)
 
 
-@_operation(lambda vector, dtype: Vector(dtype.instance_type, vector.lanes))
+@_operation(lambda vector, dtype: Vector(dtype.dtype, vector.lanes))
 def convert(context: Any, builder: Any, signature: Any, vector: Any, _: Any) -> Any:
     """convert(vector, dtype): between bytes and float32, rounding towards zero; or to float64.
 
@@ -128,6 +128,8 @@ def convert(context: Any, builder: Any, signature: Any, vector: Any, _: Any) -> 
     """
     result = context.get_value_type(signature.return_type)
     whole = ir.VectorType(_INT32, result.count)
+    if signature.return_type == signature.args[0]:
+        return vector
     if signature.return_type.dtype == types.float64:
         return builder.fpext(vector, result)
     if signature.return_type.dtype == types.float32:

@@ -9,6 +9,7 @@ ROW_BLOCK = 32  # rows in a vector of bytes
 SLOPE, CURVATURE, CHECKED_SLOPE = range(3)  # a row's pulls; a fourth fills the vector
 COPIES = 4  # of each leaf's sums, so that neighbouring rows do not wait for each other
 LARGEST_SCORE = 16.0  # in log odds; beyond it, a probability is 1 in float32
+N_CODES = 256
 STEPS = 32  # of a column within one tree; step 0 of a number holds its gaps
 
 
@@ -75,7 +76,8 @@ class Growth(NamedTuple):
     members: np.ndarray  # uint32: places in `rows`, leaf by leaf
     spare: np.ndarray
     step_of: np.ndarray  # uint8, (tried columns, codes)
-    steps: np.ndarray  # uint8, (tiles, drawn rows, lanes), flat
+    starts: np.ndarray  # uint64, (lanes,): where the columns of one tile begin among all codes
+    steps: np.ndarray  # uint64, (tiles, drawn rows), flat: a byte for each lane
     by_level: np.ndarray  # (codes, 4): sums of the slope, its square, the curvature and 1
     handicaps: np.ndarray  # per tried column
     ramps: np.ndarray  # uint64, (leaves, tiles, steps, lanes), flat: sums up to each step

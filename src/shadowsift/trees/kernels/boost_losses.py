@@ -77,20 +77,24 @@ def find_factors(values: np.ndarray, fitting: Fitting) -> None:
 def find_class_residuals(course: Course, fitting: Fitting) -> float:
     """Apply `factors`, and take the classes of `half` as one. Returns the checked Brier score."""
     odds, width, zero = fitting.scores, len(fitting.half), splat(float32(0), 8)
-    errors = 0.0
     for row in range(len(course.truth)):
-        all_odds = joined = squares = zero
-        leaf, truth, share = fitting.leaf_of[row], uint32(course.truth[row]), fitting.shares[row]
+        all_odds = joined = zero
+        leaf, share = fitting.leaf_of[row], fitting.shares[row]
         for first in range(0, width, LANES):
             new = load(fitting.factors, leaf * width + first, 8) * share
             new = new * load(odds, row * width + first, 8)
             new = where(new > _LEAST_ODDS, new, _LEAST_ODDS)
             store(odds, row * width + first, new)
-            all_odds, squares = all_odds + new, squares + new * new
-            joined = joined + new * load(fitting.half, first, 8)
-        share = fitting.shares[row] = float32(1) / total(all_odds)
-        fitting.residuals[row] = fitting.half[truth] - total(joined) * share
+            all_odds, joined = all_odds + new, joined + new * load(fitting.half, first, 8)
+        fitting.shares[row], fitting.residuals[row] = total(all_odds), total(joined)
+    errors = 0.0
+    for row in range(len(course.truth)):  # apart, so that no row waits for another's division
+        share = fitting.shares[row] = float32(1) / fitting.shares[row]
+        squares, truth = zero, uint32(course.truth[row])
+        fitting.residuals[row] = fitting.half[truth] - fitting.residuals[row] * share
         if course.checks[row]:
+            for at in range(row * width, (row + 1) * width, LANES):
+                squares = squares + load(odds, at, 8) * load(odds, at, 8)
             error = 1 - 2 * odds[row, truth] * share + total(squares) * share * share
             errors += max(error, 0) * course.checks[row]
     return errors

@@ -17,7 +17,15 @@ from shadowsift.runtime.native.vectors import (
     store,
     where,
 )
-from shadowsift.trees.kernels.boost_layout import LANES, STEPS, Course, Ensemble, Growth, Pace
+from shadowsift.trees.kernels.boost_layout import (
+    LANES,
+    N_CODES,
+    STEPS,
+    Course,
+    Ensemble,
+    Growth,
+    Pace,
+)
 from shadowsift.trees.kernels.draws import advance, scale
 
 # The fields of a leaf: its part of `members`, its place in `ramps`, and its best split.
@@ -75,26 +83,45 @@ def grow_tree(
 
 @helper
 def _lay_out(course: Course, work: Growth, tried: np.ndarray, n_drawn: int, state: int) -> None:
-    """The steps of the drawn rows. The borders between a number's steps move from tree to tree."""
-    for slot in range((len(tried) + LANES - 1) // LANES * LANES):
-        step_of, first = work.step_of[slot], (slot // LANES) * n_drawn * LANES + slot % LANES
-        if slot >= len(tried):  # it only fills the tile, and is spread out so as not to stall
-            work.handicaps[slot] = np.inf
-            for place in range(uint64(n_drawn)):
-                work.steps[uint64(first) + place * uint64(LANES)] = place & uint64(STEPS - 1)
-            continue
-        column = tried[slot]
-        codes, n_bins = course.codes[column], course.n_bins[column]
-        if course.has_levels[column]:
-            work.handicaps[slot] = _order_levels(work, codes, n_bins, n_drawn, step_of)
-        else:
-            width = uint32(((STEPS - 2) << 16) // max(n_bins - 1, STEPS - 2))
-            shift = uint32(scale(advance(advance(state)), 1 << 16))
-            for code in range(uint64(n_bins)):
-                step_of[code + uint64(1)] = uint32(uint32(code) * width + shift + 65536) >> 16
-            step_of[0], work.handicaps[slot] = 0, 0
+    """The steps of the drawn rows, a tile at a time."""
+    for first in range(0, len(tried), LANES):
+        for slot in range(first, first + LANES):
+            _find_steps(course, work, tried, slot, n_drawn, state)
+        codes, step_of, at = course.codes.flat, work.step_of[first:].flat, work.starts
+        starts = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]  # these stay in registers
+        steps = work.steps[first // LANES * n_drawn :]
         for place in range(uint64(n_drawn)):
-            work.steps[uint64(first) + place * uint64(LANES)] = step_of[codes[work.rows[place]]]
+            row, word = uint64(work.rows[place]), uint64(0)
+            for lane in range(uint64(LANES)):
+                step = step_of[lane * uint64(N_CODES) + uint64(codes[starts[lane] + row])]
+                word |= uint64(step) << (lane * uint64(8))
+            steps[place] = word
+
+
+@helper
+def _find_steps(
+    course: Course, work: Growth, tried: np.ndarray, slot: int, n_drawn: int, state: int
+) -> None:
+    """The step of each code. The borders between a number's steps move from tree to tree."""
+    step_of, column = work.step_of[slot], tried[min(slot, len(tried) - 1)]
+    work.starts[slot % LANES], n_bins = column * course.codes.shape[1], course.n_bins[column]
+    if slot >= len(tried):  # it only fills the tile, and is spread out so as not to stall
+        for code in range(uint64(n_bins + 1)):
+            step_of[code] = code & uint64(STEPS - 1)
+        work.handicaps[slot] = np.inf
+    elif course.has_levels[column]:
+        work.handicaps[slot] = _order_levels(work, course.codes[column], n_bins, n_drawn, step_of)
+    else:
+        width = uint32(((STEPS - 2) << 16) // max(n_bins - 1, STEPS - 2))
+        shift = uint32(scale(advance(advance(state)), 1 << 16))
+        for code in range(uint64(n_bins)):
+            step_of[code + uint64(1)] = uint32(uint32(code) * width + shift + 65536) >> 16
+        step_of[0], work.handicaps[slot] = 0, 0
+
+
+@helper
+def _step_in(steps: int, lane: int) -> int:
+    return (steps >> (uint64(lane) * uint64(8))) & uint64(255)
 
 
 @helper
@@ -135,14 +162,14 @@ def _sum_up(work: Growth, leaf: int, n_tiles: int, n_drawn: int) -> None:
     first, end = uint64(work.leaves[leaf, FIRST]), uint64(work.leaves[leaf, END])
     for tile in range(n_tiles):
         ramp = work.ramps[work.leaves[leaf, RAMP] + tile * _TILE :]
-        steps = work.steps[tile * n_drawn * LANES :]
+        steps = work.steps[tile * n_drawn :]
         for at in range(0, _TILE, LANES):
             store(ramp, at, splat(uint64(0), 8))
         for at in range(first, end):
             place = uint64(work.members[at])
-            word = work.sums[place]
+            word, own = work.sums[place], steps[place]
             for lane in range(uint64(LANES)):
-                ramp[uint64(steps[place * uint64(LANES) + lane]) * uint64(LANES) + lane] += word
+                ramp[_step_in(own, lane) * uint64(LANES) + lane] += word
         so_far = splat(uint64(0), 8)
         for at in range(0, _TILE, LANES):
             so_far = so_far + load(ramp, at, 8)
@@ -211,11 +238,11 @@ def _part(work: Growth, leaf: int, n_drawn: int) -> int:
     """Put the members that stay in front of those that move, and return where they meet."""
     first, end = uint64(work.leaves[leaf, FIRST]), uint64(work.leaves[leaf, END])
     slot, step = work.leaves[leaf, SLOT], work.leaves[leaf, STEP]
-    steps = work.steps[(slot // LANES) * n_drawn * LANES + slot % LANES :]
+    steps = work.steps[(slot // LANES) * n_drawn :]
     middle, n_moved = first, uint64(0)
     for at in range(first, end):
         place = work.members[at]
-        moves = uint64(steps[uint64(place) * uint64(LANES)] > step)
+        moves = uint64(_step_in(steps[uint64(place)], slot % LANES) > uint64(step))
         work.members[middle] = work.spare[n_moved] = place
         middle, n_moved = middle + uint64(1) - moves, n_moved + moves
     for at in range(n_moved):
