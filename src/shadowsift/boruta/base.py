@@ -101,10 +101,8 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         history_bytes = 16 * rule.safe_rounds * table.n_columns  # as a list, and as an array
         limits.require_memory(history_bytes, "The record of rounds", "Use fewer columns.")
         record = Record(table.n_columns, getattr(self, "perc", 100))
-        # Only this process can reach all the codes that a cluster holds, and send it their tiles.
-        here = Executor(count_waiters(n_jobs, table.cluster))
         with (
-            here if table.cluster else start_executor(n_jobs) as executor,
+            start_executor(count_waiters(n_jobs, table.cluster), holder=table.cluster) as executor,
             Progress(type(self).__name__, rule.max_rounds, enabled=not self.verbose) as progress,
         ):
             play(
@@ -139,7 +137,7 @@ class BorutaBase(_BorutaPyOutput, ModelSelector):
         self.dependence_ = target.rows.describe()
         source = ImportanceSource(self.estimator, self.n_estimators, self.importance_getter)
         importance = source.prepare(table, target, seed, threads)
-        turns: list[Turn] = [(importance, ShuffledApart(importance.target))]
+        turns: list[Turn] = [(importance, ShuffledApart(importance.shuffler()))]
         return Setup(turns, self._make_rule(table.n_columns), target)
 
     def _partners(self, rule: Any, selection: Selection) -> dict[int, int] | None:

@@ -147,7 +147,7 @@ class CalibratedBoruta(BorutaBase):
             for baseline in baselines[: most - len(turns)]:
                 importance = source.prepare(table, part, seed, threads, codes, baseline)
                 risks = None if baseline is None else baseline.predictor
-                turns.append((importance, ShuffledTogether(importance.target, seed, risks)))
+                turns.append((importance, ShuffledTogether(importance.shuffler(risks), seed)))
         return fitted, turns
 
     def _plan_looks(self, n_turns: int) -> list[int]:

@@ -11,7 +11,7 @@ from shadowsift.runtime.executor import Executor
 from shadowsift.stats.censoring import as_if_uncensored
 from shadowsift.stats.given.baseline import Baseline
 from shadowsift.stats.outcome import target_scores
-from shadowsift.stats.shuffles import Shadows
+from shadowsift.stats.shuffles import Shadows, Shuffler
 from shadowsift.table import BinnedTable, Quantity, Survival, Table, Target, bin_table
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees import Forest
@@ -35,6 +35,9 @@ class ForestImportance:
         if self.engine.binned.cluster is not None:  # the workers hold what a round works on
             return True
         return self.engine.working_bytes(2 * n_columns) + 8 * n_rows <= _SMALL_ROUND_BYTES
+
+    def shuffler(self, risks: np.ndarray | None = None) -> Shuffler:
+        return Shuffler(self.target, risks, self.engine.in_samples)
 
     def __call__(
         self,
@@ -63,6 +66,9 @@ class ModelImportance:
 
         self.target, self._adapter = target, Adapter.of(source.estimator, table, target, seed)
         self._n_estimators, self._getter = source.n_estimators, source.getter
+
+    def shuffler(self, risks: np.ndarray | None = None) -> Shuffler:
+        return Shuffler(self.target, risks)
 
     def __call__(
         self,

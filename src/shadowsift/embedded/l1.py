@@ -90,7 +90,7 @@ class L1Selection(ResamplingSelector):
             target = target if self.scoring else target.without_outliers()
         inputs, owners = standardised(table, compact=True)
         problem = LassoProblem.of(inputs, target)
-        with self._start_executor() as workers, one_blas_thread():
+        with self._start_executor(table) as workers, one_blas_thread():
             if automatic:
                 splits = make_splits(self.cv, target, seed)
                 job = Lassos.of(inputs, owners, target, splits, self.scoring)

@@ -204,7 +204,11 @@ def _work(X: Matrix) -> Work:
     n_rows, n_inputs = X.shape
     raw, change, residuals, roots = np.empty((4, n_rows))
     pulls, sums, spreads, before = np.zeros((4, n_inputs))
-    scaled = *np.empty((2, n_rows), np.float32), np.empty(X.size, np.float32)
+    scaled = (
+        np.empty(n_rows, np.float32),
+        np.empty(n_rows, np.float32),
+        np.empty(X.size, np.float32),
+    )
     free = np.empty(n_inputs, bool), np.empty(n_inputs, np.intp)
     return Work(raw, change, residuals, roots, *scaled, pulls, sums, spreads, before, *free)
 

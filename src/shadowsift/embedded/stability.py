@@ -93,7 +93,7 @@ class StabilitySelection(ResamplingSelector):
     def _select(self, X: TableLike, table: Table, target: Target, seed: int) -> Selection:
         target = self._examine_rows(table, target)
         seeds = np.random.default_rng(seed).integers(2**31 - 1, size=self.n_resamples).tolist()
-        with self._start_executor() as workers:
+        with self._start_executor(table) as workers:
             workers.say(f"selecting on {self.n_resamples} subsamples")
             if self.selector is None:
                 clipped, tamed = clip_columns(table), target.without_outliers()

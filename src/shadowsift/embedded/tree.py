@@ -69,7 +69,7 @@ class TreeImportance(ModelSelector):
         ) as threads:
             source = ImportanceSource(self.estimator, None, self.importance_getter)
             importance = source.prepare(table, target, seed, threads)
-            sampler = ShuffledApart(importance.target) if count is None else no_shadows
+            sampler = ShuffledApart(importance.shuffler()) if count is None else no_shadows
             scores, shadows = Game([(importance, sampler)], seed).play_round((0, columns), threads)
         if count is None:
             threshold = max(float(shadows.max()), 0.0)

@@ -111,9 +111,7 @@ class MinimalSet(ResamplingSelector):
         self.dependence_ = target.describe_rows()
         first, asked = with_first(given, np.flatnonzero(self._always_kept)), self._requested_count()
         count = None if asked is None else int(np.clip(asked, len(first), table.n_columns))
-        # Only this process can reach all the codes that a cluster holds.
-        here = Executor(self.n_jobs, type(self).__name__, self.verbose)
-        with here if table.cluster else self._start_executor() as workers:
+        with self._start_executor(table) as workers:
             binned = bin_table(table, workers, with_places=True)
             splits = make_splits(self.cv, target, seed)
             n_shortlisted = max(N_SHORTLISTED, 2 * (count or 0))

@@ -11,12 +11,18 @@ from shadowsift.runtime.executor import Executor, Tick, fit_elsewhere
 
 
 @contextmanager
-def start_executor(n_jobs: int | None, title: str = "", verbose: int = 0) -> Iterator[Executor]:
-    """One job, and what is already a task on a cluster, stay in this process under any backend."""
+def start_executor(
+    n_jobs: int | None, title: str = "", verbose: int = 0, holder: DaskExecutor | None = None
+) -> Iterator[Executor]:
+    """One job, and what is already a task on a cluster, stay in this process under any backend.
+
+    So does work on a table whose codes a cluster holds: only this process can reach them all.
+    """
     backend, _ = joblib.parallel.get_active_backend(prefer="threads")
     is_dask, options = hasattr(backend, "client"), (n_jobs, title, verbose)
     executor: Executor
-    if n_jobs == 1 or getattr(backend, "uses_threads", False) or (is_dask and _is_on_worker()):
+    stays = n_jobs == 1 or holder is not None or (is_dask and _is_on_worker())
+    if stays or getattr(backend, "uses_threads", False):
         executor = Executor(*options)
     elif is_dask:
         executor = DaskExecutor(backend.client, backend.submit_kwargs, *options)

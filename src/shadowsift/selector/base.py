@@ -259,8 +259,8 @@ class Selector(SelectorMixin, TableEstimator):
                 "nothing is tested against chance."
             )
 
-    def _start_executor(self) -> AbstractContextManager[Executor]:
-        return start_executor(self.n_jobs, type(self).__name__, self.verbose)
+    def _start_executor(self, table: Table) -> AbstractContextManager[Executor]:
+        return start_executor(self.n_jobs, type(self).__name__, self.verbose, table.cluster)
 
     def _warn(self, message: str) -> None:
         """It is raised with the result, and stored in it."""

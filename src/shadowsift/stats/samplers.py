@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from shadowsift.stats.shuffles import Shadows, Shuffler
-from shadowsift.table import Target
 
 # (round number, active columns, the round's generator) -> whole copies of those columns
 type NullSampler = Callable[[int, np.ndarray, np.random.Generator], Shadows | None]
@@ -18,8 +17,8 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 class ShuffledApart:
     """Each shadow has a shuffle of its own, as in the published rules."""
 
-    def __init__(self, target: Target) -> None:
-        self._shuffler = Shuffler(target)
+    def __init__(self, shuffler: Shuffler) -> None:
+        self._shuffler = shuffler
 
     def __call__(self, number: int, active: np.ndarray, rng: np.random.Generator) -> Shadows:
         return self._shuffler.apart(_enough_copies(active), rng)
@@ -28,9 +27,8 @@ class ShuffledApart:
 class ShuffledTogether:
     """A round's shadows share one shuffle, which keeps their correlations."""
 
-    def __init__(self, target: Target, seed: int, risks: np.ndarray | None = None) -> None:
-        """With the `risks` that the given columns predict, it keeps a column's tie to those too."""
-        self._shuffler = Shuffler(target, risks)
+    def __init__(self, shuffler: Shuffler, seed: int) -> None:
+        self._shuffler = shuffler
         self._first_phase = np.random.default_rng([seed, 0]).random()
 
     def __call__(self, number: int, active: np.ndarray, rng: np.random.Generator) -> Shadows:

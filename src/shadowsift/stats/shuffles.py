@@ -18,7 +18,7 @@ class Shadows(NamedTuple):
     order_of: np.ndarray
     shifts: np.ndarray
     orders: np.ndarray
-    independent_rows: bool = False
+    is_undrawn: bool = False  # the orders, until `within` draws them
 
     def take(self, chosen: np.ndarray) -> Shadows:
         return self._replace(
@@ -28,16 +28,16 @@ class Shadows(NamedTuple):
     def join(self, other: Shadows) -> Shadows:
         other = other._replace(order_of=other.order_of + len(self.orders))
         arrays: Any = map(np.concatenate, zip(self[:4], other[:4], strict=True))
-        return Shadows._make([*arrays, self.independent_rows])
+        return Shadows._make([*arrays, self.is_undrawn])
 
     def within(self, rows: np.ndarray, rng: np.random.Generator) -> Shadows:
         """Shadows for `rows` alone. Any shuffle serves independent rows, so stay in the cache."""
-        if not self.independent_rows:
+        if not self.is_undrawn:
             return self
         orders = np.zeros(self.orders.shape, np.uint32)
         for order in orders:
             order[rows] = rng.permutation(rows)
-        return self._replace(orders=orders)
+        return self._replace(orders=orders, is_undrawn=False)
 
 
 class Shuffler:
@@ -46,17 +46,23 @@ class Shuffler:
     In a panel, subjects swap and time slides at once. A copy follows its original.
     """
 
-    def __init__(self, target: Target, risks: np.ndarray | None = None) -> None:
-        """Independent rows swap only with those of similar `risks`, if given."""
+    def __init__(
+        self, target: Target, risks: np.ndarray | None = None, in_samples: bool = False
+    ) -> None:
+        """Independent rows swap only with those of similar `risks`, if given.
+
+        For a forest that grows `in_samples`, a shuffle of all of them would go to waste.
+        """
         self._n_rows = len(target.values)
         self._structure = _structure_of(target, risks)
         self._shared_columns = target.rows.shared_columns
+        self._is_undrawn = in_samples and self._structure is None
 
     def apart(self, columns: np.ndarray, rng: np.random.Generator) -> Shadows:
         """A shadow for each of `columns`, each shuffled on its own."""
         order_of = shifts = np.zeros(len(columns), np.intp)
         if self._structure is None:
-            orders = _Independent(self._n_rows).reorder(0, rng)
+            orders = self._reorder(0, rng)
             shifts = rng.integers(self._n_rows, size=len(columns))
         else:
             phases = (np.arange(_ORDERS_PER_ROUND) + rng.random()) / _ORDERS_PER_ROUND
@@ -64,17 +70,16 @@ class Shuffler:
             orders = np.concatenate(drawn).astype(np.uint32)
             firsts = len(drawn[0]) * rng.integers(len(drawn), size=len(columns))
             order_of = firsts + self._order_of(columns, drawn[0])
-        return Shadows(columns, order_of, shifts, orders, not self._structure)
+        return Shadows(columns, order_of, shifts, orders, self._is_undrawn)
 
     def together(self, columns: np.ndarray, phase: float, rng: np.random.Generator) -> Shadows:
         """Shadows that share one shuffle, and so their correlations.
 
         `phase`, from 0 to 1, is how far a series slides; the rounds should spread it evenly.
         """
-        structure = self._structure or _Independent(self._n_rows)
-        orders = np.asarray(structure.reorder(phase, rng), np.uint32)
+        orders = self._reorder(phase, rng)
         order_of, shifts = self._order_of(columns, orders), np.zeros(len(columns), np.intp)
-        return Shadows(columns, order_of, shifts, orders, not self._structure)
+        return Shadows(columns, order_of, shifts, orders, self._is_undrawn)
 
     @staticmethod
     def for_fold(target: Target, count: int, seed: int | list[int]) -> np.ndarray:
@@ -99,6 +104,12 @@ class Shuffler:
             turn = rng.integers(margin, n_periods - margin + 1) if n_periods > 1 else 0
             shuffle[receivers] = np.lexsort((shuffle, (times - turn) % n_periods, places))
         return shuffles
+
+    def _reorder(self, phase: float, rng: np.random.Generator) -> np.ndarray:
+        if self._is_undrawn:
+            return np.zeros((1, self._n_rows), np.uint32)
+        structure = self._structure or _Independent(self._n_rows)
+        return np.asarray(structure.reorder(phase, rng), np.uint32)
 
     def _order_of(self, columns: np.ndarray, orders: np.ndarray) -> np.ndarray:
         if len(orders) == 1 or self._shared_columns is None:

@@ -49,6 +49,10 @@ class Engine:
         n_splits = _count_splits(binned, split)
         self._growers = [self._choose_grower(sample, n_splits) for sample in samples]
 
+    @property
+    def in_samples(self) -> bool:
+        return len(self._growers) > 1
+
     def count_trees(self, n_columns: int, root_turns: int = ROOT_TURNS) -> int:
         """Enough trees that each column is tried at `root_turns` roots; fewer on huge tables."""
         affordable = _AUTO_CYCLES / (n_columns * self._growers[0].cycles_per_try)
@@ -71,18 +75,19 @@ class Engine:
         n_views = len(columns) + (0 if shadows is None else len(shadows.columns))
         n_tries = self._settings.count_tries(n_views)
         # A table that is tall enough for samples may have left little memory.
-        tile_bytes = TILE_BYTES if len(self._growers) == 1 else TILE_BYTES // 4
+        tile_bytes = TILE_BYTES // 4 if self.in_samples else TILE_BYTES
         n_parts = math.ceil(self.working_bytes(n_views) / tile_bytes)
         n_parts = max(1, min(n_parts, n_views // (2 * n_tries), n_trees, len(columns)))
         n_samples = min(len(self._growers), max(1, n_trees // n_parts), most_samples or n_trees)
         tile_trees = iter(_shares(n_trees, n_samples * n_parts))
 
-        def tiles(shadows: Shadows | None) -> Iterator[_Tile]:
+        def tiles() -> Iterator[_Tile]:
             for sample in rng.permutation(len(self._growers))[:n_samples]:
                 grower = self._growers[sample]
-                if shadows is not None and len(self._growers) > 1:
-                    shadows = shadows.within(grower.members(), rng)
-                for members, real, own_shadows in _deal_columns(columns, shadows, n_parts, rng):
+                drawn = shadows
+                if shadows is not None and self.in_samples:
+                    drawn = shadows.within(grower.members(), rng)
+                for members, real, own_shadows in _deal_columns(columns, drawn, n_parts, rng):
                     views = Views.of(real, own_shadows, grower.rows)
                     yield _Tile.plan(grower, members, views, next(tile_trees), n_tries, rng)
 
@@ -91,7 +96,7 @@ class Engine:
         if self.binned.cluster is not None:
             outer, inner = inner, outer
         sums, counts = np.zeros((2, n_views)), np.zeros(n_views)
-        for members, count, grown in outer.map(partial(_grow, self.binned, inner), tiles(shadows)):
+        for members, count, grown in outer.map(partial(_grow, self.binned, inner), tiles()):
             sums[:, members] += grown
             counts[members] += count
         return self._summarise(sums / counts, counts)

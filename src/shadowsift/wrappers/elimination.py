@@ -94,7 +94,7 @@ class RecursiveElimination(ResamplingSelector):
         self._warn_of_shortfall(np.ones(table.n_columns, bool))
         sizes = self._sizes(search, max(count or 0, int(kept.sum())))
         self.curve_ = None
-        with self._start_executor() as workers:
+        with self._start_executor(table) as workers:
             if count is None:
                 workers.say(f"scoring {len(sizes)} counts on each of {len(search.splits)} folds")
                 tasks = [(fold, sizes, kept) for fold in range(len(search.splits))]

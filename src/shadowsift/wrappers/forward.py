@@ -85,7 +85,7 @@ class ForwardSelection(ResamplingSelector):
         target = self._examine_rows(table, target)
         count = self._requested_count()
         search = Search.of(self, table, target, seed, scored=True)
-        with self._start_executor() as workers:
+        with self._start_executor(table) as workers:
             steps = _Steps(search, table, workers, np.flatnonzero(self._always_kept))
             selected = np.zeros(table.n_columns, bool)
             stopped = False

@@ -96,7 +96,7 @@ class PermutationImportance(ResamplingSelector):
         order = np.argsort(input_groups, kind="stable")
         blocks = [order[block] for block in column_blocks(input_groups[order])[1]]
 
-        with self._start_executor() as workers:
+        with self._start_executor(table) as workers:
             if isinstance(self.estimator, FrozenEstimator):
                 folds = [(job.adapter.model, np.arange(table.n_rows))]
             else:
