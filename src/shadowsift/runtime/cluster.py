@@ -131,15 +131,22 @@ class DaskExecutor(Executor):
 
     def submit_beside(
         self, job: Callable[..., object], blocks: list["Future"], arguments: list[tuple[Any, ...]]
-    ) -> list["Future"]:
-        """`job(block, *own)` on the worker that has each block. The job itself is sent once."""
-        if len(blocks) == 1:
-            return [self.submit(partial(_do, arguments[0], job), blocks[0])]
-        sent, holders = self.submit(partial(_same, job)), self._ask(self.client.who_has, blocks)
-        return [
-            self.submit(partial(_do, own), sent, block, near=holders[block.key])
-            for block, own in zip(blocks, arguments, strict=True)
-        ]
+    ) -> list[tuple[list[int], "Future"]]:
+        """Lists of `job(block, *own)`, made where the blocks are, each after its blocks' places.
+
+        A task is dear, so each thread gets one for all its blocks. The job itself is sent once.
+        """
+        holders, threads = self._ask(self.client.who_has, blocks), self._ask(self.client.nthreads)
+        by_worker: dict[tuple[str, ...], list[int]] = {}
+        for at, block in enumerate(blocks):
+            by_worker.setdefault(tuple(sorted(holders[block.key])[:1]), []).append(at)
+        sent, tasks = self.submit(partial(_same, job)), []
+        for near, held in by_worker.items():
+            count = threads.get(near[0], 1) if near else len(held)  # or they are still being made
+            for own in filter(None, (held[first::count] for first in range(count))):
+                call = partial(_do, [arguments[at] for at in own])
+                tasks.append((own, self.submit(call, sent, *(blocks[at] for at in own), near=near)))
+        return tasks
 
     def deal(
         self, calls: Sequence[Callable[..., object]], futures: Iterable[Sequence["Future"]] = ()
@@ -238,8 +245,8 @@ def _same[Value](value: Value) -> Value:
     return value
 
 
-def _do(arguments: tuple[Any, ...], job: Callable[..., object], block: object) -> object:
-    return job(block, *arguments)
+def _do(arguments: list[tuple[Any, ...]], job: Callable[..., object], *blocks: object) -> object:
+    return [job(block, *own) for block, own in zip(blocks, arguments, strict=True)]
 
 
 def _lost(error: BaseException) -> ConnectionError:

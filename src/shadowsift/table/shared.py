@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,23 +56,32 @@ class SharedCodes:
     ) -> Any:
         """The jobs' results as one array; or what a worker makes of that, with `then`."""
         members, parts = self._start(job, entries)
+        order = [*chain(*members)]
         if then is None:
-            return _interleave(members, *self.cluster.results(parts))
-        return self.cluster.result(self.cluster.submit(partial(_finish, then, members), *parts))
+            return _interleave(order, *self.cluster.results(parts))
+        return self.cluster.result(self.cluster.submit(partial(_finish, then, order), *parts))
 
     def rewrite(self, job: BlockJob, n_rows: int, *entries: np.ndarray) -> SharedCodes:
         """The jobs' results as new codes, which stay where they are made."""
         members, parts = self._start(job, entries)
-        made = self.side_by_side(self.cluster, parts, [*map(len, members)], n_rows)
-        return made[np.argsort(np.concatenate(members))]
+        blocks = [
+            self.cluster.submit(itemgetter(at), part)
+            for own, part in zip(members, parts, strict=True)
+            for at in range(len(own))
+        ]
+        order = [*chain(*members)]
+        made = self.side_by_side(self.cluster, blocks, [*map(len, order)], n_rows)
+        return made[np.argsort(np.concatenate(order))]
 
     def _start(
         self, job: BlockJob, entries: Sequence[np.ndarray]
-    ) -> tuple[list[np.ndarray], list["Future"]]:
+    ) -> tuple[list[list[np.ndarray]], list["Future"]]:
+        """For each task, the columns of each of its blocks; and the tasks."""
         used = np.unique(self.owners).tolist()
         members = [np.flatnonzero(self.owners == number) for number in used]
         arguments = [(self.places[at], *(own[at] for own in entries)) for at in members]
-        return members, self.cluster.submit_beside(job, [self.blocks[at] for at in used], arguments)
+        tasks = self.cluster.submit_beside(job, [self.blocks[at] for at in used], arguments)
+        return [[members[at] for at in own] for own, _ in tasks], [task for _, task in tasks]
 
 
 def read_codes(codes: Any, columns: slice | np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
@@ -91,7 +102,8 @@ def as_slice(columns: slice | np.ndarray) -> slice | np.ndarray:
     return slice(columns[0], columns[-1] + 1)
 
 
-def _interleave(members: list[np.ndarray], *parts: np.ndarray) -> np.ndarray:
+def _interleave(members: list[np.ndarray], *lists: list[np.ndarray]) -> np.ndarray:
+    parts = [*chain(*lists)]
     whole = np.empty((sum(map(len, members)), *parts[0].shape[1:]), parts[0].dtype)
     for at, part in zip(members, parts, strict=True):
         whole[at] = part

@@ -17,6 +17,7 @@ from shadowsift.trees.views import ViewReader
 _TARGET_BINS = 24  # keep nearly all of the variance; each may pad a word
 _WEIGHT_BINS = 8  # few, since they multiply the strata; a word takes its mean weight
 _CHUNK_BYTES = 2**20  # of gathered codes, which stay in the cache until they are packed
+_MOST_CHUNKS = 16  # in one task, after which Ctrl-C is heard
 
 
 class BitLayout:
@@ -80,13 +81,18 @@ def _pack(n_splits: int, views: ViewReader, streams: np.ndarray, threads: Execut
     """(views, splits, words)"""
     bits = empty_bits(views.n_views, n_splits, views.n_rows // 64)
 
-    def pack(span: slice) -> None:
-        cells = views.gather(span, np.empty((span.stop - span.start, views.n_rows), np.uint8))
-        kinds = views.n_bins, views.has_gaps, views.is_category, views.lone_codes
-        scratch = streams[span].copy(), np.zeros(256, np.uint8)
-        pack_splits(cells, *(kind[span] for kind in kinds), *scratch, bits[span])
+    kinds = views.n_bins, views.has_gaps, views.is_category, views.lone_codes
+    chunks = spans(views.n_views, _CHUNK_BYTES // views.n_rows)
 
-    threads.run(pack, spans(views.n_views, _CHUNK_BYTES // views.n_rows))
+    def pack(own: slice) -> None:
+        # One array for several chunks, since on a Dask worker each new one is fresh pages.
+        room = np.empty((chunks[0].stop, views.n_rows), np.uint8)
+        for span in chunks[own]:
+            cells = views.gather(span, room[: span.stop - span.start])
+            scratch = streams[span].copy(), np.zeros(256, np.uint8)
+            pack_splits(cells, *(kind[span] for kind in kinds), *scratch, bits[span])
+
+    threads.run(pack, spans(len(chunks), min(-(-len(chunks) // threads.count), _MOST_CHUNKS)))
     return bits
 
 
