@@ -7,11 +7,11 @@ from scipy import sparse, special
 
 from shadowsift import ForwardSelection, RecursiveElimination
 from shadowsift.models import encoding
+from shadowsift.models.kernels.softmax import softmax
 from shadowsift.table import as_table, as_target
 from shadowsift.wrappers import forward
 from shadowsift.wrappers.subsets import Refit, Search
 from shadowsift.wrappers.subsets.iterative import Iterative
-from shadowsift.wrappers.subsets.kernels.softmax import softmax
 
 
 def levelled(n_classes, n_levels, n_rows=400, n_columns=8):

@@ -147,8 +147,9 @@ class Scorer:
             model = _Known() if classes is None else _KnownClasses(classes)
             return np.array([self(model, given, y, weights) for given in responses])
         if self.loss == "brier":
-            distances = responses - (y[:, None] == classes)
-            losses = np.einsum("vrk,vrk->vr", distances, distances) + ~np.isin(y, classes)
+            rows, places = np.nonzero(y[:, None] == classes)
+            losses = 1 + np.einsum("vrk,vrk->vr", responses, responses, dtype=float)
+            losses[:, rows] -= 2 * responses[:, rows, places]
         elif self.loss == "error":
             losses = classes[responses.argmax(axis=-1)] != y
         else:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.paths import NODE, add_leaves
+from shadowsift.models.linear import as_probabilities
 from shadowsift.runtime.threads import spans
 from shadowsift.table import ModelData, take_rows
 
@@ -46,11 +47,12 @@ class FlatTrees:
 
     def shuffled(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> Iterator[np.ndarray]:
         """Responses (shuffles, rows, outputs): first one without shuffling, then for each block."""
-        by_row = shuffles.T.copy()
+        by_row, sums = shuffles.T.copy(), self._sums(len(self.X))
+        yield self.link(sums[None])
         for span in spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs)):
-            sums, changes = self._walk(by_row, len(self.X), blocks[span])
-            if span.start == 0:
-                yield self.link(sums[None])
+            is_moved = np.isin(self.nodes["feature"], self.places[np.concatenate(blocks[span])])
+            trees = np.logical_or.reduceat(is_moved, self.roots)
+            changes = self._walk(trees, by_row, len(self.X), blocks[span])[1]
             for block in range(changes.shape[1]):
                 yield self.link(sums + changes[:, block].transpose(1, 0, 2))
 
@@ -59,23 +61,27 @@ class FlatTrees:
         return np.isin(self.places, self.nodes["feature"])
 
     def first_responses(self, n_rows: int) -> np.ndarray:
-        return self.link(self._walk(np.empty((0, 0), np.intp), n_rows, [])[0])
+        return self.link(self._sums(n_rows))
+
+    def _sums(self, n_rows: int) -> np.ndarray:
+        return self._walk(np.ones(len(self.roots), bool), np.empty((0, 0), np.intp), n_rows, [])[0]
 
     @property
     def _n_outputs(self) -> int:
         return int(self.first_outputs.max() + self.leaf_values.shape[1])
 
     def _walk(
-        self, shuffles: np.ndarray, n_rows: int, blocks: Sequence[np.ndarray]
+        self, trees: np.ndarray, shuffles: np.ndarray, n_rows: int, blocks: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Sums of leaves (rows, outputs), and their changes (rows, blocks, shuffles, outputs)."""
+        """Of some `trees`: sums (rows, outputs), and changes (rows, blocks, shuffles, outputs)."""
         block_of = np.full(self.X.shape[1], -1, np.int32)
         for number, block in enumerate(blocks):
             block_of[self.places[block]] = number
         sums = np.zeros((n_rows, self._n_outputs))
         changes = np.zeros((n_rows, len(blocks), shuffles.shape[1], self._n_outputs))
-        model = (self.nodes, self.level_sets, self.leaf_values, self.roots, self.first_outputs)
-        for rows in spans(n_rows, _WALKS_PER_CALL // (len(self.roots) * (1 + shuffles.shape[1]))):
+        roots = self.roots[trees]
+        model = (self.nodes, self.level_sets, self.leaf_values, roots, self.first_outputs[trees])
+        for rows in spans(n_rows, _WALKS_PER_CALL // (len(roots) * (1 + shuffles.shape[1]))):
             scratch = np.full(len(blocks), -1)
             add_leaves(
                 *model, self.X, rows.start, rows.stop, block_of, shuffles, scratch, sums, changes
@@ -191,7 +197,7 @@ def _flatten_boosting(fitted: BaseEstimator, X: ModelData) -> FlatTrees:
         if not is_classifier(fitted):
             return np.exp(raw) if fitted.loss in ("poisson", "gamma") else raw
         if n_outputs > 1:
-            return special.softmax(raw, axis=-1)
+            return as_probabilities(raw)
         second = special.expit(raw)
         return np.concatenate([1 - second, second], axis=-1)
 

@@ -165,8 +165,8 @@ def _eliminate(
             tick()
     columns, keeps_any = np.flatnonzero(left), kept.any()
     importances = path.importances
-    is_large = _is_costly(search, len(columns)) and has_shortcut(search)
-    large = Iterative(search, number) if is_large else fold
+    if _is_costly(search, len(columns)) and has_shortcut(search):
+        fold = Iterative(search, number)
     for step, size in enumerate(sizes[first:], first):
         if step > first:
             # Rounded, so that which of two copies stays does not depend on their units.
@@ -179,8 +179,7 @@ def _eliminate(
             path.last_step[columns[going]] = step - 1
             columns = np.delete(columns, going)
         if size:
-            solver = large if _is_costly(search, size) else fold
-            found, path.scores[step] = solver.shrink_to(columns)
+            found, path.scores[step] = fold.shrink_to(columns)
             importances = found[columns]
         elif number is not None:
             path.scores[step] = fold.score_of(columns)

@@ -19,7 +19,7 @@ from shadowsift.stats.folds import Folds, Split, holdout_split
 from shadowsift.table import Classes, Table, TableLike, Target
 from shadowsift.table.dependence import merge_copies
 from shadowsift.wrappers.subsets import Refit, Search, has_shortcut, is_quick, open_fold
-from shadowsift.wrappers.subsets.iterative import Iterative
+from shadowsift.wrappers.subsets.iterative import Iterative, Start
 
 # Further coefficients times rows; with more, fitting every candidate takes many seconds.
 _MOST_EXTRA_CELLS = {"classification": 2**18, "regression": 2**21}
@@ -136,6 +136,7 @@ class _Steps:
         self.search, self.folds, self.workers = search, range(len(search.splits)), workers
         self.table, self.first = table, first
         self.chosen: list[int] = first.tolist()
+        self.starts: list[Start] = [None] * len(self.folds)
         self.gains = np.zeros((len(self.folds), search.n_columns))  # when each was last tried
         self.scores = self._scores(self.chosen, None)[:, 0]  # of the chosen columns, by fold
         self.curve = [self.scores]
@@ -145,10 +146,10 @@ class _Steps:
         """Try each column that is not chosen, and return the best."""
         candidates = np.setdiff1d(np.arange(self.search.n_columns), self.chosen)
         if _is_costly(self.search) and len(candidates) > _N_FINALISTS:
-            tasks = [
-                (fold, np.sort(self.chosen).astype(np.intp), candidates) for fold in self.folds
-            ]
-            estimates = np.array(self.workers.fit_each(_estimate, self.search, tasks))
+            base = np.array(sorted(self.chosen), np.intp)
+            tasks = [(fold, self.starts[fold], base, candidates) for fold in self.folds]
+            found = self.workers.fit_each(_estimate, self.search, tasks)
+            estimates, self.starts = np.array([own for own, _ in found]), [own for _, own in found]
             self.gains[:, candidates] = estimates - self.scores[:, None]
             candidates = _finalists(candidates, estimates.mean(axis=0))
         scores = self._scores(self.chosen, candidates)
@@ -200,17 +201,17 @@ class _Steps:
             n_parts = len(candidates) // 250 if has_shortcut(self.search) else self.workers.capacity
             parts = np.array_split(candidates, np.clip(n_parts, 1, min(8, len(candidates))))
         base = np.array(sorted(columns), np.intp)
-        tasks = [(fold, base, part) for fold in self.folds for part in parts]
+        tasks = [(fold, self.starts[fold], base, part) for fold in self.folds for part in parts]
         quick = is_quick(self.search) or (candidates is None and not columns)
         found = self.workers.fit_each(_score, self.search, tasks, quick)
         return np.concatenate(found).reshape(len(self.folds), -1)
 
 
 def _score(
-    search: Search, task: tuple[int, np.ndarray, np.ndarray | None], tick: Tick
+    search: Search, task: tuple[int, Start, np.ndarray, np.ndarray | None], tick: Tick
 ) -> np.ndarray:
-    number, columns, candidates = task
-    fold = _open(search, number)
+    number, start, columns, candidates = task
+    fold = _open(search, number, start)
     if candidates is None:
         return np.array([fold.score_of(columns)])
     return fold.score_additions(columns, candidates, tick)
@@ -222,13 +223,16 @@ def _is_costly(search: Search) -> bool:
     return has_shortcut(search) and n_cells > _MOST_EXTRA_CELLS[search.target.task]
 
 
-def _open(search: Search, number: int) -> Refit:
-    return Iterative(search, number) if _is_costly(search) else open_fold(search, number)
+def _open(search: Search, number: int, start: Start = None) -> Refit:
+    return Iterative(search, number, start) if _is_costly(search) else open_fold(search, number)
 
 
-def _estimate(search: Search, task: tuple[int, np.ndarray, np.ndarray], tick: Tick) -> np.ndarray:
-    number, columns, candidates = task
-    return Iterative(search, number).estimate_additions(columns, candidates, tick)
+def _estimate(
+    search: Search, task: tuple[int, Start, np.ndarray, np.ndarray], tick: Tick
+) -> tuple[np.ndarray, Start]:
+    number, start, columns, candidates = task
+    fold = Iterative(search, number, start)
+    return fold.estimate_additions(columns, candidates, tick), fold.model
 
 
 def _finalists(candidates: np.ndarray, estimates: np.ndarray) -> np.ndarray:

@@ -6,18 +6,20 @@ import numpy as np
 from scipy import sparse
 
 from shadowsift.models.importances import TermSizes
-from shadowsift.models.linear import centred_gram, weighted_squares
+from shadowsift.models.kernels.softmax import softmax
+from shadowsift.models.linear import as_probabilities, centred_gram, weighted_squares
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
 from shadowsift.table import Classes, Matrix
 from shadowsift.table.cells import as_dense
 from shadowsift.wrappers.subsets.descent import minimise
-from shadowsift.wrappers.subsets.kernels.softmax import softmax
 from shadowsift.wrappers.subsets.refit import Refit, Search
 
 _TOLERANCE = 1e-5  # of the gradient: a tenth of scikit-learn's, as in the other shortcuts
 _MOST_JOINED = 1_000  # numbers whose correlations the preconditioner undoes
-_BATCH_CELLS = 2**18  # of predictions
+_BATCH_CELLS, _BLOCK_CELLS = 2**18, 2**16  # of predictions
+
+type Start = np.ndarray | None  # an earlier model of the same fold
 
 
 class Iterative(Refit):
@@ -27,11 +29,12 @@ class Iterative(Refit):
     of two. The rows outside the training set stay in place without weight.
     """
 
-    def __init__(self, search: Search, fold: int | None) -> None:
+    def __init__(self, search: Search, fold: int | None, start: Start = None) -> None:
         super().__init__(search, fold)
         y, self.owners = search.adapter.y, search.adapter.owners
         weights = np.bincount(self.train, self.target.weights, len(y))
         self.shares, self.penalty = weights / weights.sum(), 1 / weights.sum()
+        self._weighted = np.flatnonzero(weights)
         self.widths = np.bincount(self.owners)
         self.classes = np.unique(self.y) if isinstance(self.target, Classes) else None
         if self.classes is None:
@@ -40,13 +43,14 @@ class Iterative(Refit):
             self.truth, intercepts = (y - self.mean)[:, None] / self.unit, np.zeros(1)
         else:
             n_classes = len(self.classes)
-            numbers = self.classes.searchsorted(y).clip(max=n_classes - 1)
-            self.truth = np.arange(len(y)) * n_classes + numbers  # places in the flat predictions
-            intercepts = np.log(np.bincount(numbers, self.shares).clip(1e-12))
+            self.truth = self.classes.searchsorted(y).clip(max=n_classes - 1)
+            intercepts = np.log(np.bincount(self.truth, self.shares).clip(1e-12))
             self.unit = 2.0 if n_classes == 2 else 1.0  # two outputs share one coefficient
             self.penalty *= self.unit
         self.model = np.zeros((1 + len(self.owners), len(intercepts)))
         self.model[0] = intercepts
+        if start is not None:
+            self.model = start
         self._term_sizes = TermSizes(search.X, self.owners, search.n_columns, self.train)
 
     def shrink_to(self, columns: np.ndarray) -> tuple[np.ndarray, float]:
@@ -81,7 +85,8 @@ class Iterative(Refit):
         if (held := self._solve(columns)) is None:
             return self.score_additions(columns, candidates, tick)
         self.model, raw = held
-        X, curvatures, errors = self.search.X, self._curvatures(raw), self._loss(raw.copy())[1]
+        X, curvatures = self.search.X, self._curvatures(raw.copy()).mean(axis=1)
+        errors = self._loss(raw.copy(), self.shares, self.truth)[1]
         starts = self.widths.cumsum() - self.widths
         joined = as_dense(X[:, starts[columns[self.widths[columns] == 1]]])
         joined = np.column_stack([np.ones(len(raw)), joined])
@@ -115,70 +120,74 @@ class Iterative(Refit):
         """The model on `columns`, with zeros for the others, and its linear predictions."""
         inputs = np.flatnonzero(np.isin(self.owners, columns))
         X, places = self.search.X[:, inputs], np.append(0, 1 + inputs)
-        start, transposed = self.model[places], X.T
-
-        def predict(model: np.ndarray) -> np.ndarray:
-            raw = X @ model[1:]
-            raw += model[0]
-            return raw
+        start, ones = self.model[places], np.ones((X.shape[0], 1))
+        whole = sparse.hstack([ones, X], "csr") if sparse.issparse(X) else np.hstack([ones, X])
+        # A block's predictions stay in the cache, and outnumber the gradient that it adds to.
+        height, rows = max(_BLOCK_CELLS // start.shape[1], 2 * len(start)), self._weighted
+        blocks = [
+            (own := whole[rows[span]], own.T, self.shares[rows[span]], self.truth[rows[span]])
+            for span in spans(len(rows), height)
+        ]
 
         def evaluate(point: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             model = point.reshape(start.shape)
-            loss, errors = self._loss(predict(model))
             gradient = self.penalty * model
-            gradient[0] = np.einsum("rk->k", errors)
-            gradient[1:] += transposed @ errors
-            loss += self.penalty / 2 * np.vdot(model[1:], model[1:])
-            return np.array([loss]), gradient.reshape(1, -1)
+            gradient[0] = 0
+            total = np.vdot(gradient, model) / 2
+            for own, transposed, *about in blocks:
+                loss, errors = self._loss(own @ model, *about)
+                gradient += transposed @ errors
+                total += loss
+            return np.array([total]), gradient.reshape(1, -1)
 
-        curvatures = self._curvatures(predict(start))
+        curvatures = self._curvatures(whole @ start)
         precondition = _preconditioner(X, self.owners[inputs], curvatures, self.penalty)
         minima, solved = minimise(evaluate, precondition, start.reshape(1, -1), _TOLERANCE, True)
         if not solved[0]:
             return None
         model = np.zeros_like(self.model)
         model[places] = minima.reshape(start.shape)
-        return model, predict(model[places])
+        return model, whole @ model[places]
 
-    def _loss(self, raw: np.ndarray) -> tuple[float, np.ndarray]:
-        """The mean loss of linear predictions, and in their place its gradient."""
+    def _loss(
+        self, raw: np.ndarray, shares: np.ndarray, truth: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """Some rows' part in the mean loss of linear predictions; in their place its gradient."""
         if self.classes is None:
-            raw -= self.truth
-            errors = self.shares[:, None] * raw
+            raw -= truth
+            errors = shares[:, None] * raw
             return float(np.vdot(errors, raw)) / 2, errors
-        of_truth, log_totals = raw.take(self.truth), np.empty(len(raw))
-        softmax(raw, self.shares, log_totals)
-        raw.reshape(-1)[self.truth] -= self.shares
-        return float(self.shares @ (log_totals - of_truth)), raw
+        places, log_totals = np.arange(0, raw.size, raw.shape[1]) + truth, np.empty(len(raw))
+        of_truth = raw.take(places)
+        softmax(raw, shares, log_totals)
+        raw.reshape(-1)[places] -= shares
+        return float(shares @ (log_totals - of_truth)), raw
 
     def _curvatures(self, raw: np.ndarray) -> np.ndarray:
-        """Of each row's loss, on average over the contrasts between classes."""
+        """(rows, outputs), in the place of `raw`: of the loss, as one class gains on all others."""
         if self.classes is None:
-            return self.shares
-        probabilities = _probabilities(raw.copy())
-        spreads = 1 - np.einsum("rk,rk->r", probabilities, probabilities)
-        return self.shares * spreads.clip(1e-6) / max(len(self.classes) - 1, 1)
+            return self.shares[:, None]
+        own, n_classes = as_probabilities(raw), len(self.classes)
+        own *= 1 + 1e-6 - own
+        own *= self.shares[:, None] * (n_classes / max(n_classes - 1, 1))
+        return own
 
     def _own_curvatures(self, raw: np.ndarray) -> np.ndarray:
         """(rows, outputs). That of a class is up to doubled, as its rivals move the other way."""
         if self.classes is None:
             return self.shares[:, None]
-        own = _probabilities(raw.copy())
-        rivals = np.einsum("rk,rk->r", own, own)[:, None] - own**2
-        return self.shares[:, None] * own * (1 - own + rivals.clip(0) / (1 - own).clip(1e-6))
+        own = as_probabilities(raw.copy())
+        for span in spans(len(own), _BLOCK_CELLS // own.shape[1]):
+            rest, squares = 1 - own[span], own[span] ** 2
+            rivals = (squares.sum(axis=1, keepdims=True) - squares) / rest.clip(1e-6)
+            own[span] *= self.shares[span, None] * (rest + rivals)
+        return own
 
     def _scores_of(self, raw: np.ndarray) -> np.ndarray:
         """A score for each of the linear predictions, (versions, test rows, outputs)."""
-        responses = self.mean + self.unit * raw if self.classes is None else _probabilities(raw)
+        responses = self.mean + self.unit * raw if self.classes is None else as_probabilities(raw)
         scorer = self.search.scorer
         return scorer.of_responses(responses, self.classes, self.test_y, self.test_weights)
-
-
-def _probabilities(raw: np.ndarray) -> np.ndarray:
-    """Along the last axis. They may take the place of `raw`."""
-    rows = np.ascontiguousarray(raw.reshape(-1, raw.shape[-1]))
-    softmax(rows, np.ones(len(rows)), np.empty(len(rows)))
-    return rows.reshape(raw.shape)
 
 
 def _terms(X: Matrix, places: np.ndarray, coef: np.ndarray) -> np.ndarray:
@@ -194,29 +203,35 @@ def _preconditioner(
 ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     """The inverse Hessian, were no category correlated with another column, nor class with class.
 
-    A category's indicators add up to 1, so only the penalty tells their common level from the
-    intercept. It puts that level at 0, and steps that stay there converge far sooner.
+    Each output has its own means, and all share the numbers' correlations about them. Only the
+    penalty tells the common level of a category's indicators from the intercept, or that of all
+    classes from none. It puts both at 0, and steps that stay there converge far sooner.
     """
-    total, squares = curvatures.sum(), weighted_squares(X, curvatures)
-    means = X.T @ curvatures / total
+    totals = curvatures.sum(axis=0).clip(1e-300)
+    means, squares = X.T @ curvatures / totals, weighted_squares(X, curvatures)
     _, starts, widths = np.unique(owners, return_index=True, return_counts=True)
-    sums = np.add.reduceat(np.column_stack([means, squares / total]), starts)
-    is_category = (widths > 1) & (np.abs(sums - 1) < 1e-9).all(axis=1)
+    sums = np.add.reduceat(np.column_stack([means @ totals, squares.sum(axis=1)]), starts)
+    is_category = (widths > 1) & (np.abs(sums / totals.sum() - 1) < 1e-9).all(axis=1)
     is_level = np.repeat(is_category, widths)
-    diagonal = np.where(is_level, squares, squares - total * means**2).clip(0) + penalty
+    diagonal = np.where(is_level[:, None], squares, squares - totals * means**2).clip(0) + penalty
     numbers = np.flatnonzero(~is_level)
     numbers = numbers[: _MOST_JOINED * (len(numbers) <= _MOST_JOINED)]
-    gram = centred_gram(as_dense(X[:, numbers]), curvatures)[0]
-    inverse = np.linalg.inv(gram + penalty * np.eye(len(numbers)))
+    gram, centre = centred_gram(as_dense(X[:, numbers]), curvatures.sum(axis=1))
+    apart = means[numbers] - centre[:, None]
+    spreads, axes = np.linalg.eigh((gram - (apart * totals) @ apart.T) / totals.sum())
+    along_axes = np.outer(spreads.clip(0), totals) + penalty
 
     def precondition(flat: np.ndarray, _: np.ndarray) -> np.ndarray:
         gradient = flat.reshape(1 + len(owners), -1)
-        centred = gradient[1:] - means[:, None] * gradient[0]
-        step = centred / diagonal[:, None]
-        step[numbers] = inverse @ centred[numbers]
+        centred = gradient[1:] - means * gradient[0]
+        step = centred / diagonal
+        step[numbers] = axes @ (axes.T @ centred[numbers] / along_axes)
         if is_category.any():
             levels = np.add.reduceat(step, starts) * (is_category / widths)[:, None]
             step -= np.repeat(levels, widths, axis=0)
-        return np.append(gradient[0] / total - means @ step, step)[None]
+        step = np.vstack([gradient[0] / totals - np.einsum("ik,ik->k", means, step), step])
+        if len(totals) > 1:
+            step -= step.mean(axis=1, keepdims=True)
+        return step.reshape(1, -1)
 
     return precondition
