@@ -147,7 +147,7 @@ class Scorer:
             model = _Known() if classes is None else _KnownClasses(classes)
             return np.array([self(model, given, y, weights) for given in responses])
         if self.loss == "brier":
-            rows, places = np.nonzero(y[:, None] == classes)
+            rows, places = np.divmod(np.flatnonzero(y[:, None] == classes), len(classes))
             losses = 1 + np.einsum("vrk,vrk->vr", responses, responses, dtype=float)
             losses[:, rows] -= 2 * responses[:, rows, places]
         elif self.loss == "error":

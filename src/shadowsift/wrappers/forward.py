@@ -247,6 +247,8 @@ def _inner_split(search: Search, rows: np.ndarray) -> Split:
     except ValueError:
         return rows, rows
     lacks_a_class = len(np.setxor1d(target.strata[train], target.strata[test])) > 0
+    if search.scorer.loss is not None:  # our own scores can do without some of many
+        lacks_a_class &= len(np.intersect1d(target.strata[train], target.strata[test])) < 2
     return (rows, rows) if lacks_a_class or len(test) < 2 else (rows[train], rows[test])
 
 
