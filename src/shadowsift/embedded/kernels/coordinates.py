@@ -11,6 +11,7 @@ import numpy as np
 from numba import float32, float64, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel, routine
+from shadowsift.runtime.native.random import advance, scale
 from shadowsift.runtime.native.vectors import convert, load, splat, total
 
 _LANES = 16
@@ -162,8 +163,8 @@ def _shuffle(items: np.ndarray, seed: int) -> None:
     """In a fixed order, inputs that share a factor take many times as many sweeps."""
     state = uint64(seed)
     for place in range(1, len(items)):
-        state = state * uint64(6364136223846793005) + uint64(1442695040888963407)  # Knuth's
-        other = (state >> uint64(32)) * uint64(place + 1) >> uint64(32)
+        state = advance(state)
+        other = scale(state, place + 1)
         items[place], items[other] = items[other], items[place]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numba import float32, int64, uint8, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel, routine
+from shadowsift.runtime.native.random import advance, scale
 from shadowsift.runtime.native.vectors import as_bits, load, lowest_bit, splat, store, total, where
 from shadowsift.trees.kernels import boost_losses as losses
 from shadowsift.trees.kernels.boost_layout import (
@@ -23,7 +24,6 @@ from shadowsift.trees.kernels.boost_layout import (
     Pace,
 )
 from shadowsift.trees.kernels.boost_trees import grow_tree
-from shadowsift.trees.kernels.draws import advance, scale
 
 _LONGEST_STEP = 4.0  # in log odds; a leaf of a rare class would ask for hundreds
 # Trees meet a pure interaction by luck, so a fit that has hardly gained yet gets more patience.

@@ -7,6 +7,7 @@ import numpy as np
 from numba import float32, int64, intp, uint8, uint32, uint64
 
 from shadowsift.runtime.native.jit import helper, routine
+from shadowsift.runtime.native.random import advance, scale
 from shadowsift.runtime.native.vectors import (
     as_bits,
     convert,
@@ -26,7 +27,6 @@ from shadowsift.trees.kernels.boost_layout import (
     Growth,
     Pace,
 )
-from shadowsift.trees.kernels.draws import advance, scale
 
 # The fields of a leaf: its part of `members`, its place in `ramps`, and its best split.
 FIRST, END, RAMP, SLOT, STEP, N_FIELDS = range(6)

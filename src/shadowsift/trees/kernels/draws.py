@@ -4,19 +4,9 @@ import numpy as np
 from numba import intp, uint64
 
 from shadowsift.runtime.native.jit import helper
+from shadowsift.runtime.native.random import advance, scale
 
 N_DECKS = 6  # one for each depth of the default tree, and one for all deeper nodes
-
-
-@helper
-def advance(state: int) -> int:
-    """Knuth's 64-bit linear congruential step. Only the upper bits are used."""
-    return state * uint64(6364136223846793005) + uint64(1442695040888963407)
-
-
-@helper
-def scale(state: int, bound: int) -> int:
-    return ((state >> uint64(32)) * uint64(bound)) >> uint64(32)
 
 
 @helper

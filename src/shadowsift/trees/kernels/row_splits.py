@@ -11,8 +11,9 @@ import numpy as np
 from numba import float32, intp, uint8, uint64
 
 from shadowsift.runtime.native.jit import helper
+from shadowsift.runtime.native.random import advance
 from shadowsift.runtime.native.vectors import as_bits, convert, load, splat, store, where
-from shadowsift.trees.kernels.draws import advance, below, deal
+from shadowsift.trees.kernels.draws import below, deal
 from shadowsift.trees.kernels.gains import (
     ENTROPY,
     SQUARED_ERROR,
