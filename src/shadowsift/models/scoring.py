@@ -147,9 +147,9 @@ class Scorer:
             model = _Known() if classes is None else _KnownClasses(classes)
             return np.array([self(model, given, y, weights) for given in responses])
         if self.loss == "brier":
-            rows, places = np.divmod(np.flatnonzero(y[:, None] == classes), len(classes))
-            losses = 1 + np.einsum("vrk,vrk->vr", responses, responses, dtype=float)
-            losses[:, rows] -= 2 * responses[:, rows, places]
+            # The squared distance to the true class, also if the model does not know that one.
+            beyond = responses - 2.0 * (y[:, None] == classes)
+            losses = 1 + np.einsum("vrk,vrk->vr", responses, beyond)
         elif self.loss == "error":
             losses = classes[responses.argmax(axis=-1)] != y
         else:
