@@ -102,3 +102,14 @@ def test_a_fold_is_permuted_with_its_groups_and_periods_whole(given):
         for name in given:
             assert is_constant_within(labels[name][shuffle], labels[name])
             assert np.mean(labels[name][shuffle] == labels[name]) < 0.5
+
+
+def test_for_samples_independent_rows_are_shuffled_within_each_and_others_as_a_whole():
+    rng, rows = np.random.default_rng(0), np.arange(100, 200)
+    shadows = Shuffler(target_with(300), in_samples=True).together(np.arange(1), 0.5, rng)
+    order = shadows.within(rows, rng).orders[0, rows]
+    assert sorted(order) == [*rows]
+    assert (order != rows).mean() > 0.9
+    grouped = Shuffler(target_with(300, groups=np.arange(300) // 10), in_samples=True)
+    shadows = grouped.together(np.arange(1), 0.5, rng)
+    assert shadows.within(rows, rng) is shadows
