@@ -1,5 +1,9 @@
 """A table that workers share by columns. They live in this process, so they start at once."""
 
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -10,6 +14,7 @@ from sklearn.base import clone
 from shadowsift import CalibratedBoruta, CorrelationFilter, Forest, GreedyBoruta, MutualInfoFilter
 from shadowsift.boruta import evidence
 from shadowsift.boruta.rounds import Record
+from shadowsift.runtime import cluster
 from shadowsift.stats import pair_search
 from shadowsift.stats.association import measures
 from shadowsift.table.streamed import frames, partitions
@@ -101,3 +106,24 @@ def test_a_death_at_every_stage_changes_nothing(nearby_client, mixed, monkeypatc
     found = selector.fit(frame, mixed[1]).summary()
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
     assert (doomed, len(nearby_client.nthreads())) == ([], 1)
+
+
+def test_threads_that_wait_at_once_outlast_a_slow_transfer(nearby_client, monkeypatch):
+    """Dask fetches their results together, so one that gave up would break off the others'."""
+    gather = nearby_client._gather_remote
+
+    async def slowly(*arguments):
+        await asyncio.sleep(0.3)
+        return await gather(*arguments)
+
+    def fetch(number):
+        time.sleep(0.03 * number)
+        return workers.result(futures[number])
+
+    workers = cluster.DaskExecutor(nearby_client)
+    futures = [workers.submit(partial(int, number)) for number in range(4)]
+    workers.results(futures)
+    monkeypatch.setattr(nearby_client, "_gather_remote", slowly)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.1)
+    with ThreadPoolExecutor(4) as threads:
+        assert [*threads.map(fetch, range(4))] == [0, 1, 2, 3]

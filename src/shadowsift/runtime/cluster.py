@@ -1,12 +1,12 @@
 """The executor on a Dask cluster, whose workers receive a fit's data once, or keep its blocks."""
 
 import asyncio
+import concurrent.futures
 import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, cycle, islice, repeat
@@ -178,30 +178,32 @@ class DaskExecutor(Executor):
         """Wait for a future, but not for ever on a cluster that cannot work."""
         from distributed import KilledWorker
 
-        last_seen, patience = time.monotonic(), _POLL_SECONDS
-        while True:
-            try:
-                return future.result(patience)
-            except TimeoutError:
-                if future.status == "error":  # the task's own
-                    raise
-                # A timeout also breaks off the transfer of a result, which must then start anew.
-                patience = 8 * patience if future.done() else _POLL_SECONDS
-            except KilledWorker:
-                raise MemoryError(
-                    "Every Dask worker that tried one task died, most likely for lack of memory. "
-                    "Raise their --memory-limit, or use fewer rows or columns."
-                ) from None
-            except CancelledError as error:
-                raise _lost(error) from None
-            on_wait()
-            if self._count_threads():
-                last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > WORKER_SECONDS:
-                raise ConnectionError(
-                    f"The Dask cluster has had no worker for {WORKER_SECONDS:g} seconds. Start "
-                    "one with `dask worker ADDRESS`."
-                )
+        # Dask fetches the results of all waiting threads together, and a timeout of one would break
+        # that off for all. So the fetching has no timeout, and a thread of its own.
+        outcome, last_seen = concurrent.futures.Future[Any](), time.monotonic()
+        threading.Thread(target=_fetch, args=(future, outcome), daemon=True).start()
+        try:
+            while not concurrent.futures.wait([outcome], _POLL_SECONDS).done:
+                on_wait()
+                if self._count_threads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > WORKER_SECONDS:
+                    raise ConnectionError(
+                        f"The Dask cluster has had no worker for {WORKER_SECONDS:g} seconds. Start "
+                        "one with `dask worker ADDRESS`."
+                    )
+        except BaseException:
+            future.release()  # which drops the task, and ends the thread
+            raise
+        try:
+            return outcome.result()
+        except KilledWorker:
+            raise MemoryError(
+                "Every Dask worker that tried one task died, most likely for lack of memory. "
+                "Raise their --memory-limit, or use fewer rows or columns."
+            ) from None
+        except concurrent.futures.CancelledError as error:
+            raise _lost(error) from None
 
     def _deliver(self, shared: object) -> str:
         """The name of the parcel in which the workers have `shared`."""
@@ -239,6 +241,13 @@ def _quietly() -> Iterator[None]:
     with _filters_lock, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         yield
+
+
+def _fetch(future: "Future", outcome: concurrent.futures.Future[Any]) -> None:
+    try:
+        outcome.set_result(future.result())
+    except BaseException as error:
+        outcome.set_exception(error)
 
 
 def _same[Value](value: Value) -> Value:
