@@ -78,8 +78,10 @@ def test_visits_on_dates_of_their_own_keep_their_variety():
 def test_a_copy_follows_its_original_to_any_other():
     rng = np.random.default_rng(0)
     sources = np.append(np.arange(100), np.arange(10).repeat(9))
-    shadows = Shuffler(target_with(190, sources=sources)).together(np.arange(1), 0.5, rng)
+    shuffler = Shuffler(target_with(190, sources=sources), in_samples=True)
+    shadows = shuffler.together(np.arange(1), 0.5, rng)
     (order,) = shadows.orders
+    assert not shadows.is_undrawn
     np.testing.assert_array_equal(order, order[sources])
     assert sorted(order[:100]) == list(range(100))
     assert np.mean(order[:10] < 10) < 0.5  # or a class that was copied up would keep its values

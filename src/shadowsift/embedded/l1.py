@@ -22,7 +22,7 @@ from shadowsift.stats.folds import Folds, make_splits
 from shadowsift.table import Table, TableLike, Target
 from shadowsift.table.outliers import clip_columns
 
-_STRIDE = 2  # alphas; over a longer step, the guess at the next model is too far off
+_STRIDE = 2  # alphas to a step, where only the end of the path is wanted
 
 
 @with_parameters

@@ -26,7 +26,7 @@ class Iterative(Refit):
     """L-BFGS, in which each fit starts from the last one.
 
     A *model* is (1 + inputs, outputs), with the intercepts first. Each class has an output, also
-    of two. The rows outside the training set stay in place without weight.
+    of two. The rows outside the training set have no weight, and are only predicted.
     """
 
     def __init__(self, search: Search, fold: int | None, start: Start = None) -> None:
@@ -34,7 +34,6 @@ class Iterative(Refit):
         y, self.owners = search.adapter.y, search.adapter.owners
         weights = np.bincount(self.train, self.target.weights, len(y))
         self.shares, self.penalty = weights / weights.sum(), 1 / weights.sum()
-        self._weighted = np.flatnonzero(weights)
         self.widths = np.bincount(self.owners)
         self.classes = np.unique(self.y) if isinstance(self.target, Classes) else None
         if self.classes is None:
@@ -123,7 +122,8 @@ class Iterative(Refit):
         start, ones = self.model[places], np.ones((X.shape[0], 1))
         whole = sparse.hstack([ones, X], "csr") if sparse.issparse(X) else np.hstack([ones, X])
         # A block's predictions stay in the cache, and outnumber the gradient that it adds to.
-        height, rows = max(_BLOCK_CELLS // start.shape[1], 2 * len(start)), self._weighted
+        height = max(_BLOCK_CELLS // start.shape[1], 2 * len(start))
+        rows = np.flatnonzero(self.shares)
         blocks = [
             (own := whole[rows[span]], own.T, self.shares[rows[span]], self.truth[rows[span]])
             for span in spans(len(rows), height)
