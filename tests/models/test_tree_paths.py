@@ -26,6 +26,14 @@ from shadowsift.table import as_target
     ],
 )
 def test_the_falls_are_those_of_predicting_again(model, n_classes, scoring):
+    check_falls(model, n_classes, scoring, n_shuffles=4)
+
+
+def test_more_shuffles_than_one_walk_takes():
+    check_falls(tree.DecisionTreeRegressor(), 0, "r2", n_shuffles=trees.SHUFFLES_PER_WALK + 2)
+
+
+def check_falls(model, n_classes, scoring, n_shuffles):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(300, 5)), columns=list("abcde")).assign(e=1.0)
     X["c"] = rng.integers(6, size=300)
@@ -43,7 +51,7 @@ def test_the_falls_are_those_of_predicting_again(model, n_classes, scoring):
         return get_scorer(scoring)(model, shuffled, y, sample_weight=weights)
 
     blocks = [np.array([0, 3]), *np.array([[1], [2], [4]])]
-    shuffles = np.random.default_rng(0).permuted(np.tile(np.arange(100), (2, 1)), axis=1)
+    shuffles = rng.permuted(np.tile(np.arange(100), (n_shuffles, 1)), axis=1)
     expected = score([], None) - np.array([[score(b, rows) for rows in shuffles] for b in blocks])
     target = as_target(y, 100, "classification" if is_classifier(model) else "regression")
     scorer = Scorer.of(scoring, model, target)

@@ -9,7 +9,7 @@ from sklearn import ensemble, tree
 from sklearn.base import BaseEstimator, is_classifier
 
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
-from shadowsift.models.kernels.paths import NODE, add_leaves
+from shadowsift.models.kernels.paths import NODE, SHUFFLES_PER_WALK, add_changes, add_leaves
 from shadowsift.models.linear import as_probabilities
 from shadowsift.runtime.threads import spans
 from shadowsift.table import ModelData, take_rows
@@ -47,46 +47,50 @@ class FlatTrees:
 
     def shuffled(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> Iterator[np.ndarray]:
         """Responses (shuffles, rows, outputs): first one without shuffling, then for each block."""
-        by_row, sums = shuffles.T.copy(), self._sums(len(self.X))
+        sums = self._sums(self.X)
         yield self.link(sums[None])
+        parts = [shuffles[span].T.copy() for span in spans(len(shuffles), SHUFFLES_PER_WALK)]
         for span in spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs)):
-            is_moved = np.isin(self.nodes["feature"], self.places[np.concatenate(blocks[span])])
-            trees = np.logical_or.reduceat(is_moved, self.roots)
-            changes = self._walk(trees, by_row, len(self.X), blocks[span])[1]
-            for block in range(changes.shape[1]):
-                yield self.link(sums + changes[:, block].transpose(1, 0, 2))
+            changes = [self._changes(blocks[span], part) for part in parts]
+            for block in range(span.stop - span.start):
+                own = np.concatenate([part[:, block].transpose(1, 0, 2) for part in changes])
+                yield self.link(sums + own)
 
     @property
     def columns_read(self) -> np.ndarray:
         return np.isin(self.places, self.nodes["feature"])
 
     def first_responses(self, n_rows: int) -> np.ndarray:
-        return self.link(self._sums(n_rows))
-
-    def _sums(self, n_rows: int) -> np.ndarray:
-        return self._walk(np.ones(len(self.roots), bool), np.empty((0, 0), np.intp), n_rows, [])[0]
+        return self.link(self._sums(self.X[:n_rows]))
 
     @property
     def _n_outputs(self) -> int:
         return int(self.first_outputs.max() + self.leaf_values.shape[1])
 
-    def _walk(
-        self, trees: np.ndarray, shuffles: np.ndarray, n_rows: int, blocks: Sequence[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of some `trees`: sums (rows, outputs), and changes (rows, blocks, shuffles, outputs)."""
+    def _sums(self, X: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(X), self._n_outputs))
+        model = self.nodes, self.level_sets, self.leaf_values, self.roots, self.first_outputs
+        for rows in spans(len(X), _WALKS_PER_CALL // len(self.roots)):
+            add_leaves(*model, X[rows], sums[rows])
+        return sums
+
+    def _changes(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> np.ndarray:
+        """(rows, blocks, shuffles, outputs), for `shuffles` that are (rows, shuffles)."""
         block_of = np.full(self.X.shape[1], -1, np.int32)
         for number, block in enumerate(blocks):
             block_of[self.places[block]] = number
-        sums = np.zeros((n_rows, self._n_outputs))
-        changes = np.zeros((n_rows, len(blocks), shuffles.shape[1], self._n_outputs))
+        is_moved = np.isin(self.nodes["feature"], np.flatnonzero(block_of >= 0))
+        trees = np.logical_or.reduceat(is_moved, self.roots)
         roots = self.roots[trees]
-        model = (self.nodes, self.level_sets, self.leaf_values, roots, self.first_outputs[trees])
-        for rows in spans(n_rows, _WALKS_PER_CALL // (len(roots) * (1 + shuffles.shape[1]))):
-            scratch = np.full(len(blocks), -1)
-            add_leaves(
-                *model, self.X, rows.start, rows.stop, block_of, shuffles, scratch, sums, changes
+        model = self.nodes, self.level_sets, self.leaf_values, roots, self.first_outputs[trees]
+        detours = np.empty((np.diff(self.roots, append=len(self.nodes)).max(), 3), np.int64)
+        changes = np.zeros((len(self.X), len(blocks), shuffles.shape[1], self._n_outputs))
+        for rows in spans(len(self.X), _WALKS_PER_CALL // (len(roots) * shuffles.shape[1])):
+            met = np.full((len(blocks), 2), -1)
+            add_changes(
+                *model, self.X, rows.start, rows.stop, block_of, shuffles, met, detours, changes
             )
-        return sums, changes
+        return changes
 
 
 def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:

@@ -7,6 +7,9 @@ The nodes of all trees lie in one array. A leaf has `feature` -1. A split on a c
 import numpy as np
 
 from shadowsift.runtime.native.jit import helper, kernel
+from shadowsift.runtime.native.vectors import lowest_bit
+
+SHUFFLES_PER_WALK = 62  # a set of shuffles is the bits of a positive integer
 
 NODE = np.dtype(
     [
@@ -22,15 +25,23 @@ NODE = np.dtype(
 
 
 @helper
-def child(nodes: np.ndarray, level_sets: np.ndarray, at: int, value: float) -> int:
-    node = nodes[at]
+def goes_left(node: np.void, level_sets: np.ndarray, value: float) -> bool:
+    if node.level_set < 0:
+        return (value <= node.threshold) | (np.isnan(value) & node.gaps_left)
     if np.isnan(value):
-        goes_left = node.gaps_left
-    elif node.level_set >= 0:
-        goes_left = (level_sets[node.level_set, int(value) >> 5] >> (int(value) & 31)) & 1 != 0
-    else:
-        goes_left = value <= node.threshold
-    return node.left if goes_left else node.right
+        return node.gaps_left
+    level = np.uint32(value)
+    return (level_sets[np.uint32(node.level_set), level >> 5] >> (level & 31)) & 1 != 0
+
+
+@helper
+def going_left(node: np.void, level_sets: np.ndarray, X: np.ndarray, sources: np.ndarray) -> int:
+    """A bit for each of the rows `sources` whose value goes left."""
+    bits, feature = 0, np.uint32(node.feature)
+    for shuffle in range(len(sources)):
+        value = X[np.uintp(sources[shuffle]), feature]
+        bits |= np.int64(goes_left(node, level_sets, value)) << shuffle
+    return bits
 
 
 @kernel
@@ -41,44 +52,81 @@ def add_leaves(
     roots: np.ndarray,
     first_outputs: np.ndarray,
     X: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add each row's leaves to `sums`, (rows, outputs)."""
+    for tree in range(len(roots)):
+        for row in range(len(X)):
+            at = roots[tree]
+            while nodes[at].feature >= 0:
+                left = goes_left(nodes[at], level_sets, X[row, nodes[at].feature])
+                at = nodes[at].left if left else nodes[at].right
+            for k in range(leaf_values.shape[1]):
+                sums[row, first_outputs[tree] + k] += leaf_values[at, k]
+
+
+@kernel
+def add_changes(
+    nodes: np.ndarray,
+    level_sets: np.ndarray,
+    leaf_values: np.ndarray,
+    roots: np.ndarray,
+    first_outputs: np.ndarray,
+    X: np.ndarray,
     start: int,
     stop: int,
     block_of: np.ndarray,
     shuffles: np.ndarray,
-    last_met: np.ndarray,
-    sums: np.ndarray,
+    met: np.ndarray,
+    detours: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    """For rows `start` to `stop`, add up the leaves, and how they change under each shuffle.
+    """For rows `start` to `stop`, add up how the leaves change when a block is shuffled.
 
-    `block_of` gives each column's block, or -1; `shuffles` is (rows, shuffles); `sums` is (rows,
-    outputs) and `changes` (rows, blocks, shuffles, outputs). Shuffling a block can change a row's
-    path only from the first node that reads it, so the walk starts again there and nowhere else.
-    `last_met` is scratch, -1 for each block.
+    `block_of` gives each column's block, or -1; `shuffles` is (rows, shuffles), and `changes`
+    (rows, blocks, shuffles, outputs). The shuffles of a block go down a tree as one set, and part
+    only at nodes that read the block. Those that leave the row's own path make a *detour*.
+
+    Scratch: `met` is (blocks, 2) of -1, for the last walk that met a block and the shuffles that
+    were then still on the path. `detours` is (nodes of a tree, 3), for node, block and shuffles.
     """
-    width = leaf_values.shape[1]
-    walk = 0
-    for tree in range(len(roots)):
-        output = first_outputs[tree]
-        for row in range(start, stop):
-            walk += 1
-            leaf = roots[tree]
+    walk, every = 0, (1 << shuffles.shape[1]) - 1
+    for row in range(start, stop):
+        for tree in range(len(roots)):
+            walk, output = walk + 1, first_outputs[tree]
+            sources, leaf, n_detours = shuffles[row], roots[tree], 0
             while nodes[leaf].feature >= 0:
-                leaf = child(nodes, level_sets, leaf, X[row, nodes[leaf].feature])
-            for k in range(width):
-                sums[row, output + k] += leaf_values[leaf, k]
-            at = roots[tree]
-            while at != leaf:
-                block = block_of[nodes[at].feature]
-                if block >= 0 and last_met[block] != walk:
-                    last_met[block] = walk
-                    for shuffle in range(shuffles.shape[1]):
-                        other, end = shuffles[row, shuffle], at
-                        while nodes[end].feature >= 0:
-                            feature = nodes[end].feature
-                            source = other if block_of[feature] == block else row
-                            end = child(nodes, level_sets, end, X[source, feature])
-                        for k in range(width):
-                            change = leaf_values[end, k] - leaf_values[leaf, k]
-                            changes[row, block, shuffle, output + k] += change
-                at = child(nodes, level_sets, at, X[row, nodes[at].feature])
+                node = nodes[leaf]
+                left = goes_left(node, level_sets, X[row, node.feature])
+                block = block_of[node.feature]
+                if block >= 0:
+                    staying = met[block, 1] if met[block, 0] == walk else every
+                    lefts = going_left(node, level_sets, X, sources)
+                    leaving = staying & (~lefts if left else lefts)
+                    met[block, 0], met[block, 1] = walk, staying ^ leaving
+                    detours[n_detours, 0] = node.right if left else node.left
+                    detours[n_detours, 1], detours[n_detours, 2] = block, leaving
+                    n_detours += leaving != 0
+                leaf = node.left if left else node.right
+            while n_detours:
+                n_detours -= 1
+                at, block = detours[n_detours, 0], detours[n_detours, 1]
+                members = detours[n_detours, 2]
+                while nodes[at].feature >= 0:
+                    node = nodes[at]
+                    if block_of[node.feature] == block:
+                        lefts = members & going_left(node, level_sets, X, sources)
+                        left = lefts != 0
+                        if left and lefts != members:
+                            detours[n_detours, 0], detours[n_detours, 1] = node.right, block
+                            detours[n_detours, 2], members = members ^ lefts, lefts
+                            n_detours += 1
+                    else:
+                        left = goes_left(node, level_sets, X[row, node.feature])
+                    at = node.left if left else node.right
+                while members:
+                    shuffle = lowest_bit(np.uint64(members))
+                    members &= members - 1
+                    for k in range(leaf_values.shape[1]):
+                        change = leaf_values[at, k] - leaf_values[leaf, k]
+                        changes[row, block, shuffle, output + k] += change
