@@ -14,13 +14,13 @@ MADELON_RELEVANT = [28, 48, 64, 105, 128, 153, 241, 281, 318, 336]
 MADELON_RELEVANT += [338, 378, 433, 442, 451, 453, 455, 472, 475, 493]
 
 
-def timed(job, repeats=1):
+def timed(job, repeats=1, clock=time.perf_counter):
     """The last result of `job()`, and the least of its times in seconds."""
     best = float("inf")
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        best = min(best, time.perf_counter() - start)
+        best = min(best, clock() - start)
     return result, best
 
 

@@ -1,6 +1,6 @@
 """MinimalSet beside other ways to a small set of columns, on real tables.
 
-python benchmarks/minimal.py run [--splits N ...] [--tables T ...] [--methods M ...]
+python benchmarks/minimal.py run [--splits N ...] [--tables T ...] [--methods M ...] [--fresh]
 python benchmarks/minimal.py show [--timed N]      the tables, from all stored runs
 python benchmarks/minimal.py tall                  1,000,000 x 200 beside one LightGBM fit
 """
@@ -14,7 +14,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 from harness import RESULTS, print_header, print_machine, print_row, timed
-from minimal_peers import COUNTS, PEERS, firsts
+from minimal_peers import COUNTS, PEERS, cpu_timed, firsts
 from minimal_tables import TUNED, UNSEEN, split
 from threadpoolctl import threadpool_limits
 
@@ -27,15 +27,15 @@ CHOOSERS = ["RFECV", "probatus"]
 def minimal_set(split):
     """Its folds are shuffled or follow the time, as the peers' folds and the test rows do."""
     selector = MinimalSet(task=split.task, time_ordered=split.is_series, n_jobs=1)
-    _, seconds = timed(lambda: selector.fit(split.X, split.y))
+    _, seconds = cpu_timed(lambda: selector.fit(split.X, split.y))
     return seconds, selector.get_support(indices=True), firsts(np.argsort(selector.ranking_))
 
 
 METHODS = {OURS: minimal_set, **PEERS}
 
 
-def run(tables, splits, methods):
-    """Each result replaces the stored one."""
+def run(tables, splits, methods, fresh):
+    """Stored runs are not repeated, unless `fresh`."""
     STORE.mkdir(parents=True, exist_ok=True)
     for name in ("alzheimer", "ames"):  # loads the compiled kernels
         minimal_set(split(name, 99))
@@ -45,8 +45,11 @@ def run(tables, splits, methods):
             for method in methods:
                 if method == "probatus" and rows.n_classes > 2:  # version 3.1.5 fails on these
                     continue
+                path = STORE / f"{name} {number} {method}.json"
+                if path.exists() and not fresh:
+                    continue
                 found = _measure(rows, method)
-                (STORE / f"{name} {number} {method}.json").write_text(json.dumps(found))
+                path.write_text(json.dumps(found))
                 print(name, number, method, found, flush=True)
 
 
@@ -161,12 +164,13 @@ if __name__ == "__main__":
     parser.add_argument("--splits", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+", choices=TUNED + UNSEEN, default=TUNED + UNSEEN)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--fresh", action="store_true", help="repeat runs that are stored")
     parser.add_argument("--timed", type=int, default=2, help="the split whose times to show")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print_machine("numba", "lightgbm", "catboost", "probatus")
     if options.job == "run":
-        run(options.tables, options.splits, options.methods)
+        run(options.tables, options.splits, options.methods, options.fresh)
     elif options.job == "show":
         show(options.timed)
     else:

@@ -1,8 +1,10 @@
 """Other ways to a small set of columns, each on one thread.
 
-Each gives the seconds it took, the columns that it chooses by itself (or None), and its best
+Each gives its CPU seconds, the columns that it chooses by itself (or None), and its best
 columns for each of `COUNTS`.
 """
+
+import time
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,11 @@ from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 from shadowsift import MRMR
 
 COUNTS = (5, 10, 20)
+
+
+def cpu_timed(job):
+    """So that a job of hours can share the machine."""
+    return timed(job, clock=time.process_time)
 
 
 def firsts(order):
@@ -38,7 +45,7 @@ def _by_gain(split, columns):
 
 
 def gain(split):
-    order, seconds = timed(lambda: _by_gain(split, np.arange(split.X.shape[1])))
+    order, seconds = cpu_timed(lambda: _by_gain(split, np.arange(split.X.shape[1])))
     return seconds, None, firsts(order)
 
 
@@ -53,7 +60,7 @@ def gain_elimination(split):
             left = max(int(0.8 * left), 20) if left > 20 else left - 1
         return order
 
-    order, seconds = timed(eliminate)
+    order, seconds = cpu_timed(eliminate)
     return seconds, None, firsts(order)
 
 
@@ -65,7 +72,7 @@ def rfecv(split):
         X = X.assign(**codes)
     step = max(X.shape[1] // 20, 1)
     selector = RFECV(split.model(), step=step, cv=_folds(split), scoring=split.scoring)
-    _, seconds = timed(lambda: selector.fit(X, split.y))
+    _, seconds = cpu_timed(lambda: selector.fit(X, split.y))
     chosen = selector.get_support(indices=True)
     left, best = np.argsort(selector.ranking_, kind="stable"), {}
     left = left[selector.ranking_[left] <= selector.ranking_[left[max(COUNTS) - 1]]]
@@ -81,7 +88,7 @@ def probatus(split):
     X, options = _frame(split.X), {"cv": _folds(split), "scoring": split.scoring}
     selector = ShapRFECV(split.model(), step=0.2, n_jobs=1, random_state=0, **options)
     y = pd.Series(split.y)
-    report, seconds = timed(lambda: selector.fit_compute(X, y, check_additivity=False))
+    report, seconds = cpu_timed(lambda: selector.fit_compute(X, y, check_additivity=False))
     chosen = selector.get_reduced_features_set("best_parsimonious")
     order = [*report["features_set"].iloc[-1]]
     order += [name for names in report["eliminated_features"][::-1] for name in names]
@@ -105,14 +112,14 @@ def catboost(split):
         "train_final_model": False,
         "logging_level": "Silent",
     }
-    found, seconds = timed(lambda: model.select_features(X, split.y, **options))
+    found, seconds = cpu_timed(lambda: model.select_features(X, split.y, **options))
     order = np.array(found["selected_features"] + found["eliminated_features"][::-1])
     return seconds, None, firsts(order)
 
 
 def mrmr(split):
     selector = MRMR(n_features_to_select=max(COUNTS), task=split.task, n_jobs=1)
-    _, seconds = timed(lambda: selector.fit(split.X, split.y))
+    _, seconds = cpu_timed(lambda: selector.fit(split.X, split.y))
     return seconds, None, firsts(np.argsort(selector.ranking_, kind="stable"))
 
 
