@@ -60,17 +60,12 @@ def quick_defaults(monkeypatch):
     They run the same code. A test of what they find, or of how well they score, must do without.
     """
     from shadowsift.embedded import alpha
-    from shadowsift.wrappers import permutation
+    from shadowsift.models import boosting
 
-    def shortened(model):
-        rounds = "max_iter" if hasattr(model, "max_iter") else "n_estimators"
-        return model.set_params(**{rounds: 5}, learning_rate=0.5)
+    def classic(*data, make=boosting._classic):
+        return make(*data).set_params(n_estimators=5, learning_rate=0.5)
 
-    def sized_boosting(*data, make=permutation.sized_boosting):
-        model, table = make(*data)
-        return shortened(model), table
-
-    monkeypatch.setattr(permutation, "sized_boosting", sized_boosting)
+    monkeypatch.setattr(boosting, "_classic", classic)
     monkeypatch.setattr(alpha, "_N_ALPHAS", 3)
     monkeypatch.setattr(alpha, "_LEAST_SHARE", 0.15)
 

@@ -168,9 +168,10 @@ def test_the_callers_model_is_left_alone(kind):
 
 @pytest.mark.parametrize("kind", SELECTORS)
 @pytest.mark.usefixtures("quick_defaults")
-def test_pure_noise_gives_one_warning_or_forced_columns(kind):
+def test_unrelated_columns_give_one_warning_or_forced_columns(kind):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(120, 4)), rng.normal(size=120)
+    X, y = rng.normal(size=(60, 4)), rng.normal(size=60)
+    X, y = np.vstack([X, X]), np.append(y, -y)  # so that not even chance relates them
     with pytest.warns(ss.SelectionWarning, match="No column was selected") as caught:
         assert kind().fit_transform(X, y).shape == (120, 0)
     assert len(caught) == 1

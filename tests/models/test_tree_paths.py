@@ -8,8 +8,9 @@ from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 
 from shadowsift.models import Scorer, trees
+from shadowsift.models.boosting import default_boosting
 from shadowsift.models.permutation import score_drops
-from shadowsift.table import as_target
+from shadowsift.table import as_table, as_target
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,30 @@ def check_falls(model, n_classes, scoring, n_shuffles):
     target = as_target(y, 100, "classification" if is_classifier(model) else "regression")
     scorer = Scorer.of(scoring, model, target)
     assert score_drops(model, X, y, weights, scorer, blocks, shuffles) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 11])
+@pytest.mark.parametrize("n_rows", [30, 400])
+def test_our_booster_responds_as_its_flat_trees_do(n_classes, n_rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
+    levels = rng.integers(n_rows // 8, size=n_rows)
+    y = 50 + X["a"] * X["b"] + levels % 2
+    y = pd.qcut(y, n_classes, labels=False) if n_classes else y
+    X = X.assign(c=X["c"].mask(X["a"] > 1), d=pd.Series(levels).astype(str).mask(X["b"] > 1))
+    target = as_target(y, n_rows, "classification" if n_classes else "regression")
+    adapter = default_boosting(as_table(X), target, None, 0)
+    model, codes = adapter.rows(np.arange(0, n_rows, 2)).fit(), adapter.X
+    blocks = [np.array([0, 2]), np.array([1]), np.array([3])]
+    shuffles = rng.permuted(np.tile(np.arange(n_rows), (3, 1)), axis=1)
+    unshuffled, *shuffled = map(np.copy, trees.flatten(model, codes).shuffled(blocks, shuffles))
+    respond = model.responder_.respond
+    np.testing.assert_allclose(unshuffled[0], respond(codes), atol=1e-5)
+    for block, responses in zip(blocks, shuffled, strict=True):
+        is_moved = np.isin(np.arange(4), block)
+        expected = [respond(np.where(is_moved, codes[rows], codes)) for rows in shuffles]
+        np.testing.assert_allclose(responses, expected, atol=1e-5)
+    assert np.ptp(shuffled[2] - unshuffled) > 0.01
 
 
 def test_a_subclass_is_asked_itself():

@@ -66,6 +66,26 @@ def test_a_category_with_few_rows_in_each_level_is_found(n_rows, n_levels):
     assert selector.get_feature_names_out().tolist() == ["town"]
 
 
+def test_levels_too_rare_to_learn_from_tell_together():
+    X, _ = frame(200)
+    is_rare = np.random.default_rng(1).random(200) < 0.5
+    towns = np.where(is_rare, np.cumsum(is_rare) // 2, -1 - np.arange(200) % 5)
+    selector = PermutationImportance().fit(X.assign(town=towns.astype(str)), is_rare)
+    assert selector.scores_[-1] > 0.9  # the Brier score of a perfect model, shuffled, falls by 1
+
+
+@pytest.mark.statistical
+def test_noise_is_seldom_kept():
+    kept = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(120, 5))
+        y = rng.integers(3, size=120) if seed % 2 else rng.normal(size=120)
+        selector = PermutationImportance(min_features=1, n_jobs=1).fit(X, y)
+        kept += "kept" in set(selector.summary()["decision"])
+    assert kept <= 5  # at a rate of 5%, more come once in seventy
+
+
 @pytest.mark.parametrize(
     ("given", "expected"),
     [

@@ -1,56 +1,91 @@
-"""The default model of permutation importance, and the weights that default models take."""
+"""The default model of permutation importance: our booster, or scikit-learn's on a sparse table."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn import ensemble
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
-from shadowsift.models.encoding import pool_levels
+from shadowsift.estimator import Scoring
+from shadowsift.models.adapter import Adapter
+from shadowsift.models.labels import class_labels, model_labels
+from shadowsift.models.predictors import CodeResponder, as_predictor
+from shadowsift.models.references import References
 from shadowsift.runtime.executor import Executor
-from shadowsift.table import Table, Target, bin_table
+from shadowsift.table import BinnedTable, Classes, Table, Target, bin_table
 from shadowsift.table.binned import GAP
+from shadowsift.trees.booster import Booster
+from shadowsift.trees.kernels.boost_layout import LANES, Pace
 
-# Histogram boosting ignores a level with under 10 training rows.
-_LEAST_ROWS_OF_LEVEL = 15
-
-
-def _boosting(task: str, sparse: bool) -> BaseEstimator:
-    """Histogram boosting; for a sparse table, which that cannot read, classic boosting."""
-    kind = "Classifier" if task == "classification" else "Regressor"
-    name = f"GradientBoosting{kind}" if sparse else f"HistGradientBoosting{kind}"
-    return getattr(ensemble, name)()
-
-
-def with_unit_weights(target: Target) -> Target:
-    """Weights of mean 1, so that the penalty of a default model does not depend on their unit."""
-    if target.weights is None:
-        return target
-    return replace(target, weights=target.weights / target.weights[target.weights > 0].mean())
+# A fit that stopped early would never reach the weak columns, so the course is fixed.
+_N_ROUNDS, _RATE, _N_LEAVES = 200, 0.07, 31
+# Less overfitting makes held-out scores steadier, so that weaker columns stand out.
+_PENALTY, _SHARE_TRIED = 1.5, 0.3  # the penalty is in leaves of the least size
+_LEAST_OF_LEVEL = 4  # rows; fewer can hardly be both learnt from and held out
+_MOST_DRAWN = 2**16  # rows that choose a tree's splits; all rows give its values
 
 
-def sized_boosting(table: Table, target: Target) -> tuple[BaseEstimator, Table]:
-    """A model that suits the table's size, and the table as it should see it."""
+def default_boosting(table: Table, target: Target, scoring: Scoring, seed: int) -> Adapter:
+    """The model, with the table as it should see it."""
+    if table.is_sparse:
+        return Adapter.of(_classic(table, target), table, target, seed, scoring=scoring)
+    binned, columns = (
+        _with_rare_levels_pooled(bin_table(table, Executor())),
+        np.arange(table.n_columns),
+    )
+    labels = None
+    if isinstance(target, Classes):
+        labels = class_labels(BaseEstimator(), target, scoring)
+    model = as_predictor(labels)
+    X, y, kinds = binned.codes.T, model_labels(model, target, scoring), replace(binned, codes=None)
+    return _OnCodes(
+        model, X, y, target, columns, columns, len(columns), False, References(), seed, kinds
+    )
+
+
+def _with_rare_levels_pooled(binned: BinnedTable) -> BinnedTable:
+    codes = binned.codes.copy()
+    for column in np.flatnonzero(binned.is_category).tolist():
+        is_rare = np.bincount(own := codes[column]) < _LEAST_OF_LEVEL
+        is_rare[GAP] = False
+        own[is_rare[own]] = is_rare.argmax()
+    return replace(binned, codes=codes)
+
+
+def _classic(table: Table, target: Target) -> BaseEstimator:
     # A round grows a tree for each class, so many classes, like few rows, get fewer, longer rounds.
     n_rounds = int(np.clip(min(300, table.n_rows) // max(target.n_strata, 3), 12, 100))
-    # With its usual 20 rows in a leaf, it could not split a small table at all.
-    leaf_size = int(np.clip(table.n_rows // 15, 1, 20))
-    model = _boosting(target.task, table.is_sparse)
-    model.set_params(learning_rate=min(10 / n_rounds, 0.3), min_samples_leaf=leaf_size)
-    if table.is_sparse:
-        return model.set_params(n_estimators=n_rounds), table
+    kind = GradientBoostingClassifier if isinstance(target, Classes) else GradientBoostingRegressor
+    rate, leaf_size = min(10 / n_rounds, 0.3), _leaf_size(table.n_rows)
+    return kind(n_estimators=n_rounds, learning_rate=rate, min_samples_leaf=leaf_size)
 
-    # Its own binning takes a tenth of a second for each column once the rows have weights.
-    n_bins = int(np.clip(table.n_rows // 4, 16, 64))
-    codes = bin_table(table, Executor(), n_bins).codes.T
-    values, n_levels = np.where(codes == GAP, np.float32("nan"), codes), table.n_levels.copy()
-    for position in np.flatnonzero(table.is_category).tolist():
-        levels = values[:, position] = pool_levels(table.column(position), 255)
-        counts = np.bincount(levels[~np.isnan(levels)].astype(np.intp))
-        n_bins = max(n_bins, len(counts))
-        if counts[counts < _LEAST_ROWS_OF_LEVEL].sum() > counts.sum() / 3:
-            n_levels[position] = 0  # as numbers, small leaves can still single the levels out
-            model.set_params(min_samples_leaf=min(leaf_size, 3))
-    # Less overfitting makes held-out scores steadier, so that weaker columns stand out.
-    model.set_params(max_features=0.3, l2_regularization=10.0, max_iter=n_rounds, max_bins=n_bins)
-    return model, replace(table, values=values, n_levels=n_levels, frame=None, levels={})
+
+def _leaf_size(n_rows: int) -> int:
+    """With the usual 20 rows in a leaf, a small table could not be split at all."""
+    return int(np.clip(n_rows // 15, 1, 20))
+
+
+@dataclass(frozen=True)
+class _OnCodes(Adapter):
+    """Its `X` holds the codes, and its `model` only predicts."""
+
+    kinds: BinnedTable  # without codes
+
+    def fit(self, n_threads: int = 1) -> BaseEstimator:
+        codes = np.asarray(self.X).T
+        n_columns, n_rows = codes.shape
+        booster = Booster(replace(self.kinds, codes=codes), self.target, self.seed)
+        course = booster.course(np.arange(n_rows), np.empty(0, np.intp))
+        curvature = 0.2 if isinstance(self.target, Classes) else 1.0  # of an ordinary row
+        pace = Pace(
+            _RATE,
+            n_rounds=_N_ROUNDS,
+            patience=_N_ROUNDS,
+            n_leaves=_N_LEAVES,
+            n_drawn=float(min(n_rows, _MOST_DRAWN)),
+            n_tried=max(int(_SHARE_TRIED * n_columns), LANES),
+            penalty=_PENALTY * _leaf_size(n_rows),
+            least_curvature=curvature * _leaf_size(n_rows) / 2,
+        )
+        fitted = booster.fit(course, np.arange(n_columns), pace)
+        return as_predictor(self.model.classes_, CodeResponder(fitted))

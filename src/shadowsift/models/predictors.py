@@ -22,8 +22,17 @@ class Responder(NamedTuple):
         return self.model.respond(binned.dense_codes(self.places % self.table.n_columns))
 
 
+class CodeResponder(NamedTuple):
+    """For rows that are binned already."""
+
+    model: Boosted
+
+    def respond(self, X: Any) -> np.ndarray:
+        return self.model.respond(np.asarray(X, np.uint8).T)
+
+
 class _Predictor(BaseEstimator):
-    responder_: Responder
+    responder_: Responder | CodeResponder
 
     def fit(self, X: Any, y: Any) -> NoReturn:
         raise TypeError("This model only predicts. Give an estimator to use a scorer that refits.")
@@ -48,7 +57,9 @@ class _Classifier(ClassifierMixin, _Predictor):
         return self.responder_.respond(X)
 
 
-def as_predictor(classes: np.ndarray | None, responder: Responder | None = None) -> BaseEstimator:
+def as_predictor(
+    classes: np.ndarray | None, responder: Responder | CodeResponder | None = None
+) -> BaseEstimator:
     """Without a `responder`, it only shows a scorer what kind of model is to come."""
     model: Any = _Regressor() if classes is None else _Classifier()
     model.responder_, model.classes_ = responder, classes

@@ -1,4 +1,4 @@
-"""Predictions of scikit-learn's trees under many shuffles, without predicting from scratch."""
+"""Predictions of fitted trees under many shuffles, without predicting from scratch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, is_classifier
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.paths import NODE, SHUFFLES_PER_WALK, add_changes, add_leaves
 from shadowsift.models.linear import as_probabilities
+from shadowsift.models.predictors import CodeResponder
 from shadowsift.runtime.threads import spans
 from shadowsift.table import ModelData, take_rows
+from shadowsift.trees.booster import Boosted
 
 _SINGLE_TREES = (
     tree.DecisionTreeClassifier,
@@ -27,7 +29,7 @@ _FORESTS = (
     ensemble.ExtraTreesRegressor,
 )
 _CLASSIC_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
-_MAX_CELLS = 2**22  # 32 MB of changes at a time
+_MAX_CELLS = 2**22  # 32 MB of sums at a time
 _WALKS_PER_CALL = 2**19  # some milliseconds, after which Ctrl-C is heard
 _N_CHECKED_ROWS = 64  # a misread layout would get nearly every row wrong
 
@@ -41,20 +43,24 @@ class FlatTrees:
     leaf_values: np.ndarray  # (nodes, outputs of one tree)
     roots: np.ndarray
     first_outputs: np.ndarray
-    link: Callable[[np.ndarray], np.ndarray]  # from sums of leaves to probabilities or values
+    link: Callable[[np.ndarray], np.ndarray]  # from sums of leaves, which it may overwrite
     X: np.ndarray
     places: np.ndarray  # where each column of the model's input is in X
 
     def shuffled(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> Iterator[np.ndarray]:
-        """Responses (shuffles, rows, outputs): first one without shuffling, then for each block."""
-        sums = self._sums(self.X)
-        yield self.link(sums[None])
-        parts = [shuffles[span].T.copy() for span in spans(len(shuffles), SHUFFLES_PER_WALK)]
-        for span in spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs)):
-            changes = [self._changes(blocks[span], part) for part in parts]
-            for block in range(span.stop - span.start):
-                own = np.concatenate([part[:, block].transpose(1, 0, 2) for part in changes])
-                yield self.link(sums + own)
+        """Responses (shuffles, rows, outputs): first one without shuffling, then for each block.
+
+        Each may be overwritten by the next.
+        """
+        by_row, sums = shuffles.T.copy(), self._sums(self.X)
+        yield self.link(sums[None].copy())
+        parts = spans(len(blocks), _MAX_CELLS // (shuffles.size * self._n_outputs))
+        room = np.empty((parts[0].stop, len(shuffles), *sums.shape))
+        for span in parts:
+            own = room[: span.stop - span.start]
+            own[:] = sums
+            self._add_changes(blocks[span], by_row, own)
+            yield from map(self.link, own)
 
     @property
     def columns_read(self) -> np.ndarray:
@@ -74,8 +80,9 @@ class FlatTrees:
             add_leaves(*model, X[rows], sums[rows])
         return sums
 
-    def _changes(self, blocks: Sequence[np.ndarray], shuffles: np.ndarray) -> np.ndarray:
-        """(rows, blocks, shuffles, outputs), for `shuffles` that are (rows, shuffles)."""
+    def _add_changes(
+        self, blocks: Sequence[np.ndarray], shuffles: np.ndarray, sums: np.ndarray
+    ) -> None:
         block_of = np.full(self.X.shape[1], -1, np.int32)
         for number, block in enumerate(blocks):
             block_of[self.places[block]] = number
@@ -84,23 +91,24 @@ class FlatTrees:
         roots = self.roots[trees]
         model = self.nodes, self.level_sets, self.leaf_values, roots, self.first_outputs[trees]
         detours = np.empty((np.diff(self.roots, append=len(self.nodes)).max(), 3), np.int64)
-        changes = np.zeros((len(self.X), len(blocks), shuffles.shape[1], self._n_outputs))
-        for rows in spans(len(self.X), _WALKS_PER_CALL // (len(roots) * shuffles.shape[1])):
-            met = np.full((len(blocks), 2), -1)
-            add_changes(
-                *model, self.X, rows.start, rows.stop, block_of, shuffles, met, detours, changes
-            )
-        return changes
+        n_shuffles = shuffles.shape[1]
+        for rows in spans(len(self.X), _WALKS_PER_CALL // (len(roots) * n_shuffles)):
+            for wanted in spans(n_shuffles, SHUFFLES_PER_WALK):
+                ranges = (rows.start, rows.stop), (wanted.start, wanted.stop)
+                met = np.full((len(blocks), 2), -1)
+                add_changes(*model, self.X, *ranges, block_of, shuffles, met, detours, sums)
 
 
 def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
-    """None unless `fitted` is exactly one of scikit-learn's tree models, and `X` is dense.
+    """None unless `fitted` is our booster or exactly one of scikit-learn's, and `X` is dense.
 
-    The layout of fitted trees is not a public promise, so the result is checked against the
+    The layout of their trees is not a public promise, so the result is checked against the
     model's own predictions.
     """
     if sparse.issparse(X):
         return None
+    if isinstance(responder := getattr(fitted, "responder_", None), CodeResponder):
+        return _flatten_own(responder.model, X)
     try:
         if type(fitted) in HISTOGRAM_BOOSTING:
             flat = _flatten_boosting(fitted, X)
@@ -145,6 +153,38 @@ def _summable(values: np.ndarray, n_trees: int) -> np.ndarray:
     """Round leaves to a grid on which their sums are exact, so that tied rows stay tied."""
     unit = np.spacing(4 * n_trees * np.abs(values).max())
     return np.ascontiguousarray(np.rint(values / unit) * unit)
+
+
+def _flatten_own(model: Boosted, codes: ModelData) -> FlatTrees:
+    """Each tree has a node for every split that it might make, and then one for every leaf."""
+    n_splits, splits, movers, _, values = (part[: model.n_trees] for part in model.trees)
+    n_trees, most = splits.shape[:2]
+    nodes = np.zeros((n_trees, 2 * most + 1), NODE)
+    nodes["feature"] = nodes["level_set"] = -1
+    numbers = np.arange(nodes.size).reshape(nodes.shape)
+    tops = numbers[:, most:].copy()  # of each leaf, the highest node that has grown from it
+    for split in reversed(range(most)):
+        made = np.flatnonzero(n_splits > split)
+        leaf, column, last = splits[made, split].T
+        node = nodes[:, split]
+        node["feature"][made], node["threshold"][made] = column, last
+        node["left"][made], node["right"][made] = tops[made, leaf], tops[made, split + 1]
+        node["level_set"][made] = np.where(last < 0, made * most + split, -1)
+        tops[made, leaf] = numbers[made, split]
+    leaf_values = np.zeros((*nodes.shape, model.n_outputs))
+    is_leaf = np.arange(most + 1) <= n_splits[:, None]
+    leaf_values[:, most:][is_leaf] = values[is_leaf, : model.n_outputs]
+    leaf_values[0] += model.start[: model.n_outputs]
+    return FlatTrees(
+        nodes.ravel(),
+        np.packbits(movers == 0, -1, bitorder="little").view("<u4").reshape(-1, 8),
+        _summable(leaf_values.reshape(nodes.size, -1), n_trees),
+        tops[:, 0].copy(),
+        np.zeros(n_trees, np.intp),
+        as_probabilities if model.n_classes > 2 else model.link,  # the same, but quicker
+        np.array(codes, np.float64, order="C"),
+        np.arange(codes.shape[1]),
+    )
 
 
 def _flatten_forest(fitted: BaseEstimator, X: ModelData) -> FlatTrees:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shadowsift.models.boosting import with_unit_weights
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats.folds import Split, make_splits
 from shadowsift.table import BinnedTable, Quantity, Target
@@ -135,7 +134,7 @@ def thin(
     n_classes = target.n_strata
     most = max(min(most, _MAX_ROWS, _MAX_SCORES // n_classes), _LEAST_PER_CLASS * n_classes)
     if len(rows) <= most:
-        return rows, with_unit_weights(target.take(rows))
+        return rows, target.take(rows).with_unit_weights()
     strata = target.strata[rows]
     counts = np.bincount(strata).clip(1)
     rising = np.sort(counts)
@@ -143,7 +142,7 @@ def thin(
     ceiling = ((most - rising.cumsum() + rising) / np.arange(len(rising), 0, -1)).max()
     chances = np.minimum(ceiling / counts, 1).astype(np.float32)
     rows = rows[np.random.default_rng(seed).random(len(rows), np.float32) < chances[strata]]
-    target = with_unit_weights(target.take(rows))
+    target = target.take(rows).with_unit_weights()
     factors = (chances.max() / chances.astype(np.float64))[target.strata]
     weights = factors if target.weights is None else factors * target.weights
     return rows, replace(target, weights=weights)

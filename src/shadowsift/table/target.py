@@ -77,6 +77,12 @@ class Target:
         """For a default model, from which one far value could hide every column."""
         return self
 
+    def with_unit_weights(self) -> Self:
+        """Weights of mean 1, so that a default model's penalty does not depend on their unit."""
+        if self.weights is None:
+            return self
+        return replace(self, weights=self.weights / self.weights[self.weights > 0].mean())
+
     def for_forest(self) -> Target:
         """As classes or as a quantity."""
         return self

@@ -51,10 +51,19 @@ class Boosted(NamedTuple):
         filled = fill_up(codes)
         scores = np.tile(self.start, (filled.shape[1], 1))
         add_trees(filled, self.trees, self.n_trees, np.empty(filled.shape[1], np.uint8), scores)
-        found = scores[: codes.shape[1], : self.n_classes or 1].astype(np.float64)
+        return self.link(scores[: codes.shape[1], : self.n_outputs].astype(np.float64))
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    def link(self, scores: np.ndarray) -> np.ndarray:
+        """Responses from scores, (..., outputs)."""
         if self.n_classes == 2:
-            return expit(found * [-1, 1])
-        return softmax(found, axis=1) if self.n_classes else self.scale[0] + self.scale[1] * found
+            return expit(scores * [-1, 1])
+        if self.n_classes:
+            return softmax(scores, axis=-1)
+        return self.scale[0] + self.scale[1] * scores
 
 
 class Booster:

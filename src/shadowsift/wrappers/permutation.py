@@ -13,7 +13,7 @@ from shadowsift.effects import with_effects
 from shadowsift.estimator import Fittable, Scoring, with_parameters
 from shadowsift.estimator.parameters import COUNT, SHARE, StrOptions
 from shadowsift.models import Adapter, Scorer
-from shadowsift.models.boosting import sized_boosting, with_unit_weights
+from shadowsift.models.boosting import default_boosting
 from shadowsift.models.copies import NEAR_COPY, copy_leaders
 from shadowsift.models.importances import column_blocks
 from shadowsift.models.permutation import score_drops
@@ -42,7 +42,7 @@ class PermutationImportance(ResamplingSelector):
     Parameters
     ----------
     estimator : estimator, default=None
-        The model, fitted once for each fold. None is histogram boosting, or classic boosting for
+        The model, fitted once for each fold. None is our own boosted trees, or scikit-learn's for
         sparse data. A fitted model inside `sklearn.frozen.FrozenEstimator` is scored on all of `X`,
         which must then be held-out rows.
     n_repeats : int, default=10
@@ -120,13 +120,13 @@ class PermutationImportance(ResamplingSelector):
         model = self.estimator
         if isinstance(model, FrozenEstimator):
             adapter = Adapter.of_fitted(model.estimator, X, target)
+        elif model is None:
+            target = target.with_unit_weights()
+            if isinstance(target, Quantity) and self.scoring is None:
+                target = target.without_outliers()  # then rescaled, so that no square overflows
+                target = replace(target, values=target.values / np.ptp(target.values))
+            adapter = default_boosting(table, target, self.scoring, seed)
         else:
-            if model is None:
-                model, table = sized_boosting(table, target)
-                target = with_unit_weights(target)
-                if isinstance(target, Quantity) and self.scoring is None:
-                    target = target.without_outliers()  # then rescaled, for float32
-                    target = replace(target, values=target.values / np.ptp(target.values))
             adapter = Adapter.of(model, table, target, seed, keep_seeds=True, scoring=self.scoring)
         if self.estimator is None and self.scoring is None:
             scorer = Scorer.smooth(adapter.model, target)

@@ -4,7 +4,10 @@ The nodes of all trees lie in one array. A leaf has `feature` -1. A split on a c
 `level_set` a row of `level_sets`, the bits of the levels that go left; other splits have -1.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import int64, uint32, uint64
 
 from shadowsift.runtime.native.jit import helper, kernel
 from shadowsift.runtime.native.vectors import lowest_bit
@@ -25,22 +28,22 @@ NODE = np.dtype(
 
 
 @helper
-def goes_left(node: np.void, level_sets: np.ndarray, value: float) -> bool:
+def goes_left(node: Any, level_sets: np.ndarray, value: float) -> bool:
     if node.level_set < 0:
         return (value <= node.threshold) | (np.isnan(value) & node.gaps_left)
     if np.isnan(value):
         return node.gaps_left
-    level = np.uint32(value)
-    return (level_sets[np.uint32(node.level_set), level >> 5] >> (level & 31)) & 1 != 0
+    level = uint32(value)
+    return (level_sets[uint32(node.level_set), level >> 5] >> (level & 31)) & 1 != 0
 
 
 @helper
-def going_left(node: np.void, level_sets: np.ndarray, X: np.ndarray, sources: np.ndarray) -> int:
+def going_left(node: Any, level_sets: np.ndarray, X: np.ndarray, sources: np.ndarray) -> int:
     """A bit for each of the rows `sources` whose value goes left."""
-    bits, feature = 0, np.uint32(node.feature)
+    bits, feature = 0, uint32(node.feature)
     for shuffle in range(len(sources)):
-        value = X[np.uintp(sources[shuffle]), feature]
-        bits |= np.int64(goes_left(node, level_sets, value)) << shuffle
+        value = X[uint64(sources[shuffle]), feature]
+        bits |= int64(goes_left(node, level_sets, value)) << shuffle
     return bits
 
 
@@ -73,28 +76,30 @@ def add_changes(
     roots: np.ndarray,
     first_outputs: np.ndarray,
     X: np.ndarray,
-    start: int,
-    stop: int,
+    rows: tuple[int, int],
+    wanted: tuple[int, int],
     block_of: np.ndarray,
     shuffles: np.ndarray,
     met: np.ndarray,
     detours: np.ndarray,
-    changes: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """For rows `start` to `stop`, add up how the leaves change when a block is shuffled.
+    """For a range of `rows` and of `wanted` shuffles, add to `sums` how the leaves change.
 
-    `block_of` gives each column's block, or -1; `shuffles` is (rows, shuffles), and `changes`
-    (rows, blocks, shuffles, outputs). The shuffles of a block go down a tree as one set, and part
+    `block_of` gives each column's block, or -1; `shuffles` is (rows, shuffles), and `sums`
+    (blocks, shuffles, rows, outputs). The shuffles of a block go down a tree as one set, and part
     only at nodes that read the block. Those that leave the row's own path make a *detour*.
 
     Scratch: `met` is (blocks, 2) of -1, for the last walk that met a block and the shuffles that
     were then still on the path. `detours` is (nodes of a tree, 3), for node, block and shuffles.
     """
-    walk, every = 0, (1 << shuffles.shape[1]) - 1
-    for row in range(start, stop):
+    first, end = wanted
+    walk, every = 0, (1 << (end - first)) - 1
+    for row in range(*rows):
+        sources = shuffles[row, first:end]
         for tree in range(len(roots)):
             walk, output = walk + 1, first_outputs[tree]
-            sources, leaf, n_detours = shuffles[row], roots[tree], 0
+            leaf, n_detours = roots[tree], 0
             while nodes[leaf].feature >= 0:
                 node = nodes[leaf]
                 left = goes_left(node, level_sets, X[row, node.feature])
@@ -124,9 +129,9 @@ def add_changes(
                     else:
                         left = goes_left(node, level_sets, X[row, node.feature])
                     at = node.left if left else node.right
+                new, old = leaf_values[at], leaf_values[leaf]
                 while members:
-                    shuffle = lowest_bit(np.uint64(members))
+                    own = sums[block, first + lowest_bit(uint64(members)), row, output:]
                     members &= members - 1
-                    for k in range(leaf_values.shape[1]):
-                        change = leaf_values[at, k] - leaf_values[leaf, k]
-                        changes[row, block, shuffle, output + k] += change
+                    for k in range(uint64(len(new))):
+                        own[k] += new[k] - old[k]

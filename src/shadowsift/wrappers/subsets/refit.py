@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from shadowsift.estimator.parameters import ImportanceGetter
 from shadowsift.models import Adapter, ImportanceReader, Scorer
-from shadowsift.models.boosting import with_unit_weights
 from shadowsift.models.encoding import standardised
 from shadowsift.models.fitting import fit_in_place
 from shadowsift.models.inputs import ModelInput
@@ -56,7 +55,7 @@ class Search:
         inputs, n_extra = None, 0
         if (model := selector.estimator) is None:
             model = LogisticRegression(max_iter=1000) if isinstance(target, Classes) else Ridge()
-            table, target = clip_columns(table), with_unit_weights(target)
+            table, target = clip_columns(table), target.with_unit_weights()
             if selector.scoring is None:  # the caller's score is of the caller's target
                 target = target.without_outliers()
             X, owners = standardised(table, compact=True, one_hot=True)
