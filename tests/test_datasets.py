@@ -85,7 +85,7 @@ def test_a_seed_gives_one_table_of_the_stated_task(name, task):
 INDEPENDENT_ROWS = {"make_autocorrelated": {"coefficient": 0}, "make_grouped": {"n_groups": 40_000}}
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "task"), [case for case in EVERY_TASK if case[0] != "make_xor"])
 def test_the_mask_is_what_an_independence_test_finds_in_many_rows(name, task):
     X, y, relevant, *_ = make(name, task, n_samples=40_000, **INDEPENDENT_ROWS.get(name, {}))

@@ -85,7 +85,7 @@ def test_held_out_importances_use_the_groups_even_with_a_count():
     assert not np.array_equal(grouped.scores_, selector.fit(*plain_table()).scores_)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", ["series", "runs", "copies"])
 @pytest.mark.parametrize("kind", [*WITH_FOLDS, ss.TreeImportance])
 def test_dependent_noise_is_hardly_kept(kind, noise):

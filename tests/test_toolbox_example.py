@@ -6,7 +6,7 @@ import pytest
 from shadowsift.methods import METHODS
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::shadowsift.SelectionWarning")
 def test_the_example_runs_and_what_it_says_is_so(capsys):
     example = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "toolbox.py"))

@@ -56,7 +56,7 @@ def _confounders(rng, n_rows):
     }
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*_confounders(np.random.default_rng(0), 9)])
 @every_task
 def test_any_kind_of_confounding_is_taken_out(kind, task, target, calibrated):
@@ -80,7 +80,7 @@ def test_numbered_batches_count_even_if_the_target_hardly_shows_them(task, targe
     assert not calibrated(X, target(task, shared / 4, rng), given="batch")[1]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [np.exp, np.sign])
 def test_a_tall_table_shows_no_tie_in_a_far_tail_or_beside_a_step(shape, calibrated):
     rng = np.random.default_rng(9)

@@ -17,7 +17,7 @@ from shadowsift import (
 )
 
 pytestmark = [
-    pytest.mark.statistical,
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore:.*No column was selected"),
 ]
 every_test = pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from shadowsift import CalibratedBoruta, GreedyBoruta, datasets
 
 pytestmark = [
-    pytest.mark.statistical,
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::shadowsift.SelectionWarning"),
 ]
 

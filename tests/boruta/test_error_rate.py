@@ -81,7 +81,7 @@ def uneven_weights(rng):
     return rng.normal(size=(200, 10)), rng.normal(size=200), 0, {"sample_weight": weights}
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "n_runs"),
     [

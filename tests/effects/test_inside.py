@@ -141,7 +141,7 @@ def test_the_subject_of_a_file_that_is_sorted_by_it_is_confirmed(fit, rng):
     assert selector.support_.tolist() == [True, False, False]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", ["independent", "groups", "time"])
 def test_parts_of_noise_are_seldom_confirmed(rows, fit, rng):
     X = pd.DataFrame({"when": moments(rng).sort_values().to_numpy(), "text": texts(rng)})

@@ -51,7 +51,7 @@ def test_alpha_is_the_largest_within_a_standard_error_of_lassocvs_best():
     assert ours.support_.tolist() == (Lasso(ours.alpha_).fit(scale(X), y).coef_ != 0).tolist()
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("many", ["levels", "classes"])
 def test_many_coefficients_do_not_let_noise_in(many):
     rng = np.random.default_rng(0)

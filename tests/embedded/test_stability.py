@@ -56,7 +56,7 @@ def test_near_copies_do_not_split_the_vote():
         assert StabilitySelection(sample_fraction=0.5).fit(X, y).n_features_ >= 1
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_it_keeps_less_noise_than_one_lasso():
     noise = np.zeros(2)
     for seed in range(6):

@@ -57,7 +57,7 @@ def test_scores_equal_those_of_a_scikit_learn_pipeline():
     )
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("selector", [SelectKBest(k=20), MutualInfoFilter(n_features_to_select=20)])
 def test_noise_scores_near_chance_because_selection_is_refitted_in_each_fold(selector):
     y, fair, leaky = np.arange(60) % 2, [], []

@@ -25,7 +25,7 @@ def noise(n_rows=500, n_columns=4, seed=0):
     return pd.DataFrame(rng.normal(size=(n_rows, n_columns))).add_prefix("n"), rng
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(8, 50), (20, 3000), (60, 2000), (500, 20), (5000, 5)])
 def test_noise_gets_no_note(shape):
     for seed in range(3):

@@ -49,7 +49,7 @@ def mixed_table(task, n_rows=1500):
     return frame, score if task == "regression" else np.where(score > 0.5, "yes", "no")
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("Filter", FILTERS)
 def test_drivers_are_kept_and_scale_changes_nothing(Filter, task):
@@ -65,7 +65,7 @@ def test_drivers_are_kept_and_scale_changes_nothing(Filter, task):
     assert Filter not in SUPERVISED or np.mean(n_noise) <= 0.6
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("Filter", SUPERVISED)
 def test_pure_noise_seldom_gives_anything(Filter):
     rng = np.random.default_rng(0)

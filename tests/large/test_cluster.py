@@ -96,6 +96,7 @@ def count_tasks(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "selector",
     [
@@ -126,6 +127,7 @@ def test_resamples_and_folds_go_to_the_workers(selector, client, mixed):
     assert sum(count_tasks(client).values()) >= sum(before.values()) + 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "large"), [("t", True), ("t.csv", True), ("t.parquet", False)])
 def test_the_command_gives_the_local_result(
     name,
@@ -202,6 +204,7 @@ def test_a_single_forest_grows_on_the_workers(
     assert_same_verdicts(selector.summary(), expected.summary(), check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_minimal_set_is_found_in_shared_columns(client, mixed, nothing_comes_here):
     X, y = mixed
     expected = MinimalSet(cv=2).fit(X, y)
@@ -211,6 +214,7 @@ def test_a_minimal_set_is_found_in_shared_columns(client, mixed, nothing_comes_h
     np.testing.assert_array_equal(found.curve_["mean_score"], expected.curve_["mean_score"])
 
 
+@pytest.mark.slow
 def test_partitions_do_not_change_a_sampled_result(address, mixed, stream_above):
     stream_above(500)
     X, y = mixed
@@ -220,6 +224,7 @@ def test_partitions_do_not_change_a_sampled_result(address, mixed, stream_above)
         assert_same(selector.fit(dd.from_pandas(X, 4), y), without_cluster)
 
 
+@pytest.mark.slow
 def test_the_target_stays_with_its_rows_in_a_shuffled_frame(client, mixed):
     X, y = mixed
     frame = dd.from_pandas(X[["signal", "noise", "count"]].assign(y=y), 4).shuffle("count")
@@ -228,6 +233,7 @@ def test_the_target_stays_with_its_rows_in_a_shuffled_frame(client, mixed):
     assert selector.hits_[0] == selector.n_iter_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [VarianceFilter, ChiSquareFilter, MRMR])
 def test_filters_take_a_dask_frame(kind, client, mixed, nothing_comes_here):
     expected = kind().fit(*mixed).summary()
@@ -281,6 +287,7 @@ def test_a_cluster_without_workers_is_not_awaited_for_ever(mixed, monkeypatch):
         GreedyBoruta().fit(*mixed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [CalibratedBoruta, MutualInfoFilter, TreeImportance])
 def test_a_dask_series_serves_as_time(kind, client, mixed, assert_same_verdicts):
     X, y = mixed[0][["signal", "noise", "count", "day"]], mixed[1]
@@ -293,6 +300,7 @@ def test_a_dask_series_serves_as_time(kind, client, mixed, assert_same_verdicts)
     assert_same_verdicts(selector.summary(), expected.summary())
 
 
+@pytest.mark.slow
 # Last, so that no other test waits for a new worker to load the library.
 @pytest.mark.parametrize("partitioned", [False, True])
 def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatch):
@@ -315,6 +323,7 @@ def test_killing_a_worker_changes_nothing(partitioned, client, mixed, monkeypatc
     assert killed[0] not in client.run(os.getpid).values()
 
 
+@pytest.mark.slow
 def test_a_dask_frame_takes_given_columns_and_a_frame_of_targets(client, mixed):
     import dask.dataframe as dd
 

@@ -26,7 +26,7 @@ def save(frame, path):
     return path
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
 def test_order_of_the_rows_does_not_change_the_conclusions(
     name, table, select, tmp_path, stream_above

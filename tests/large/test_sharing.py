@@ -83,6 +83,7 @@ def test_a_frame_of_few_columns_from_many_files(mixed, tmp_path):
     np.testing.assert_allclose(found, clone(selector).fit(X, y).scores_)
 
 
+@pytest.mark.slow
 def test_a_death_at_every_stage_changes_nothing(nearby_client, mixed, monkeypatch):
     frame, selector = dd.from_pandas(mixed[0], 3), CalibratedBoruta(random_state=0)
     monkeypatch.setattr(pair_search, "_TASK_WORDS", 1000)

@@ -26,7 +26,7 @@ def normal(n_rows, n_columns, seed=0):
     return cells[:, 1:], cells[:, 0]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("effect", "expected"),
     [
@@ -41,13 +41,13 @@ def test_it_keeps_the_drivers_alone(effect, expected):
     assert kept(X, effect(X, noise)) == expected
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_a_pure_interaction_is_found_among_hundreds_of_columns():
     X, noise = normal(600, 300)
     assert kept(X, X[:, 0] + 1.5 * np.sign(X[:, 17] * X[:, 290]) + noise, cv=3) == [0, 17, 290]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_a_flood_of_copies_hides_no_weaker_column():
     X, noise = normal(500, 303)
     X[:, 3:] = X[:, [0]] + X[:, 3:] / 50
@@ -64,7 +64,7 @@ def test_ids_and_many_levels_fool_it_no_more_than_they_hide_a_real_category():
     assert X.columns[kept(X, y)].tolist() == ["of 40", "x"]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_noise_scores_at_chance_and_keeps_nothing():
     tables = [normal(100, 12, seed) for seed in range(10)]
     fits = [MinimalSet().fit(X, noise > 0) for X, noise in tables]
@@ -73,7 +73,7 @@ def test_noise_scores_at_chance_and_keeps_nothing():
     np.testing.assert_allclose(curve, 0.5, atol=0.06)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_real_genes_with_random_labels_score_at_chance(public_data):
     X = pd.read_csv(public_data("colon.csv")).drop(columns="label").to_numpy()
     labels = [np.random.default_rng(seed).permutation(62) % 2 for seed in range(3)]
@@ -87,7 +87,7 @@ def test_an_empty_selection_says_why():
         assert MinimalSet(time_ordered=False).fit(X, np.arange(40) // 20).n_features_ == 0
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_madelon_needs_a_few_of_its_twenty(public_data):
     X = pd.read_parquet(public_data("madelon.parquet"))
     y = X.pop("label")
@@ -97,7 +97,7 @@ def test_madelon_needs_a_few_of_its_twenty(public_data):
     assert model.score(selector.transform(X[1500:]), y[1500:]) > 0.84
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_a_larger_tolerance_keeps_fewer():
     X, noise = normal(800, 6)
     y = X[:, :3] @ [3, 1.5, 0.8] + noise / 3  # 76%, 19% and 5% of the gain
@@ -198,7 +198,7 @@ def test_a_score_that_does_not_suit_the_target_is_named():
         MinimalSet(scoring="roc_auc").fit(X, X[:, 0] + noise)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_very_uneven_weights_hide_no_plain_effect():
     for seed in range(4):
         X, noise = normal(200, 12, seed)

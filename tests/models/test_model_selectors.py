@@ -48,7 +48,7 @@ def numbers():
     return X, 2 * X[:, 0] - X[:, 1] + 0.3 * rng.normal(size=150)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("kind", [*SELECTORS, ss.TreeImportance])
 def test_the_drivers_are_kept_whatever_their_units(kind, task):

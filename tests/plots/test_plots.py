@@ -47,6 +47,7 @@ def labels(ax):
     return [label.get_text() for label in ax.get_yticklabels()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [*METHODS, "variance,mrmr"])
 def test_every_picture_of_every_method_is_legible(method):
     selector = fit_selector(build_selector(method, QUICK.get(method)), X, y)

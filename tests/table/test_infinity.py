@@ -115,7 +115,7 @@ def endless():
     return X, marks.sum(axis=0) + rng.normal(0, 0.2, n)
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["frame", "sparse"])
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_a_signal_that_lies_only_in_being_infinite(method, form, endless):

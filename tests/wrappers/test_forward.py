@@ -62,7 +62,7 @@ def test_a_kept_column_makes_its_copy_useless():
     assert selector.support_.tolist() == [False, True, True]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_well_separated_classes_let_in_little_noise():
     false_picks = []
     for seed in range(8):
@@ -75,7 +75,7 @@ def test_well_separated_classes_let_in_little_noise():
     assert np.mean(false_picks) <= 1
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_the_curve_of_wide_noise_stays_at_chance():
     X = np.random.default_rng(0).normal(size=(60, 2000))
     selector = ForwardSelection(min_features=3, scoring="accuracy")

@@ -57,7 +57,7 @@ def test_the_only_informative_column_duplicated(as_text):
     assert summary["group"][:2].tolist() == ["a", "a"]
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "n_levels"), [(60, 6), (300, 40)])
 def test_a_category_with_few_rows_in_each_level_is_found(n_rows, n_levels):
     X, _ = frame(n_rows)
@@ -74,7 +74,7 @@ def test_levels_too_rare_to_learn_from_tell_together():
     assert selector.scores_[-1] > 0.9  # the Brier score of a perfect model, shuffled, falls by 1
 
 
-@pytest.mark.statistical
+@pytest.mark.slow
 def test_noise_is_seldom_kept():
     kept = 0
     for seed in range(40):
