@@ -45,7 +45,7 @@ SHORTCUTS = {
     ),
     "Paths through boosting, in permutation": (
         ss.PermutationImportance(),
-        make_linear(1000, 50)[:2],
+        make_linear(1000, 200)[:2],
         NO_PATHS,
     ),
     "Several shuffles in one prediction": (

@@ -61,7 +61,8 @@ def check_falls(model, n_classes, scoring, n_shuffles):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 11])
 @pytest.mark.parametrize("n_rows", [30, 400])
-def test_our_booster_responds_as_its_flat_trees_do(n_classes, n_rows):
+def test_our_booster_responds_as_its_flat_trees_do(n_classes, n_rows, monkeypatch):
+    monkeypatch.setattr(trees, "_FEW_COLUMNS", 0)
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
     levels = rng.integers(n_rows // 8, size=n_rows)

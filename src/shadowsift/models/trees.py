@@ -31,6 +31,7 @@ _FORESTS = (
 _CLASSIC_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
 _MAX_CELLS = 2**22  # 32 MB of sums at a time
 _WALKS_PER_CALL = 2**19  # some milliseconds, after which Ctrl-C is heard
+_FEW_COLUMNS = 32  # our booster predicts again for each of so many sooner than paths are walked
 _N_CHECKED_ROWS = 64  # a misread layout would get nearly every row wrong
 
 
@@ -100,7 +101,7 @@ class FlatTrees:
 
 
 def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
-    """None unless `fitted` is our booster or exactly one of scikit-learn's, and `X` is dense.
+    """For our booster or exactly one of scikit-learn's tree models, on a dense `X`; else None.
 
     The layout of their trees is not a public promise, so the result is checked against the
     model's own predictions.
@@ -108,7 +109,7 @@ def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
     if sparse.issparse(X):
         return None
     if isinstance(responder := getattr(fitted, "responder_", None), CodeResponder):
-        return _flatten_own(responder.model, X)
+        return _flatten_own(responder.model, X) if X.shape[1] > _FEW_COLUMNS else None
     try:
         if type(fitted) in HISTOGRAM_BOOSTING:
             flat = _flatten_boosting(fitted, X)
