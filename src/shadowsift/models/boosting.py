@@ -29,10 +29,8 @@ def default_boosting(table: Table, target: Target, scoring: Scoring, seed: int) 
     """The model, with the table as it should see it."""
     if table.is_sparse:
         return Adapter.of(_classic(table, target), table, target, seed, scoring=scoring)
-    binned, columns = (
-        _with_rare_levels_pooled(bin_table(table, Executor())),
-        np.arange(table.n_columns),
-    )
+    binned = _with_rare_levels_pooled(bin_table(table, Executor()))
+    columns = np.arange(table.n_columns)
     labels = None
     if isinstance(target, Classes):
         labels = class_labels(BaseEstimator(), target, scoring)

@@ -1,4 +1,4 @@
-"""A fitted boosted model in scikit-learn's manner, for a scorer that the caller wrote."""
+"""A fitted boosted model in scikit-learn's manner, as scorers want it."""
 
 from typing import Any, NamedTuple, NoReturn
 

@@ -103,7 +103,7 @@ class FlatTrees:
 def flatten(fitted: BaseEstimator, X: ModelData) -> FlatTrees | None:
     """For our booster or exactly one of scikit-learn's tree models, on a dense `X`; else None.
 
-    The layout of their trees is not a public promise, so the result is checked against the
+    The layout of scikit-learn's trees is not a public promise, so it is checked against the
     model's own predictions.
     """
     if sparse.issparse(X):
