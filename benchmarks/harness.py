@@ -24,6 +24,11 @@ def timed(job, repeats=1, clock=time.perf_counter):
     return result, best
 
 
+def cpu_timed(job):
+    """In CPU seconds of all threads, which other work on the machine hardly moves."""
+    return timed(job, clock=time.process_time)
+
+
 def print_header(*columns):
     """Start a Markdown table, whose rows can then appear as they are measured."""
     print_row(*columns)

@@ -13,8 +13,8 @@ import warnings
 import lightgbm
 import numpy as np
 import pandas as pd
-from harness import RESULTS, print_header, print_machine, print_row, timed
-from minimal_peers import COUNTS, PEERS, cpu_timed, firsts
+from harness import RESULTS, cpu_timed, print_header, print_machine, print_row, timed
+from minimal_peers import COUNTS, PEERS, firsts
 from minimal_tables import TUNED, UNSEEN, split
 from threadpoolctl import threadpool_limits
 

@@ -4,11 +4,9 @@ Each gives its CPU seconds, the columns that it chooses by itself (or None), and
 columns for each of `COUNTS`.
 """
 
-import time
-
 import numpy as np
 import pandas as pd
-from harness import timed
+from harness import cpu_timed
 from minimal_tables import take
 from scipy import sparse
 from sklearn.feature_selection import RFE, RFECV
@@ -17,11 +15,6 @@ from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 from shadowsift import MRMR
 
 COUNTS = (5, 10, 20)
-
-
-def cpu_timed(job):
-    """So that a job of hours can share the machine."""
-    return timed(job, clock=time.process_time)
 
 
 def firsts(order):

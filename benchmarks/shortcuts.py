@@ -3,13 +3,12 @@
 python benchmarks/shortcuts.py
 """
 
-import time
 import warnings
 from unittest.mock import patch
 
 import numpy as np
 import tables
-from harness import print_header, print_machine, print_row
+from harness import cpu_timed, print_header, print_machine, print_row
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
@@ -62,9 +61,8 @@ SHORTCUTS = {
 
 
 def fit(selector, X, y):
-    start = time.process_time()
-    support = selector.set_params(n_jobs=1).fit(X, y).support_
-    return time.process_time() - start, support
+    fitted, seconds = cpu_timed(lambda: selector.set_params(n_jobs=1).fit(X, y))
+    return seconds, fitted.support_
 
 
 if __name__ == "__main__":

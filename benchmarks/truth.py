@@ -15,7 +15,7 @@ import warnings
 from fnmatch import fnmatchcase
 
 import pandas as pd
-from harness import RESULTS, print_header, print_machine, print_row
+from harness import RESULTS, cpu_timed, print_header, print_machine, print_row
 from peers import PEERS
 from scenarios import GENERATED, SCENARIOS
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -70,8 +70,7 @@ def select(method, case, seed, n_jobs):
 
 def measure(method, name, seed, n_jobs):
     case = SCENARIOS[name].make(seed)
-    start = time.process_time()  # of all threads, and unmoved by other work on the machine
-    picked = select(method, case, seed, n_jobs)
+    picked, seconds = cpu_timed(lambda: select(method, case, seed, n_jobs))
     if given := case.options.get("given"):
         picked = picked & ~case.X.columns.isin(given)
     return {
@@ -83,7 +82,7 @@ def measure(method, name, seed, n_jobs):
         "picks": int(picked.sum()),
         "found": int((picked & case.relevant).sum()),
         "false": int((picked & case.irrelevant).sum()),
-        "seconds": time.process_time() - start,
+        "seconds": seconds,
     }
 
 

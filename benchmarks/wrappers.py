@@ -6,13 +6,12 @@ python benchmarks/wrappers.py shapes [SHAPE ...]   CPU seconds of the defaults o
 """
 
 import sys
-import time
 import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import print_header, print_machine, print_row, timed
+from harness import cpu_timed, print_header, print_machine, print_row, timed
 from sklearn import linear_model as linear
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE, RFECV, SelectFromModel, SequentialFeatureSelector
@@ -191,11 +190,7 @@ def shapes(*names):
     for name in names or SHAPES:
         X, y = table(*SHAPES[name], n_relevant=3)
         weights = rng.uniform(size=len(y)) if name == "weights" else None
-        times = []
-        for kind in SELECTORS:
-            start = time.process_time()
-            kind(n_jobs=1).fit(X, y, weights)
-            times.append(time.process_time() - start)
+        times = [cpu_timed(partial(kind(n_jobs=1).fit, X, y, weights))[1] for kind in SELECTORS]
         print_row(name, f"{X.shape[0]:,} × {X.shape[1]:,}", *times)
 
 

@@ -7,7 +7,7 @@ from scipy import sparse, special
 
 from shadowsift import ForwardSelection, RecursiveElimination
 from shadowsift.models import encoding
-from shadowsift.models.kernels.softmax import softmax
+from shadowsift.stats.kernels.softmax import softmax
 from shadowsift.table import as_table, as_target
 from shadowsift.wrappers import forward
 from shadowsift.wrappers.subsets import Refit, Search

@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 
 from shadowsift.estimator import Scoring
 from shadowsift.models.adapter import Adapter
-from shadowsift.models.labels import class_labels, model_labels
+from shadowsift.models.labels import model_labels, predictor_labels
 from shadowsift.models.predictors import CodeResponder, as_predictor
 from shadowsift.models.references import References
 from shadowsift.runtime.executor import Executor
@@ -31,10 +31,7 @@ def default_boosting(table: Table, target: Target, scoring: Scoring, seed: int) 
         return Adapter.of(_classic(table, target), table, target, seed, scoring=scoring)
     binned = _with_rare_levels_pooled(bin_table(table, Executor()))
     columns = np.arange(table.n_columns)
-    labels = None
-    if isinstance(target, Classes):
-        labels = class_labels(BaseEstimator(), target, scoring)
-    model = as_predictor(labels)
+    model = as_predictor(predictor_labels(target, scoring))
     X, y, kinds = binned.codes.T, model_labels(model, target, scoring), replace(binned, codes=None)
     return _OnCodes(
         model, X, y, target, columns, columns, len(columns), False, References(), seed, kinds
@@ -42,7 +39,9 @@ def default_boosting(table: Table, target: Target, scoring: Scoring, seed: int) 
 
 
 def _with_rare_levels_pooled(binned: BinnedTable) -> BinnedTable:
-    codes = binned.codes.copy()
+    if not binned.is_category.any():
+        return binned
+    codes = binned.codes.copy()  # those of a streamed table are its own
     for column in np.flatnonzero(binned.is_category).tolist():
         is_rare = np.bincount(own := codes[column]) < _LEAST_OF_LEVEL
         is_rare[GAP] = False
@@ -73,8 +72,6 @@ class _OnCodes(Adapter):
         codes = np.asarray(self.X).T
         n_columns, n_rows = codes.shape
         booster = Booster(replace(self.kinds, codes=codes), self.target, self.seed)
-        course = booster.course(np.arange(n_rows), np.empty(0, np.intp))
-        curvature = 0.2 if isinstance(self.target, Classes) else 1.0  # of an ordinary row
         pace = Pace(
             _RATE,
             n_rounds=_N_ROUNDS,
@@ -83,7 +80,7 @@ class _OnCodes(Adapter):
             n_drawn=float(min(n_rows, _MOST_DRAWN)),
             n_tried=max(int(_SHARE_TRIED * n_columns), LANES),
             penalty=_PENALTY * _leaf_size(n_rows),
-            least_curvature=curvature * _leaf_size(n_rows) / 2,
+            least_curvature=booster.row_curvature * _leaf_size(n_rows) / 2,
         )
-        fitted = booster.fit(course, np.arange(n_columns), pace)
+        fitted = booster.fit_all_rows(np.arange(n_columns), pace)
         return as_predictor(self.model.classes_, CodeResponder(fitted))

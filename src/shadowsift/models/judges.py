@@ -6,11 +6,10 @@ from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from shadowsift.estimator import Fittable, Scoring
 from shadowsift.models.adapter import Adapter
-from shadowsift.models.labels import class_labels
+from shadowsift.models.labels import predictor_labels
 from shadowsift.models.predictors import Responder, as_predictor
 from shadowsift.models.scoring import Scorer
 from shadowsift.models.trials import (
@@ -80,9 +79,7 @@ class BoostedJudge:
         cls, binned: BinnedTable, table: Table, target: Target, scoring: Scoring, seed: int
     ) -> Self:
         """Without a `scoring`, the score is `Scorer.smooth`."""
-        labels = None
-        if isinstance(target, Classes):
-            labels = class_labels(BaseEstimator(), target, scoring)
+        labels = predictor_labels(target, scoring)
         model = as_predictor(labels)
         is_named = scoring is not None
         scorer = Scorer.of(scoring, model, target) if is_named else Scorer.smooth(model, target)

@@ -30,6 +30,11 @@ def class_labels(model: BaseEstimator, target: Classes, scoring: Scoring = None)
     return classes if callable(scoring) else numbers
 
 
+def predictor_labels(target: Target, scoring: Scoring) -> np.ndarray | None:
+    """What our own booster calls each class, if there are classes."""
+    return class_labels(BaseEstimator(), target, scoring) if isinstance(target, Classes) else None
+
+
 def model_labels(model: BaseEstimator, target: Target, scoring: Scoring = None) -> np.ndarray:
     """The `y` to fit and score on."""
     if not isinstance(target, Classes):

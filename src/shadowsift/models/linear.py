@@ -6,20 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from shadowsift.models.kernels.softmax import softmax
 from shadowsift.table import Matrix
 from shadowsift.table.cells import product
 
 
 def scale_rows(X: Matrix, factors: np.ndarray) -> Any:
     return sparse.diags_array(factors) @ X if sparse.issparse(X) else X * factors[:, None]
-
-
-def as_probabilities(raw: np.ndarray) -> np.ndarray:
-    """Of classes, from their log odds along the last axis. They may take the place of `raw`."""
-    rows = np.ascontiguousarray(raw.reshape(-1, raw.shape[-1]))
-    softmax(rows, np.ones(len(rows)), np.empty(len(rows)))
-    return rows.reshape(raw.shape)
 
 
 def centred_gram(X: Matrix, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

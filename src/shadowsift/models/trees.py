@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from shadowsift.models.families import HISTOGRAM_BOOSTING, splits_categories
 from shadowsift.models.kernels.paths import NODE, SHUFFLES_PER_WALK, add_changes, add_leaves
-from shadowsift.models.linear import as_probabilities
 from shadowsift.models.predictors import CodeResponder
 from shadowsift.runtime.threads import spans
+from shadowsift.stats.kernels.softmax import as_probabilities
 from shadowsift.table import ModelData, take_rows
 from shadowsift.trees.booster import Boosted
 
@@ -182,7 +182,7 @@ def _flatten_own(model: Boosted, codes: ModelData) -> FlatTrees:
         _summable(leaf_values.reshape(nodes.size, -1), n_trees),
         tops[:, 0].copy(),
         np.zeros(n_trees, np.intp),
-        as_probabilities if model.n_classes > 2 else model.link,  # the same, but quicker
+        model.link,
         np.array(codes, np.float64, order="C"),
         np.arange(codes.shape[1]),
     )

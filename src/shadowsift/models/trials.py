@@ -7,7 +7,7 @@ import numpy as np
 
 from shadowsift.runtime.executor import Tick
 from shadowsift.stats.folds import Split, make_splits
-from shadowsift.table import BinnedTable, Quantity, Target
+from shadowsift.table import BinnedTable, Target
 from shadowsift.table.dependence import merge_copies
 from shadowsift.trees.booster import Boosted, Booster
 from shadowsift.trees.kernels.boost_layout import LANES, Pace
@@ -74,7 +74,7 @@ class Trials:
         tick: Tick,
     ) -> None:
         self._n_columns, self._n_rows = binned.n_columns, binned.n_rows
-        self._target, self._tick = target, tick
+        self._tick = tick
         self._booster = Booster(binned, target, seed)
         self._courses = [self._booster.course(*split) for split in splits]
         checked = np.cumsum([len(test) for _, test in splits]) * max(target.n_strata // 4, 1)
@@ -94,9 +94,8 @@ class Trials:
     def model(self, columns: np.ndarray, tried: Attempt, effort: Effort) -> Boosted:
         """Fitted on all rows, for as long as was best when they were `tried`."""
         n_rounds = int(np.ceil(_FURTHER * tried.length / effort.rate))
-        course = self._booster.course(np.arange(self._n_rows), np.empty(0, np.intp))
         pace = self._pace(len(columns), effort)._replace(n_rounds=n_rounds)
-        return self._booster.fit(course, columns, pace)
+        return self._booster.fit_all_rows(columns, pace)
 
     def responses(self, model: Boosted) -> np.ndarray:
         """To the rows that it was fitted on."""
@@ -105,7 +104,6 @@ class Trials:
     def _pace(self, n_columns: int, effort: Effort) -> Pace:
         n_rows, rate = self._n_rows, effort.rate
         n_tried = -int(-effort.share_tried * n_columns // LANES) * LANES
-        curvature = 1.0 if isinstance(self._target, Quantity) else 0.2  # of an ordinary row
         return Pace(
             rate,
             n_rounds=round(_MAX_LENGTH / rate),
@@ -114,7 +112,7 @@ class Trials:
             n_drawn=float(max(effort.drawn_per_root * n_rows**0.5, _LEAST_DRAWN)),
             n_tried=min(max(n_tried, _LEAST_TRIED), effort.most_tried),
             penalty=_PENALTY,
-            least_curvature=curvature * min(_LEAST_LEAF, n_rows / 10),
+            least_curvature=self._booster.row_curvature * min(_LEAST_LEAF, n_rows / 10),
         )
 
 

@@ -4,9 +4,10 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from shadowsift.table import BinnedTable, Classes, Survival, Target
+from shadowsift.stats.kernels.softmax import as_probabilities
+from shadowsift.table import BinnedTable, Classes, Quantity, Survival, Target
 from shadowsift.trees.kernels.boost_layout import (
     COPIES,
     LANES,
@@ -58,11 +59,11 @@ class Boosted(NamedTuple):
         return self.n_classes if self.n_classes > 2 else 1
 
     def link(self, scores: np.ndarray) -> np.ndarray:
-        """Responses from scores, (..., outputs)."""
+        """Responses from scores, (..., outputs), which it may overwrite."""
         if self.n_classes == 2:
             return expit(scores * [-1, 1])
         if self.n_classes:
-            return softmax(scores, axis=-1)
+            return as_probabilities(scores)
         return self.scale[0] + self.scale[1] * scores
 
 
@@ -75,6 +76,7 @@ class Booster:
         self._has_levels = binned.is_category & (binned.n_bins + binned.has_gaps > 2)
         self._weights = np.ones(binned.n_rows) if target.weights is None else target.weights
         self.n_classes = target.n_classes if isinstance(target, Classes) else 0
+        self.row_curvature = 1.0 if isinstance(target, Quantity) else 0.2  # of an ordinary row
         truth, self._scale = target.values, (0.0, 1.0)
         self._offsets = np.empty(0, np.float32)
         if isinstance(target, Survival):  # the baseline hazard stays that of no columns
@@ -122,6 +124,11 @@ class Booster:
         seed = (self._seed * 1_000_003 + draw) * 0x9E3779B1 % 2**63
         n_trees, loss, unfitted = boost(course, pace, self._fitting, work, trees, seed)
         return Boosted(trees, n_trees, loss, unfitted, course.start, self.n_classes, self._scale)
+
+    def fit_all_rows(self, columns: np.ndarray, pace: Pace) -> Boosted:
+        """With no row to check it, the fit plays all its rounds."""
+        course = self.course(np.arange(len(self._weights)), np.empty(0, np.intp))
+        return self.fit(course, columns, pace)
 
 
 def fill_up(values: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from shadowsift.models.importances import TermSizes
-from shadowsift.models.kernels.softmax import softmax
-from shadowsift.models.linear import as_probabilities, centred_gram, weighted_squares
+from shadowsift.models.linear import centred_gram, weighted_squares
 from shadowsift.runtime.executor import Tick
 from shadowsift.runtime.threads import spans
+from shadowsift.stats.kernels.softmax import as_probabilities, softmax
 from shadowsift.table import Classes, Matrix
 from shadowsift.table.cells import as_dense
 from shadowsift.wrappers.subsets.descent import minimise

@@ -8,6 +8,13 @@ from shadowsift.runtime.native.vectors import largest, load, splat, total, where
 _LEAST_LOG = -64.0  # a probability so small counts as that
 
 
+def as_probabilities(raw: np.ndarray) -> np.ndarray:
+    """Of classes, from their log odds along the last axis. They may take the place of `raw`."""
+    rows = np.ascontiguousarray(raw.reshape(-1, raw.shape[-1]))
+    softmax(rows, np.ones(len(rows)), np.empty(len(rows)))
+    return rows.reshape(raw.shape)
+
+
 @kernel
 def softmax(raw: np.ndarray, factors: np.ndarray, log_totals: np.ndarray) -> None:
     """Overwrite `raw`, (rows, classes), with each row's probabilities times its factor."""
