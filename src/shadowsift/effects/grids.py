@@ -14,8 +14,10 @@ from shadowsift.table import BinnedTable, Table
 from shadowsift.table.binned import MAX_BINS
 from shadowsift.table.binning import alike_in_length
 from shadowsift.table.bins import Bins, by_column, sorted_values
+from shadowsift.table.coded import look_up
 from shadowsift.table.detail import in_detail
 from shadowsift.table.inside import DAY, HOUR, Insides
+from shadowsift.table.shared import read_codes
 from shadowsift.table.table import level_slots
 
 _BATCH_CELLS, _BATCH_COLUMNS = 2**20, 512  # a few megabytes of values, and of sums
@@ -58,11 +60,27 @@ def make_grids(insides: Insides, columns: np.ndarray) -> Iterator[CellGrid]:
         if table.is_sparse and len(kind) and not table.is_category[kind[0]]:
             batches = [kind[batch] for batch in alike_in_length(table[:, kind])]
         for batch in (own[span] for own in batches for span in spans(len(own), _BATCH_COLUMNS)):
-            yield CellGrid(batch, [""] * len(batch), *_cut(table.with_numbers(batch), table, batch))
+            yield CellGrid(batch, [""] * len(batch), *_cut_batch(table, batch))
 
 
-def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, Sequence[Scale]]:
-    """`part` holds these `columns` of the table, or what is inside them."""
+def _cut_batch(table: Table, columns: np.ndarray) -> tuple[BinnedTable, Sequence[Scale]]:
+    """Of a streamed table it cuts a row for each code, which spares decoding and sorting all."""
+    if not table.is_binned:
+        return _cut(table.with_numbers(columns), table, columns)
+    codes = read_codes(table.values.codes, columns, slice(None))
+    counts = np.array([np.bincount(own, minlength=MAX_BINS + 1) for own in codes])
+    by_code = replace(table[:, columns], values=table.values.bins.middles[columns].T)
+    binned, scales = _cut(by_code, table, columns, counts)
+    return replace(binned, codes=look_up(binned.codes, codes)), scales
+
+
+def _cut(
+    part: Table, table: Table, columns: np.ndarray, counts: np.ndarray | None = None
+) -> tuple[BinnedTable, Sequence[Scale]]:
+    """`part` holds these `columns` of the table, or what is inside them.
+
+    With `counts`, (columns, rows), each of its cells stands for so many.
+    """
     if (ranks := part.units.get(0, PLAIN).ranks) is not None and len(ranks) <= MAX_BINS:
         values = np.append(np.nan, ranks)[level_slots(part.values)]
         binned, (scale,) = _cut_numbers(
@@ -71,7 +89,7 @@ def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, S
         return binned, [scale._replace(names=part.level_names(0)[np.argsort(ranks)])]
     if not part.is_category[0]:
         is_coarse = table.is_binned and table.values.details[columns[0]] is None
-        return _cut_numbers(part, table.values.bins.take(columns) if is_coarse else None)
+        return _cut_numbers(part, table.values.bins.take(columns) if is_coarse else None, counts)
     places = np.arange(part.n_columns)
     codes = level_slots(part.cells(places))
     codes = codes.astype(np.uint8 if part.n_levels.max() <= MAX_BINS else np.uint16)
@@ -79,12 +97,17 @@ def _cut(part: Table, table: Table, columns: np.ndarray) -> tuple[BinnedTable, S
     return binned, [LevelScale(part.level_names(at)) for at in places.tolist()]
 
 
-def _cut_numbers(part: Table, streamed: Bins | None) -> tuple[BinnedTable, list[NumberScale]]:
+def _cut_numbers(
+    part: Table, streamed: Bins | None, counts: np.ndarray | None = None
+) -> tuple[BinnedTable, list[NumberScale]]:
     """Of a `streamed` table, the values are the middles of those bins. A unit has a part alone."""
     unit, size = part.units.get(0, PLAIN), _size_of_step(part)
     values = part.values if part.is_sparse else by_column(part).T
     numbers = replace(part, values=values if size == 1 else values / size, stand_ins={}, levels={})
     ordered = sorted_values(numbers)
+    if counts is not None:
+        counts = np.take_along_axis(counts, np.argsort(values.T), axis=1)
+        ordered = ordered.repeat(counts.ravel()).reshape(len(ordered), -1)
     openings = np.full((len(ordered), _MOST_CUTS, 2), np.inf)
     are_whole = np.empty(len(ordered), bool)
     find_openings(ordered, openings, are_whole)
